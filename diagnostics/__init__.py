@@ -1,0 +1,1 @@
+"""Transformer diagnostics: arrays in, typed results out."""

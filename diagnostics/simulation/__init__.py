@@ -1,0 +1,1 @@
+"""Physical simulators, for training, tests and the demo."""

@@ -1,0 +1,26 @@
+"""What the methods know about a transformer. Only `kind` is required; None means not known."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Unit:
+    kind: Literal["oil", "dry"]
+    cooling: str = ""  # IEC 60076-2 or -11 code: ONAN, ONAF, OFAF, ODAF, AN, AF...
+    rated_mva: float | None = None
+    rated_current: float | None = None  # A, on the side where current_a|b|c are measured
+    voltage_kv: float | None = None  # of the highest winding
+    year_built: int | None = None
+    fluid: Literal["mineral", "ester", "silicone"] = "mineral"
+    sealed: bool = False
+    tap_changer_shares_oil: bool = False
+    upgraded_paper: bool = False
+    insulation_temp: int | None = None  # °C, a dry type's insulation system: 155 for IEC class F
+    top_oil_rise: float | None = None  # K at rated load, from the heat run
+    hot_spot_rise: float | None = None  # K over top oil at rated load (over ambient for a dry type)
+    loss_ratio: float | None = None  # load loss over no-load loss
+    bushing_rating: float | None = None  # per unit of rated current
+    tap_changer_rating: float | None = None  # per unit of rated current
+    learn_from: int | None = None  # baselines start afresh at this time, after a repair or a sensor change
+    learn_until: int | None = None  # baselines are fitted on data before this time, instead of deciding for themselves

@@ -1,0 +1,1 @@
+"""File readers. Bytes in, plain values out."""
