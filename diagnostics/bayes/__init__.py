@@ -1,0 +1,1 @@
+"""From test reports to a ranking of faults, by a Bayesian network."""

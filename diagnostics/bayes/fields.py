@@ -1,0 +1,83 @@
+"""What a test report can hold: each measured quantity with its name and unit, and the report itself."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from diagnostics.channels import CHANNELS
+
+Compartment: TypeAlias = Literal["main", "tap_changer"]
+
+GASES = ("h2", "ch4", "c2h6", "c2h4", "c2h2", "co", "co2", "o2", "n2")
+SIDES = ("hv", "lv")
+PHASES = ("a", "b", "c")
+
+
+@dataclass(frozen=True)
+class Field:
+    label: str
+    unit: str
+    group: str
+    # What an instrument could read. These catch typing errors and wrong units; they are not limits of health.
+    highest: float = 1e9
+    lowest: float = 0.0
+
+
+def _each(name: str, parts: tuple[str, ...], label: str, unit: str, group: str, top: float = 1e9) -> dict[str, Field]:
+    return {name.format(part): Field(label.format(part.upper()), unit, group, top) for part in parts}
+
+
+GAS, OIL, INSULATION, WINDINGS, BUSHINGS = "Dissolved gases", "Oil and paper", "Insulation", "Windings", "Bushings"
+
+FIELDS = {
+    **{gas: Field(CHANNELS[gas].label, "ppm", GAS, 1e6) for gas in GASES},
+    "water": Field("Water", "ppm", OIL, 1e6),
+    "breakdown_voltage": Field("Breakdown voltage", "kV", OIL, 200),
+    "acidity": Field("Acidity", "mg KOH/g", OIL, 20),
+    "interfacial_tension": Field("Interfacial tension", "mN/m", OIL, 100),
+    "oil_tan_delta": Field("Oil tan δ at 90 °C", "%", OIL, 1000),
+    "oil_resistivity": Field("Oil resistivity at 90 °C", "GΩ·m", OIL),
+    "furan_2fal": Field("2-furfural", "ppm", OIL, 1000),
+    "dbds": Field("Dibenzyl disulphide", "ppm", OIL, 1e6),
+    "oil_temp": Field("Oil temperature at sampling", "°C", OIL, 150, -60),
+    "test_temp": Field("Winding temperature during tests", "°C", INSULATION, 150, -60),
+    **_each("insulation_15s_{}", SIDES, "{} insulation resistance, 15 s", "MΩ", INSULATION),
+    **_each("insulation_60s_{}", SIDES, "{} insulation resistance, 60 s", "MΩ", INSULATION),
+    **_each("insulation_600s_{}", SIDES, "{} insulation resistance, 600 s", "MΩ", INSULATION),
+    "absorption_ratio": Field("Absorption ratio, 60 s / 15 s", "", INSULATION, 100),
+    "polarisation_index": Field("Polarisation index", "", INSULATION, 100),
+    **_each("tan_delta_{}", SIDES, "{} winding tan δ", "%", INSULATION, 1000),
+    **_each("leakage_current_{}", SIDES, "{} DC leakage current", "µA", INSULATION),
+    **_each("leakage_voltage_{}", SIDES, "{} DC test voltage", "kV", INSULATION, 1000),
+    "withstand_time": Field("Withstand test, time held", "s", INSULATION, 86_400),
+    "partial_discharge": Field("Partial discharge", "pC", INSULATION),
+    "core_insulation": Field("Core insulation resistance", "MΩ", INSULATION),
+    "core_earth_current": Field("Core earth current", "A", INSULATION, 10_000),
+    "ratio_error": Field("Turns ratio error, worst phase", "%", WINDINGS, 100, -100),
+    **_each("resistance_hv_{}", PHASES, "HV winding resistance {}", "Ω", WINDINGS),
+    **_each("resistance_lv_{}", PHASES, "LV winding resistance {}", "Ω", WINDINGS),
+    "resistance_unbalance": Field("Winding resistance unbalance", "%", WINDINGS, 300),
+    **_each("bushing_capacitance_{}", PHASES, "Bushing {} capacitance", "pF", BUSHINGS),
+    **_each("bushing_tan_delta_{}", PHASES, "Bushing {} tan δ", "%", BUSHINGS, 1000),
+}
+
+
+@dataclass(frozen=True)
+class Report:
+    """One day's results for one transformer. A quantity that is absent was not measured."""
+
+    time: int
+    values: dict[str, float]
+    # "<" where the value is a detection limit (0 for a bare "ND"), ">" where it is the top of the instrument's range
+    qualifiers: dict[str, str] = field(default_factory=dict)
+    compartment: Compartment = "main"
+    review: Literal["", "confirmed", "rejected"] = ""  # an engineer's word on a suspect sample
+    id: int = 0
+
+    @property
+    def levels(self) -> dict[str, float]:
+        """The values to judge, in which a result below detection counts as zero."""
+        return {name: 0.0 if self.qualifiers.get(name) == "<" else value for name, value in self.values.items()}
+
+    @property
+    def gases(self) -> dict[str, float]:
+        return {name: value for name, value in self.levels.items() if name in GASES}
