@@ -1,0 +1,1 @@
+"""Temperatures, ageing and loading of a transformer, and the causes of its overheating."""
