@@ -1,0 +1,1 @@
+"""Dissolved gas analysis: laboratory samples and online monitors."""

@@ -1,0 +1,33 @@
+"""The classical methods side by side."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from diagnostics.gas import duval, ratios
+from diagnostics.gas.sample import FAULT_GASES
+
+
+@dataclass(frozen=True)
+class Method:
+    title: str
+    gases: tuple[str, ...]
+    answer: Callable[[Mapping[str, float]], str]
+
+
+METHODS = {
+    "iec_60599": Method("IEC 60599 ratios", FAULT_GASES, ratios.iec_60599),
+    "rogers": Method("Rogers ratios", FAULT_GASES, ratios.rogers),
+    "doernenburg": Method("Doernenburg ratios", FAULT_GASES, ratios.doernenburg),
+    "key_gas": Method("Key gas", FAULT_GASES, ratios.key_gas),
+    "three_ratio": Method("Three-ratio code (DL/T 722)", FAULT_GASES, ratios.three_ratio),
+    **{key: Method(diagram.title, diagram.gases, diagram.zone) for key, diagram in duval.DIAGRAMS.items()},
+}
+
+
+def compare(ppm: Mapping[str, float]) -> dict[str, str | None]:
+    """Each method's answer, or None where it lacks a gas or does not apply."""
+    answers: dict[str, str | None] = {}
+    for key, method in METHODS.items():
+        applies = key not in duval.APPLIES_AFTER or answers["triangle_1"] in duval.APPLIES_AFTER[key]
+        answers[key] = method.answer(ppm) if applies and all(gas in ppm for gas in method.gases) else None
+    return answers

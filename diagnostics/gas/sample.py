@@ -1,0 +1,78 @@
+"""A sample of dissolved gases, in µL/L (ppm), and the names of the faults that gases can show."""
+
+from dataclasses import dataclass
+
+from diagnostics.channels import CHANNELS
+from diagnostics.unit import Unit
+
+# The gases that faults in oil make, in the order that every array of five uses.
+FAULT_GASES = ("h2", "ch4", "c2h6", "c2h4", "c2h2")
+COMBUSTIBLE_GASES = (*FAULT_GASES, "co")
+JUDGED_GASES = (*COMBUSTIBLE_GASES, "co2")
+GASES = (*JUDGED_GASES, "o2", "n2")
+
+# What a laboratory can detect, IEC 60567.
+DETECTION_LIMITS = dict(zip(GASES, (2.0, 0.1, 0.1, 0.1, 0.1, 5.0, 10.0, 500.0, 2000.0), strict=True))
+# A laboratory's relative uncertainty, CIGRE TB 783.
+LABORATORY_ERROR = 0.15
+# The least acetylene that IEC 60599 calls typical where a tap changer shares its oil or gas with the tank.
+TAP_CHANGER_ACETYLENE = 60
+
+FAULTS = ("PD", "D1", "D2", "T1", "T2", "T3")
+FAULT_NAMES = {
+    "PD": "partial discharge",
+    "D1": "low-energy discharge",
+    "D2": "high-energy discharge",
+    "T1": "thermal fault below 300 °C",
+    "T2": "thermal fault of 300–700 °C",
+    "T3": "thermal fault above 700 °C",
+    "T3-H": "thermal fault above 700 °C, in oil only",
+    "DT": "thermal fault with discharge",
+    "S": "stray gassing",
+    "O": "overheating below 250 °C",
+    "C": "possible carbonisation of paper",
+    "ND": "not determined",
+}
+
+
+@dataclass(frozen=True)
+class GasSample:
+    """A gas that was not measured is absent from `ppm`.
+
+    For a gas in `below`, `ppm` holds the limit that the laboratory stated, or 0 if it stated none.
+    """
+
+    ppm: dict[str, float]
+    time: int | None = None
+    below: frozenset[str] = frozenset()
+    tap_changer: bool = False  # drawn from the tap changer's compartment
+
+    def found(self, gas: str) -> float:
+        """What the sample is known to hold, for comparing with limits: nothing, if the gas was below detection."""
+        return 0.0 if gas in self.below else self.ppm[gas]
+
+    def for_ratios(self) -> dict[str, float]:
+        """Each measured gas, never zero. One below a stated limit counts as half of it, its expected value."""
+        return {
+            gas: max(self.ppm[gas] / 2 if gas in self.below else self.ppm[gas], limit)
+            for gas, limit in DETECTION_LIMITS.items()
+            if gas in self.ppm
+        }
+
+
+def gas_name(gas: str) -> str:
+    return CHANNELS[gas].label.lower()
+
+
+def amount(ppm: float) -> str:
+    """A concentration or rate, to as many digits as a laboratory would report."""
+    return f"{ppm:,.0f}" if abs(ppm) >= 20 else f"{round(ppm, 1):g}"
+
+
+def why_not_judged(unit: Unit) -> str:
+    """Why the rules for mineral oil do not apply to a unit, or nothing if they do."""
+    if unit.kind == "dry":
+        return "A dry-type transformer has no oil to judge."
+    if unit.fluid != "mineral":
+        return f"The rules for mineral oil do not apply to {unit.fluid} fluid."
+    return ""

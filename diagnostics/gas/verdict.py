@@ -1,0 +1,72 @@
+"""The learned verdict: a small network that names the fault from whichever of the five fault gases were measured."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from diagnostics.gas.sample import DETECTION_LIMITS, FAULT_GASES, FAULTS
+from diagnostics.series import Floats
+
+MODEL = "gas-verdict/1"
+WEIGHTS = Path(__file__).with_name("verdict.safetensors")
+FEWEST_GASES = 2  # one gas gives no ratio
+# Between the 90th and 95th percentile levels, gases count as a fault from this probability. False alarms and
+# missed faults are then about as common as each other; see `./run evaluate gas`.
+FAULT_THRESHOLD = 0.5
+
+FLOORS = np.array([DETECTION_LIMITS[gas] for gas in FAULT_GASES])
+_OVER, _UNDER = np.triu_indices(len(FAULT_GASES), 1)
+# Shares of all five gases, of the hydrocarbons, and of the gases of Duval's first triangle.
+_GROUPS = np.array([[1, 1, 1, 1, 1], [0, 1, 1, 1, 1], [0, 1, 0, 1, 1]], float)
+
+
+def features(ppm: Floats) -> Floats:
+    """Levels, ratios and shares for rows of the five gases. What depends on a missing (NaN) gas is zero."""
+    measured = ~np.isnan(ppm)
+    floored = np.fmax(ppm, FLOORS)
+    logs = np.log10(floored)
+    ratios = np.clip(logs[:, _OVER] - logs[:, _UNDER], -3, 3) * (measured[:, _OVER] & measured[:, _UNDER])
+    grouped = (floored * measured)[:, None, :] * _GROUPS
+    shares = grouped / np.maximum(grouped.sum(axis=2, keepdims=True), FLOORS.min())
+    levels = np.minimum(logs, 4) * measured / 2  # too few cases lie above 10,000 ppm to learn a trend there
+    return np.concatenate([~measured, levels, ratios, 3 * shares[:, _GROUPS > 0]], axis=1)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    probabilities: dict[str, float]  # of each fault, given that there is one
+    fault_probability: float  # that there is one, among units as likely to be faulty as healthy
+
+    @property
+    def fault(self) -> str:
+        return max(self.probabilities, key=self.probabilities.__getitem__)
+
+
+@dataclass(frozen=True)
+class Network:
+    weights: Mapping[str, Floats]  # `weight.N` and `bias.N` for each layer
+
+    def predict(self, ppm: Floats) -> tuple[Floats, Floats]:
+        """For each row: the probabilities of `FAULTS`, and the probability of any fault."""
+        signal = features(ppm)
+        for layer in range(len(self.weights) // 2):
+            signal = (np.maximum(signal, 0) if layer else signal) @ self.weights[f"weight.{layer}"]
+            signal += self.weights[f"bias.{layer}"]
+        odds = np.exp(signal[:, :-1] - signal[:, :-1].max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True), (1 + np.tanh(signal[:, -1] / 2)) / 2
+
+    def verdict(self, ppm: Mapping[str, float]) -> Verdict | None:
+        """None when too few gases were measured."""
+        if sum(gas in ppm for gas in FAULT_GASES) < FEWEST_GASES:
+            return None
+        named, any_fault = self.predict(np.array([[ppm.get(gas, np.nan) for gas in FAULT_GASES]], float))
+        return Verdict(dict(zip(FAULTS, named[0].round(4).tolist(), strict=True)), round(float(any_fault[0]), 4))
+
+
+@cache
+def shipped() -> Network:
+    return Network({name: array.astype(float) for name, array in load_file(WEIGHTS).items()})

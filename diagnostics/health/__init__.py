@@ -1,0 +1,1 @@
+"""Health scores and failure probabilities."""

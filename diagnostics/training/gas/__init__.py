@@ -1,0 +1,16 @@
+"""Rebuilds the gas verdict, and measures it and the online monitor's rules."""
+
+from pathlib import Path
+
+from safetensors.numpy import save_file
+
+from diagnostics.gas.verdict import WEIGHTS
+from diagnostics.training.gas.cases import distinct_cases, read_rows
+
+
+def train(data: Path) -> None:
+    """Leaves out TC 10 and all its copies, so that it stays a fair test of the shipped network."""
+    from diagnostics.training.gas.fit import fit_network
+
+    cases = distinct_cases(read_rows(data))
+    save_file(dict(fit_network(cases[~cases.tc10]).weights), WEIGHTS)
