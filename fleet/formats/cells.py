@@ -1,0 +1,51 @@
+"""The cells of a series that are more than a plain number: states, qualities, `<0.5` and `61 °C`."""
+
+import contextlib
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from diagnostics.channels import CHANNELS, describe
+from diagnostics.series import Mask
+from fleet.formats import units
+from fleet.formats.headers import key
+from fleet.formats.numbers import parse_number
+
+_ON = "true on yes running run active alarm trip tripped energised energized wahr ein"
+_OFF = "false off no stopped stop inactive normal deenergised deenergized falsch aus"
+_STATES = dict.fromkeys(_ON.split(), 1.0) | dict.fromkeys(_OFF.split(), 0.0)
+_BAD_QUALITY = re.compile(r"bad|invalid|fail|error|offline|comm|not ?connect|no ?data|stale|estimat|recovered", re.I)
+_BELOW_DETECTION = re.compile(r"<\s*[\d.,]+|n\.?d\.?|bdl|<\s*l?[od]{2}l?", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"([-+−\d.,' ]*\d)\s*(\D{1,12})")
+
+
+def state_of(text: str) -> float | None:
+    return _STATES.get(key(text))
+
+
+def is_bad(quality: pa.StringArray) -> Mask:
+    """Rows that the source itself marks as no measurement. Uncertain ones are kept, for the sensor checks to judge."""
+    distinct = quality.dictionary_encode()
+    bad = [bool(_BAD_QUALITY.match(text)) for text in distinct.dictionary.to_pylist()]
+    return np.array(bad, dtype=bool)[distinct.indices.to_numpy()]
+
+
+def is_below_detection(text: str, channel: str) -> bool:
+    return describe(channel).group == "gas" and _BELOW_DETECTION.fullmatch(text) is not None
+
+
+def unusual_value(text: str, channel: str, mark: str) -> float | None:
+    """The value, in the channel's own unit, of a cell that is not a plain number; None if it has none."""
+    if is_below_detection(text, channel):
+        return 0.0
+    if describe(channel).group in ("state", "other") and (state := state_of(text)) is not None:
+        return state
+    match = _WITH_UNIT.fullmatch(text[:60])
+    if not match or not units.is_unit(match[2]) or (channel == "water" and "%" in text):
+        return None
+    change = units.conversion(match[2], CHANNELS[channel].unit) if channel in CHANNELS else units.Conversion("")
+    with contextlib.suppress(ValueError):
+        if change and (number := parse_number(match[1], mark)) is not None:
+            return change.apply(number)
+    return None

@@ -1,0 +1,107 @@
+"""Series files, wide (a column for each channel) or long (time, tag, value), read into `Readings`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from fleet.formats.dates import ORDERS
+from fleet.formats.headers import split_unit
+from fleet.formats.layout import Layout, NoSeriesError, find_layout, is_series_heading
+from fleet.formats.options import Description, Options, parse_mapping
+from fleet.formats.records import FormatError, Readings
+from fleet.formats.seriestable import SeriesTable
+from fleet.formats.tables import Source, Table, choose_sheet, read_tables
+from fleet.formats.targets import Targets
+from fleet.formats.timecolumn import TimeReader
+
+__all__ = ["Description", "Options", "SeriesFile", "parse_mapping", "read_series"]
+
+
+class SeriesFile:
+    """A file whose layout is understood. `description` is complete once `chunks` has run to its end."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self.description = Description()
+        self._options = options
+        said = {name.casefold() for name in (*options.mapping, *options.tags)}
+        tables = read_tables(source, lambda cell: cell.casefold() in said or is_series_heading(cell))
+        self.tables = choose_sheet(tables, options.sheet)
+        self._times = TimeReader(options.date_order, self._time_columns)
+        self._parts = [
+            SeriesTable(table, layout, targets, self._options_for(table), self._times, self.description)
+            for table, layout, targets in self._layouts()
+        ]
+        self._done = 0
+        if not any(part.layout.is_long for part in self._parts):
+            self._check_mapping()
+
+    def chunks(self) -> Iterator[Readings]:
+        """The readings, a few hundred thousand at a time. A fault found late still raises `FormatError`."""
+        for index, part in enumerate(self._parts):
+            self._done = index
+            yield from part.chunks()
+        self._times.finish()
+        self._check_mapping()
+        if self._times.order and self._times.order_matters:
+            self.description.note(f"Dates were read {ORDERS[self._times.order]}.")
+
+    @property
+    def progress(self) -> float:
+        sizes = [part.table.size for part in self._parts]
+        return (sum(sizes[: self._done]) + self._parts[self._done].table.position) / sum(sizes)
+
+    def _layouts(self) -> list[tuple[Table, Layout, Targets]]:
+        found, errors = [], []
+        for table in self.tables:
+            targets = Targets(self._options)
+            try:
+                found.append((table, find_layout(table, targets), targets))
+            except NoSeriesError as error:
+                errors.append(error)
+                self.description.note(f"Sheet {table.sheet!r} was not used: it holds no series.")
+        if not found:
+            raise errors[0]
+        return found
+
+    def _options_for(self, table: Table) -> Options:
+        """In a workbook, a sheet named after a transformer holds that transformer's readings."""
+        several = len(self.tables) > 1
+        if table.sheet and (several or not self._options.transformer) and self._options.site_zone(table.sheet):
+            self.description.note(f"Sheet {table.sheet!r} was read as that transformer's.")
+            return replace(self._options, transformer=table.sheet)
+        return self._options
+
+    def _time_columns(self) -> Iterator[object]:
+        for part in self._parts:
+            yield from map(part.layout.times, part.table.blocks())
+
+    def _check_mapping(self) -> None:
+        names = [column.header for column in self.description.columns]
+        present = {spelling.casefold() for name in names for spelling in (name, split_unit(name)[0])}
+        for name in self._options.mapping:
+            if name.strip().casefold() not in present:
+                raise FormatError(f"The mapping names {name!r}, but the file has only: {', '.join(names)[:400]}.")
+
+
+def read_series(source: Source, options: Options | None = None) -> tuple[Readings, Description]:
+    """A whole file at once."""
+    file = SeriesFile(source, options or Options())
+    return _joined(list(file.chunks())), file.description
+
+
+def _joined(chunks: list[Readings]) -> Readings:
+    if len(chunks) == 1:
+        return chunks[0]
+    codes = {code: index for index, code in enumerate(dict.fromkeys(c for chunk in chunks for c in chunk.codes))}
+    names = {name: index for index, name in enumerate(dict.fromkeys(c for chunk in chunks for c in chunk.channels))}
+    return Readings(
+        list(codes),
+        list(names),
+        np.concatenate([np.array([codes[code] for code in c.codes], np.int32)[c.unit] for c in chunks]),
+        np.concatenate([np.array([names[name] for name in c.channels], np.int32)[c.channel] for c in chunks]),
+        np.concatenate([chunk.time for chunk in chunks]),
+        np.concatenate([chunk.value for chunk in chunks]),
+        np.concatenate([chunk.row for chunk in chunks]),
+        [refusal for chunk in chunks for refusal in chunk.refused],
+    )

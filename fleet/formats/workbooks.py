@@ -1,0 +1,106 @@
+"""Spreadsheets (XLSX, XLS, ODS) turned into one CSV file a sheet.
+
+The work is done in a process of its own, under a memory cap. The parser holds a sheet as a full grid, so a small file
+with one stray cell in a far corner can ask for gigabytes, and it aborts rather than raising when they are refused.
+"""
+
+import contextlib
+import csv
+import json
+import re
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from datetime import time, timedelta
+from pathlib import Path
+from typing import IO
+
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
+
+MAX_UNPACKED_BYTES = 1000 * 10**6  # a sheet of 1,048,576 rows by 20 numbers unpacks to about 750 MB
+MAX_MEMORY_BYTES = 2000 * 10**6
+MAX_SECONDS = 600
+MAX_SHEETS = 500
+
+_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # zip (XLSX, ODS) and compound file (XLS)
+_LOOKS_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_TOO_LARGE = "The workbook is too large to open. Delete stray cells far from the data, or save it as CSV."
+
+
+class WorkbookError(Exception):
+    """Says why a workbook cannot be opened."""
+
+
+def is_workbook(head: bytes) -> bool:
+    return head.startswith(_SIGNATURES)
+
+
+def sheets_as_csv(source: IO[bytes]) -> dict[str, IO[bytes]]:
+    """Each visible sheet by name, as an open UTF-8 file with one record for each row from row 1."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with (folder / "workbook").open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+        try:
+            # -P keeps this folder's `numbers.py` from hiding the standard library's.
+            done = subprocess.run([sys.executable, "-P", __file__, name], capture_output=True, timeout=MAX_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise WorkbookError(_TOO_LARGE) from None
+        if done.returncode:
+            raise WorkbookError(_TOO_LARGE)
+        answer = json.loads(done.stdout)
+        if "error" in answer:
+            raise WorkbookError(answer["error"])
+        return {sheet: (folder / str(index)).open("rb") for index, sheet in enumerate(answer["sheets"])}
+
+
+def _text(cell: object) -> object:
+    if isinstance(cell, float):
+        if cell.is_integer() and abs(cell) < 2**53:
+            return int(cell)
+        # A trailing zero keeps 1.234 from ever being read as a thousand and more.
+        return f"{cell}0" if _LOOKS_GROUPED.fullmatch(repr(cell)) else cell
+    if isinstance(cell, timedelta) and timedelta() <= cell <= timedelta(days=1):
+        minutes, seconds = divmod(round(cell.total_seconds()), 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    return cell.isoformat() if isinstance(cell, time) else cell
+
+
+def _convert(folder: Path) -> list[str]:
+    path = folder / "workbook"
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise WorkbookError(f"The workbook unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB.")
+    with path.open("rb") as file:
+        workbook = CalamineWorkbook.from_filelike(file)
+    names = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    if len(names) > MAX_SHEETS:
+        raise WorkbookError(f"The workbook has more than {MAX_SHEETS} sheets.")
+    for index, name in enumerate(names):
+        sheet = workbook.get_sheet_by_name(name)
+        with (folder / str(index)).open("w", encoding="utf-8", newline="") as out:
+            if sheet.start is not None:
+                csv.writer(out).writerows([_text(cell) for cell in row] for row in sheet.iter_rows())
+    return names
+
+
+def _main(folder: Path) -> dict[str, object]:
+    with contextlib.suppress(ValueError):  # a lower cap is already in force, or the system has none
+        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    try:
+        return {"sheets": _convert(folder)}
+    except WorkbookError as error:
+        return {"error": str(error)}
+    except PasswordError:
+        return {"error": "The workbook is protected by a password. Save a copy without one."}
+    except (CalamineError, zipfile.BadZipFile) as error:
+        return {"error": f"The file is damaged, or is not an XLSX, XLS or ODS workbook ({error})."}
+
+
+if __name__ == "__main__":
+    print(json.dumps(_main(Path(sys.argv[1]))))
