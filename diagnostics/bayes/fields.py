@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from diagnostics.channels import CHANNELS
+from diagnostics.gas.sample import GASES, GasSample
 
 Compartment: TypeAlias = Literal["main", "tap_changer"]
 
-GASES = ("h2", "ch4", "c2h6", "c2h4", "c2h2", "co", "co2", "o2", "n2")
 SIDES = ("hv", "lv")
 PHASES = ("a", "b", "c")
 
@@ -31,9 +31,9 @@ GAS, OIL, INSULATION, WINDINGS, BUSHINGS = "Dissolved gases", "Oil and paper", "
 FIELDS = {
     **{gas: Field(CHANNELS[gas].label, "ppm", GAS, 1e6) for gas in GASES},
     "water": Field("Water", "ppm", OIL, 1e6),
-    "breakdown_voltage": Field("Breakdown voltage", "kV", OIL, 200),
+    "breakdown_voltage": Field("Breakdown voltage", "kV", OIL, 200, 1),
     "acidity": Field("Acidity", "mg KOH/g", OIL, 20),
-    "interfacial_tension": Field("Interfacial tension", "mN/m", OIL, 100),
+    "interfacial_tension": Field("Interfacial tension", "mN/m", OIL, 100, 1),
     "oil_tan_delta": Field("Oil tan δ at 90 °C", "%", OIL, 1000),
     "oil_resistivity": Field("Oil resistivity at 90 °C", "GΩ·m", OIL),
     "furan_2fal": Field("2-furfural", "ppm", OIL, 1000),
@@ -43,12 +43,12 @@ FIELDS = {
     **_each("insulation_15s_{}", SIDES, "{} insulation resistance, 15 s", "MΩ", INSULATION),
     **_each("insulation_60s_{}", SIDES, "{} insulation resistance, 60 s", "MΩ", INSULATION),
     **_each("insulation_600s_{}", SIDES, "{} insulation resistance, 600 s", "MΩ", INSULATION),
-    "absorption_ratio": Field("Absorption ratio, 60 s / 15 s", "", INSULATION, 100),
-    "polarisation_index": Field("Polarisation index", "", INSULATION, 100),
+    "absorption_ratio": Field("Absorption ratio, 60 s / 15 s", "", INSULATION, 100, 0.1),
+    "polarisation_index": Field("Polarisation index", "", INSULATION, 100, 0.1),
     **_each("tan_delta_{}", SIDES, "{} winding tan δ", "%", INSULATION, 1000),
     **_each("leakage_current_{}", SIDES, "{} DC leakage current", "µA", INSULATION),
     **_each("leakage_voltage_{}", SIDES, "{} DC test voltage", "kV", INSULATION, 1000),
-    "withstand_time": Field("Withstand test, time held", "s", INSULATION, 86_400),
+    "withstand_passed": Field("Withstand test passed", "", INSULATION, 1),
     "partial_discharge": Field("Partial discharge", "pC", INSULATION),
     "core_insulation": Field("Core insulation resistance", "MΩ", INSULATION),
     "core_earth_current": Field("Core earth current", "A", INSULATION, 10_000),
@@ -72,6 +72,7 @@ class Report:
     compartment: Compartment = "main"
     review: Literal["", "confirmed", "rejected"] = ""  # an engineer's word on a suspect sample
     id: int = 0
+    entered: int = 0  # when it was recorded, which orders it against an event of the same day
 
     @property
     def levels(self) -> dict[str, float]:
@@ -79,5 +80,7 @@ class Report:
         return {name: 0.0 if self.qualifiers.get(name) == "<" else value for name, value in self.values.items()}
 
     @property
-    def gases(self) -> dict[str, float]:
-        return {name: value for name, value in self.levels.items() if name in GASES}
+    def gas_sample(self) -> GasSample | None:
+        ppm = {gas: self.values[gas] for gas in GASES if gas in self.values}
+        below = frozenset(gas for gas in ppm if self.qualifiers.get(gas) == "<")
+        return GasSample(ppm, self.time, below, self.compartment == "tap_changer") if ppm else None

@@ -1,0 +1,125 @@
+"""Laboratory gas samples as evidence: which contradict the unit's history, and which symptoms each one shows."""
+
+from dataclasses import dataclass
+
+from diagnostics.bayes.fields import Report
+from diagnostics.bayes.nodes import ABNORMAL, FAR, NORMAL
+from diagnostics.bayes.symptoms import CARBON, Result
+from diagnostics.gas.laboratory import Assessment, assess
+from diagnostics.gas.sample import GasSample, amount, gas_name
+from diagnostics.series import DAY, YEAR
+from diagnostics.unit import Unit
+
+# A threefold change is far outside the 15 % by which laboratories differ, provided that the larger value reaches these
+# levels (ppm). Over a longer gap than this, a unit can gas or breathe that much with nothing amiss in the sample.
+CONTRADICTION_FACTOR = 3
+CONTRADICTION_LEVELS = {"c2h2": 5, "c2h4": 60, "h2": 100, "ch4": 80, "c2h6": 80}
+CONTRADICTION_GAP = 2 * YEAR
+RESAMPLE_AFTER = {"rose": 7 * DAY, "fell": 30 * DAY}
+
+SAMPLES_FOR_RATES = 12  # twice as many as the IEEE rate can use
+# The learned verdict overrules the three-ratio code about a family of faults where it is this sure either way.
+VERDICT_RULES_IN, VERDICT_RULES_OUT = 0.7, 0.1
+CLEAR_FAULT = 0.9
+
+FAMILIES = {"m7": ("PD", "D1", "D2"), "m9": ("T1", "T2", "T3")}
+_KEY_GASES = {"m7": ("h2", "c2h2"), "m9": ("ch4", "c2h6", "c2h4")}
+_NO_PATTERN = {"m7": "The gases show no discharge", "m9": "The gases show no overheating"}
+
+
+@dataclass
+class Doubt:
+    """Why a sample is suspect."""
+
+    report: int
+    sample: GasSample
+    direction: str  # "rose" or "fell"
+    reason: str
+    resample_by: int | None  # None once a later sample has been taken
+
+
+class GasTrack:
+    """Follows one unit's main-tank samples, oldest first."""
+
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.trusted: list[GasSample] = []  # since the last degassing
+        self.doubts: dict[int, Doubt] = {}  # by report
+        self.pending: Doubt | None = None  # the doubt on the newest sample
+
+    @property
+    def samples(self) -> list[GasSample]:
+        """The samples that count towards changes and rates."""
+        return [*self.trusted, self.pending.sample] if self.pending else self.trusted
+
+    def restart(self) -> None:
+        self._close_doubt()
+        self.trusted = []
+
+    def add(self, report: Report, sample: GasSample) -> Assessment:
+        """A suspect sample is judged like any other. It is left out of later rates unless the next one bears it out."""
+        doubt = _doubt(self.trusted[-1], sample, report) if self.trusted else None
+        earlier = self._close_doubt()
+        if doubt and earlier and doubt.direction == earlier.direction and earlier.sample.time != sample.time:
+            self.trusted.append(self.doubts.pop(earlier.report).sample)
+            doubt = None
+        before = [other for other in self.trusted[-SAMPLES_FOR_RATES:] if other.time != sample.time]
+        assessment = assess(self.unit, [*before, sample])
+        if assessment.status is None:
+            self.pending = earlier
+        elif doubt and report.review != "confirmed":
+            self.pending = self.doubts[report.id] = doubt
+        else:
+            self.trusted.append(sample)
+        return assessment
+
+    def _close_doubt(self) -> Doubt | None:
+        closed, self.pending = self.pending, None
+        if closed:
+            closed.resample_by = None
+        return closed
+
+
+def _doubt(before: GasSample, sample: GasSample, report: Report) -> Doubt | None:
+    if report.time - (before.time or 0) > CONTRADICTION_GAP:
+        return None
+    for gas, level in CONTRADICTION_LEVELS.items():
+        if gas in before.ppm and gas in sample.ppm:
+            old, new = before.found(gas), sample.found(gas)
+            if max(old, new) >= max(level, CONTRADICTION_FACTOR * min(old, new)):
+                direction = "rose" if new > old else "fell"
+                reason = f"{gas_name(gas).capitalize()} {direction} from {amount(old)} to {amount(new)} ppm"
+                reason += "." if new > old else " with no degassing on record."
+                return Doubt(report.id, sample, direction, reason, report.time + RESAMPLE_AFTER[direction])
+    return None
+
+
+def gas_results(report: Report, gas: Assessment) -> list[Result]:
+    """The discharge and overheating symptoms, and overheating paper where the carbon oxides alone call for an alert."""
+    severity = gas.severity or "info"
+    clear = gas.status == 3 and severity == "warning" and (gas.fault_probability or 0) >= CLEAR_FAULT
+    grade = FAR if clear or severity == "critical" else ABNORMAL
+    results = []
+    for symptom, shown in _families_shown(gas).items():
+        if shown:
+            results.append(Result(symptom, symptom, grade, report.time, gas.summary.rstrip("."), severity, report.id))
+        elif shown is not None:
+            results.append(Result(symptom, symptom, NORMAL, report.time, _NO_PATTERN[symptom], "info", report.id))
+    if severity != "info" and not gas.concern:
+        results.append(Result(CARBON, "m6", ABNORMAL, report.time, gas.summary.rstrip("."), severity, report.id))
+    return results
+
+
+def _families_shown(gas: Assessment) -> dict[str, bool | None]:
+    """Gases that give concern always show at least one family, even if they fit no code or are too few for one."""
+    shown = {"m7": gas.discharge, "m9": gas.overheating}
+    if not gas.concern:
+        return shown
+    if gas.probabilities:
+        chances = {symptom: sum(gas.probabilities[fault] for fault in FAMILIES[symptom]) for symptom in shown}
+        for symptom, chance in chances.items():
+            if not VERDICT_RULES_OUT < chance < VERDICT_RULES_IN:
+                shown[symptom] = chance >= VERDICT_RULES_IN
+        return shown if any(shown.values()) else shown | {max(chances, key=chances.__getitem__): True}
+    high = {exceedance.gas for exceedance in gas.exceeded}
+    return {symptom: True if high.intersection(_KEY_GASES[symptom]) else None for symptom in shown}

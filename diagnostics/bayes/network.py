@@ -1,0 +1,124 @@
+"""The Bayesian network in pgmpy, and exact answers from it for any pattern of evidence.
+
+Symptoms are leaves, so the joint distribution of the ten faults (1,024 states) answers every question. pgmpy
+eliminates the conditions once for each pattern of them, and each result then multiplies in one row of its table.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache, reduce
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from diagnostics.bayes.nodes import ABNORMAL, ACUTE_FAULTS, CONDITIONS, FAULTS, FIELD_TESTS, SYMPTOMS, FieldTest
+from diagnostics.bayes.parameters import Parameters
+from diagnostics.series import Floats
+
+Pattern = tuple[tuple[str, int], ...]
+
+# One row for each joint state and one column for each fault. Row 0 is "no fault".
+_STATES = np.array(list(product((0.0, 1.0), repeat=len(FAULTS))))
+_PRESENT = dict(zip(FAULTS, _STATES.T, strict=True))
+_ACUTE = np.max([_PRESENT[fault] for fault in ACUTE_FAULTS], axis=0)
+_CACHED_PATTERNS = 4096  # about 5 kB each
+
+
+@dataclass(frozen=True)
+class Posterior:
+    faults: dict[str, float]
+    no_fault: float
+    acute: float  # that at least one of the acute faults is present
+    without: dict[str, list[float]]  # for each observed node, the faults as they would be without it
+    untried: list[tuple[FieldTest, float]]  # with the bits each is expected to tell about the faults, most first
+
+
+def build_model(parameters: Parameters) -> Any:
+    """A pgmpy network of leaky noisy-OR nodes. State 0 is absent or normal; symptoms have a third state, FAR."""
+    from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    model = DiscreteBayesianNetwork([(cause, node) for node, causes in parameters.links.items() for cause in causes])
+    for node, leak in parameters.leaks.items():
+        causes = parameters.links.get(node, {})
+        links = np.array(list(product((0, 1), repeat=len(causes)))) * list(causes.values())
+        absent = (1 - leak) * np.prod(1 - links, axis=1)
+        table = [absent, 1 - absent]
+        if node in SYMPTOMS:
+            not_far = (1 - leak * parameters.far_if_leaked) * np.prod(1 - links * parameters.far_if_caused, axis=1)
+            table = [absent, not_far - absent, 1 - not_far]
+        model.add_cpds(TabularCPD(node, len(table), table, list(causes), [2] * len(causes)))
+    model.check_model()
+    return model
+
+
+class Network:
+    def __init__(self, parameters: Parameters) -> None:
+        self.parameters = parameters
+        self.model = build_model(parameters)
+        self._tables = {cpd.variable: _by_joint_state(cpd) for cpd in self.model.get_cpds() if cpd.variable in SYMPTOMS}
+        self._prior = cache(self._eliminate_conditions)
+        self._outcomes = cache(self._tabulate_outcomes)
+        self._posterior = lru_cache(_CACHED_PATTERNS)(self._infer)
+
+    def query(self, evidence: Mapping[str, int]) -> Posterior:
+        """`evidence` gives the state of any conditions, faults and symptoms. Results are shared: do not alter them."""
+        known = {node: state for node, state in evidence.items() if node in self.parameters.leaks}
+        if not self.parameters.far_if_leaked:
+            known = {node: min(state, ABNORMAL) for node, state in known.items()}
+        return self._posterior(tuple(sorted(known.items())))
+
+    def _infer(self, pattern: Pattern) -> Posterior:
+        conditions = tuple(item for item in pattern if item[0] in CONDITIONS)
+        rows = {node: self._tables[node][state] for node, state in pattern if node in SYMPTOMS}
+        settled = {node: _PRESENT[node] == state for node, state in pattern if node in FAULTS}
+        measured = reduce(np.multiply, rows.values(), np.ones(len(_STATES)))
+        likelihood = reduce(np.multiply, settled.values(), measured)
+        joint = self._prior(conditions) * likelihood
+        joint /= joint.sum()
+
+        left_out = {node: joint / row for node, row in rows.items()}
+        for node, _ in conditions:
+            left_out[node] = self._prior(tuple(item for item in conditions if item[0] != node)) * likelihood
+        for node in settled:
+            others = (mask for fault, mask in settled.items() if fault != node)
+            left_out[node] = reduce(np.multiply, others, self._prior(conditions) * measured)
+        joints = np.array([joint, *left_out.values()])
+        marginals, *without = (joints @ _STATES / joints.sum(axis=1, keepdims=True)).tolist()
+        return Posterior(
+            faults=dict(zip(FAULTS, marginals, strict=True)),
+            no_fault=float(joint[0]),
+            acute=float(joint @ _ACUTE),
+            without=dict(zip(left_out, without, strict=True)),
+            untried=self._value_tests(joint, set(self._tables) - set(rows)),
+        )
+
+    def _value_tests(self, joint: Floats, unknown: set[str]) -> list[tuple[FieldTest, float]]:
+        """The mutual information between the faults and the outcome of each test not yet done."""
+        valued = []
+        for test in FIELD_TESTS:
+            if symptoms := tuple(symptom for symptom in test.symptoms if symptom in unknown):
+                outcomes, noise = self._outcomes(symptoms)
+                valued.append((test, float(_entropy(outcomes @ joint) - noise @ joint)))
+        return sorted(valued, key=lambda pair: -pair[1])
+
+    def _tabulate_outcomes(self, symptoms: tuple[str, ...]) -> tuple[Floats, Floats]:
+        """The chance of each combination of results in each joint state, and the entropy of that distribution."""
+        outcomes = np.array([np.prod(rows, axis=0) for rows in product(*(self._tables[m] for m in symptoms))])
+        return outcomes, _entropy(outcomes)
+
+    def _eliminate_conditions(self, conditions: Pattern) -> Floats:
+        from pgmpy.inference import VariableElimination
+
+        joint = VariableElimination(self.model).query(list(FAULTS), dict(conditions), show_progress=False)
+        return joint.values.transpose([joint.variables.index(fault) for fault in FAULTS]).ravel()
+
+
+def _by_joint_state(cpd: Any) -> Floats:
+    """A symptom's table with one column for each joint state of the faults."""
+    return np.ascontiguousarray(cpd.values[:, *(_PRESENT[cause].astype(int) for cause in cpd.variables[1:])])
+
+
+def _entropy(chances: Floats) -> Floats:
+    return -(chances * np.log2(np.maximum(chances, 1e-300))).sum(axis=0)

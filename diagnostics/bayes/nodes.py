@@ -1,0 +1,84 @@
+"""The network's nodes: conditions cause faults, and faults cause symptoms.
+
+Codes follow Tables 2, 3 and 6 of "Fault Diagnosis of Traction Transformer Based on Bayesian Network". Symptoms m15 and
+m16 are additions, because the paper has no test that measures ageing directly. The paper counts m17 as part of m11,
+which would make an earthed core look like aged windings.
+"""
+
+from dataclasses import dataclass
+
+# The states of a symptom. FAR is past a second limit, which healthy units seldom reach.
+NORMAL, ABNORMAL, FAR = 0, 1, 2
+
+OVERLOAD, LIGHTNING, THROUGH_FAULT = "c1", "c2", "c3"
+CONDITIONS = {OVERLOAD: "Overload", LIGHTNING: "Lightning surge", THROUGH_FAULT: "Through-fault"}
+
+FAULTS = {
+    "d1": "Core earthed at several points",
+    "d2": "Insulation ageing",
+    "d3": "Winding deformation",
+    "d4": "Floating-potential discharge",
+    "d5": "Damp insulation",
+    "d6": "Turn-to-turn short circuit",
+    "d7": "Screen discharge",
+    "d8": "Stray-flux overheating",
+    "d9": "Discharge in oil",
+    "d10": "Tap changer or lead fault",
+}
+# These can end in a flashover with no further warning.
+ACUTE_FAULTS = ("d3", "d6", "d7", "d9")
+OIL_ONLY_FAULTS = ("d9",)
+
+# Judged against limits, but outside the network.
+BUSHING = "bushing"
+REPAIRABLE = {**FAULTS, BUSHING: "Bushing"}
+
+SYMPTOMS = {
+    "m1": "Core earth current",
+    "m2": "DC leakage current",
+    "m3": "Absorption ratio and polarisation index",
+    "m4": "Withstand test",
+    "m5": "Water in oil",
+    "m6": "Carbon oxides",
+    "m7": "Discharge gases",
+    "m8": "Partial discharge",
+    "m9": "Overheating gases",
+    "m10": "Oil breakdown voltage",
+    "m11": "Winding insulation resistance",
+    "m12": "Winding tan δ",
+    "m13": "Turns ratio",
+    "m14": "Winding resistance",
+    "m15": "Furans",
+    "m16": "Oil oxidation",
+    "m17": "Core insulation resistance",
+}
+GAS_SYMPTOMS = ("m6", "m7", "m9")
+FURANS = "m15"
+
+
+@dataclass(frozen=True)
+class FieldTest:
+    """Something a crew can be sent to do, and the symptoms it settles."""
+
+    name: str
+    symptoms: tuple[str, ...]
+    outage: bool
+    needs_oil: bool = False
+
+
+# The withstand test is never proposed: it can destroy a unit that is already weak.
+FIELD_TESTS = (
+    FieldTest("Dissolved gas analysis", GAS_SYMPTOMS, outage=False, needs_oil=True),
+    FieldTest("Water in oil", ("m5",), outage=False, needs_oil=True),
+    FieldTest("Oil breakdown voltage", ("m10",), outage=False, needs_oil=True),
+    FieldTest("Furans in oil", ("m15",), outage=False, needs_oil=True),
+    FieldTest("Oil acidity and interfacial tension", ("m16",), outage=False, needs_oil=True),
+    FieldTest("Core earth current", ("m1",), outage=False),
+    FieldTest("DC leakage current", ("m2",), outage=True),
+    FieldTest("Insulation resistance with polarisation index", ("m3", "m11"), outage=True),
+    FieldTest("Core insulation resistance", ("m17",), outage=True),
+    FieldTest("Partial discharge measurement", ("m8",), outage=True),
+    FieldTest("Winding tan δ", ("m12",), outage=True),
+    FieldTest("Turns ratio", ("m13",), outage=True),
+    FieldTest("Winding resistance", ("m14",), outage=True),
+)

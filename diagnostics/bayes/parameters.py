@@ -1,0 +1,86 @@
+"""The network's probabilities: the paper's, and defaults for a fleet in service. docs/ranking.md gives the reasons."""
+
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+Links: TypeAlias = dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Parameters:
+    leaks: dict[str, float]  # the chance of each node with none of its causes present; for a root, its prior
+    links: Links  # effect, then cause: the chance that the cause alone brings the effect about
+    # The share of abnormal results that are FAR, when a fault causes them and when nothing does.
+    far_if_caused: float = 0.0
+    far_if_leaked: float = 0.0
+
+    def with_links(self, links: Links) -> "Parameters":
+        """These parameters with some links added, changed or, where the new value is 0, removed."""
+        merged = {node: self.links.get(node, {}) | links.get(node, {}) for node in self.links | links}
+        return replace(self, links={node: {c: p for c, p in causes.items() if p} for node, causes in merged.items()})
+
+
+# Table 6 as printed. It describes units already known to be faulty, and serves only as a baseline.
+PAPER = Parameters(
+    leaks={
+        **{"c1": 0.09, "c2": 0.01, "c3": 0.08},
+        **{"d1": 0.2271, "d4": 0.0798, "d5": 0.0506, "d7": 0.1421, "d9": 0.0717},
+        **dict.fromkeys(("d2", "d3", "d6", "d8", "d10"), 0.5),
+        **{f"m{number}": 0.01 for number in range(1, 15)},
+    },
+    links={
+        "d2": {"c1": 0.6},
+        "d3": {"c2": 0.6, "c3": 0.6},
+        "d6": {"c1": 0.6, "c2": 0.6, "c3": 0.6},
+        "d8": {"c3": 0.6},
+        "d10": {"c1": 0.6, "c3": 0.6},
+        "m1": {"d1": 0.90},
+        "m2": {"d5": 0.56, "d9": 0.716},
+        "m3": {"d5": 0.75},
+        "m4": {"d8": 0.82},
+        "m5": {"d2": 0.267, "d5": 0.718, "d7": 0.416, "d9": 0.60},
+        "m6": {"d2": 0.816, "d3": 0.721, "d6": 0.681, "d7": 0.759},
+        "m7": {"d1": 0.189, "d3": 0.681, "d4": 0.863, "d6": 0.515, "d7": 0.879, "d8": 0.289, "d9": 0.70, "d10": 0.231},
+        "m8": {"d1": 0.30, "d3": 0.75, "d4": 0.90, "d6": 0.90, "d7": 0.90, "d8": 0.35, "d9": 0.90},
+        "m9": {"d1": 0.818, "d2": 0.219, "d3": 0.149, "d8": 0.713, "d9": 0.20, "d10": 0.674},
+        "m10": {"d2": 0.887, "d9": 0.758},
+        "m11": {"d1": 0.85, "d2": 0.87},
+        "m12": {"d2": 0.754, "d5": 0.808},
+        "m13": {"d3": 0.80, "d6": 0.80},
+        "m14": {"d10": 0.87},
+    },
+)
+
+# Assumed, so that about 8 % of units have a fault: slow faults that a unit can carry for years are the common ones,
+# and winding damage, which soon trips it, is rare.
+_FAULT_LEAKS = {
+    **{"d1": 0.010, "d2": 0.012, "d3": 0.001, "d4": 0.006, "d5": 0.012},
+    **{"d6": 0.001, "d7": 0.005, "d8": 0.005, "d9": 0.010, "d10": 0.010},
+}
+# Assumed shares of healthy units past each limit. Oil results vary with sampling and weather; geometry does not.
+_SYMPTOM_LEAKS = {
+    **{"m1": 0.005, "m2": 0.02, "m3": 0.05, "m4": 0.001, "m5": 0.05, "m6": 0.05, "m7": 0.03, "m8": 0.02},
+    **{"m9": 0.05, "m10": 0.04, "m11": 0.02, "m12": 0.03, "m13": 0.002, "m14": 0.005, "m15": 0.01, "m16": 0.05},
+    "m17": 0.01,
+}
+_CHANGED_LINKS = {
+    # Transformers are built to survive these events, so one of them makes a fault a few times likelier and no more.
+    "d2": {"c1": 0.02},
+    "d3": {"c2": 0.005, "c3": 0.02},
+    "d6": {"c1": 0.005, "c2": 0.02, "c3": 0.01},
+    "d8": {"c3": 0.01},
+    "d10": {"c1": 0.01, "c3": 0.01},
+    # In the paper's Table 5 but missing from its Table 6; 0.7 is the least support that Table 5 admits.
+    "m10": {"d5": 0.7},
+    "m11": {"d5": 0.7, "d1": 0},
+    # The core's share of m11, with an assumed link from damp.
+    "m17": {"d1": 0.85, "d5": 0.3},
+    # Assumed. Table 6 lets only stray flux fail a withstand test, which is a test of insulation.
+    "m4": {"d6": 0.7, "d7": 0.7},
+    "m15": {"d2": 0.8},
+    "m16": {"d2": 0.6},
+}
+
+FLEET = Parameters(
+    PAPER.leaks | _FAULT_LEAKS | _SYMPTOM_LEAKS, PAPER.links, far_if_caused=0.5, far_if_leaked=0.02
+).with_links(_CHANGED_LINKS)
