@@ -1,0 +1,109 @@
+"""How much steady load a unit can carry from now, within its normal cyclic limits."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from diagnostics.series import DAY, HOUR, MINUTE, Floats
+from diagnostics.thermal import iec
+from diagnostics.thermal.model import WARM_AMBIENT, ThermalState
+from diagnostics.thermal.ratings import Constants, constants, limits
+from diagnostics.unit import Unit
+
+HORIZONS = (30, 120, 1440)  # minutes
+STALE = 90 * MINUTE  # hourly feeds are common
+FORGOTTEN = 7 * DAY  # an input silent for this long is taken to be no longer fitted
+RECOVERED = HOUR  # how long after an estimate the inputs count as measured again
+WARMING = 2.0  # K an hour by which the ambient may climb back to its recent peak
+# An excess over the model is scaled up with the load, but as if seen at this load or more: at light load it comes
+# mostly from stopped fans and sunshine.
+TELLING_LOAD = 0.7
+# The model is built for these conditions; any other heat means that the unit no longer behaves as modelled.
+MODELLED_CONDITIONS = ("overload", "high_ambient")
+INPUT_WORDS = {"load": "load", "ambient": "ambient", "top_oil": "top-oil", "winding": "winding"}
+
+
+@dataclass(frozen=True)
+class Allowance:
+    minutes: int
+    load: float  # per unit
+    limited_by: str  # hot spot, top oil, current, bushing, tap changer, or "present load" when extra is withheld
+    ambient: float  # °C, as assumed for the period
+    hot_spot: float  # °C, the highest in the period at that load
+    life_hours: float  # of insulation, used in the period at that load
+
+
+@dataclass(frozen=True)
+class Headroom:
+    allowances: list[Allowance]  # empty when nothing can be said
+    withheld: list[str]  # why no more than the present load is offered, or nothing at all
+
+
+def headroom(unit: Unit, state: ThermalState, now: int, open_alerts: Iterable[tuple[str, str]] = ()) -> Headroom:
+    """`open_alerts` holds the kind and type of each alert whose condition has not cleared."""
+    load = state.reading("load")
+    if now - state.time > STALE:
+        return Headroom([], ["The readings are stale"])
+    if load is None:
+        return Headroom([], ["The load is not known: it needs a load channel, or currents and the rated current"])
+    withheld = _doubts(state, now) + sorted({words for alert in open_alerts if (words := _concern(*alert))})
+    ceilings = limits(unit).currents | ({"present load": load} if withheld else {})
+    return Headroom([_allowance(unit, state, minutes, ceilings) for minutes in HORIZONS], withheld)
+
+
+def _doubts(state: ThermalState, now: int) -> list[str]:
+    ages = {name: now - time for name, (time, _) in state.latest.items()}
+    doubts = [f"The {INPUT_WORDS[name]} reading is stale" for name, age in ages.items() if STALE < age < FORGOTTEN]
+    if state.recovered_at is not None and state.time - state.recovered_at < RECOVERED:
+        doubts.append("A temperature is estimated, not measured")
+    return doubts
+
+
+def _concern(kind: str, type_: str) -> str | None:
+    if kind == "thermal" and type_ not in MODELLED_CONDITIONS:
+        return "A cooling or overheating alert is open"
+    return {"gas": "A gas alert is open", "report": "A test report alert is open"}.get(kind)
+
+
+def _ambient(state: ThermalState, minutes: int) -> float:
+    ambient = state.reading("ambient")
+    if ambient is None:
+        return WARM_AMBIENT
+    return min(ambient + WARMING * minutes / 60, max(ambient, *state.ambient_peaks))
+
+
+def _forecast(rated: Constants, state: ThermalState, loads: Floats, ambient: float, minutes: Floats) -> Floats:
+    """The states for each load and time. A unit that runs hotter than its model is expected to go on doing so."""
+    rises = iec.targets(rated, loads, 0.0)
+    seen_at = iec.targets(rated, np.array(max(state.reading("load") or 0, TELLING_LOAD)), 0.0)
+    growth = np.maximum(rises[:, :2] / np.maximum(seen_at[:2], 1), 1)
+    targets = rises + np.array([ambient, 0, 0])
+    targets[:, :2] += np.maximum(state.excess, 0) * growth
+    slow_rise = state.modelled[2]
+    start = np.array([state.top_oil, state.hot_spot - state.top_oil + slow_rise, slow_rise])
+    keep = iec.exponential_form(minutes[:, None] / iec.time_constants(rated))
+    return targets[:, None] + (start - targets)[:, None] * keep
+
+
+def _within(course: Floats, present: float, limit: float) -> Floats:
+    """For each load: a unit already over the limit must get no hotter, and be back under it by the end."""
+    return (course.max(axis=1) <= max(limit, present)) & (course[:, -1] <= limit)
+
+
+def _allowance(unit: Unit, state: ThermalState, minutes: int, ceilings: dict[str, float]) -> Allowance:
+    limited_by = min(ceilings, key=lambda part: ceilings[part])
+    loads = np.append(np.arange(np.ceil(100 * ceilings[limited_by])) / 100, ceilings[limited_by])
+    times, ambient, limit = np.geomspace(1, minutes, 60), _ambient(state, minutes), limits(unit)
+    states = _forecast(constants(unit), state, loads, ambient, times)
+    hot_spot = iec.hot_spot(states)
+    allowed = {"hot spot": _within(hot_spot, state.hot_spot, limit.hot_spot)}
+    if limit.top_oil is not None:
+        allowed["top oil"] = _within(states[..., 0], state.top_oil, limit.top_oil)
+    count = len(loads)
+    for part, within in allowed.items():
+        if not within[:count].all():
+            limited_by, count = part, int(within.argmin())
+    best = max(count - 1, 0)
+    life = np.trapezoid(iec.ageing_rate(unit, hot_spot[best]), times / 60)
+    return Allowance(minutes, float(loads[best]), limited_by, ambient, float(hot_spot[best].max()), float(life))

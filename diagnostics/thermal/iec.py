@@ -1,0 +1,83 @@
+"""The heat and ageing equations of IEC 60076-7.
+
+Three states each follow a first-order lag: the top-oil temperature and two rises, whose difference is the hot
+spot's gradient over the oil. They are the columns of every array of states here.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from diagnostics.series import Floats
+from diagnostics.thermal.lag import lag
+from diagnostics.thermal.ratings import Constants, dry_class
+from diagnostics.unit import Unit
+
+NORMAL_LIFE_HOURS = 180_000  # at an ageing rate of 1
+# The ageing laws mean nothing far above the emergency limits, and one wild reading must not use up a lifetime.
+HOTTEST_AGEING_OIL = 180  # °C
+HOTTEST_AGEING_DRY = 60  # K above the rated hot spot
+
+
+def targets(constants: Constants, load: Floats, ambient: Floats | float) -> Floats:
+    """Where each state settles at a steady load, per unit, and ambient, °C."""
+    losses = (1 + constants.loss_ratio * load**2) / (1 + constants.loss_ratio)
+    top_oil = ambient + constants.top_oil_rise * losses**constants.x
+    heating = load**constants.y
+    gradient = constants.hot_spot_rise * (heating + constants.idle_share * np.maximum(1 - heating, 0))
+    return np.stack([top_oil, constants.k21 * gradient, (constants.k21 - 1) * gradient], axis=-1)
+
+
+def steady_load(constants: Constants, top_oil_rise: Floats) -> Floats:
+    """The steady load that would give this rise of the top oil over ambient."""
+    losses = np.maximum(top_oil_rise / constants.top_oil_rise, 0) ** (1 / constants.x)
+    return np.sqrt(np.maximum(losses * (1 + constants.loss_ratio) - 1, 0) / constants.loss_ratio)
+
+
+def time_constants(constants: Constants) -> Floats:
+    oil, winding = constants.oil_minutes, constants.winding_minutes
+    return np.array([constants.k11 * oil, constants.k22 * winding, oil / constants.k22])
+
+
+def exponential_form(step_over_tau: Floats) -> Floats:
+    """Exact for a load that is steady through the step, and stable for any step."""
+    return np.exp(-step_over_tau)
+
+
+def difference_form(step_over_tau: Floats) -> Floats:
+    """The form of the guide's worked example. It needs steps of at most half the shortest time constant."""
+    return 1 - step_over_tau
+
+
+def respond(
+    constants: Constants,
+    minutes: Floats,
+    load: Floats,
+    ambient: Floats | float,
+    initial: Floats,
+    form: Callable[[Floats], Floats] = exponential_form,
+) -> Floats:
+    """The states at the end of each step of `minutes`. A step of infinite length ends in the steady state."""
+    each = zip(targets(constants, load, ambient).T, time_constants(constants), initial, strict=True)
+    return np.column_stack([lag(target, form(minutes / tau), start) for target, tau, start in each])
+
+
+def gradient(states: Floats) -> Floats:
+    return states[..., 1] - states[..., 2]
+
+
+def hot_spot(states: Floats) -> Floats:
+    return states[..., 0] + gradient(states)
+
+
+def ageing_rate(unit: Unit, hot_spot: Floats | float) -> Floats:
+    """Hours of insulation life used in an hour at this hot spot, °C."""
+    if unit.kind == "dry":
+        _, rated, activation = dry_class(unit)
+        return np.exp(
+            activation / (rated + 273) - activation / (np.minimum(hot_spot, rated + HOTTEST_AGEING_DRY) + 273)
+        )
+    celsius = np.minimum(hot_spot, HOTTEST_AGEING_OIL)
+    if unit.upgraded_paper:
+        return np.exp(15000 / 383 - 15000 / (celsius + 273))
+    return np.exp2((celsius - 98) / 6)

@@ -1,0 +1,39 @@
+"""The few quantities that the thermal methods need, from whichever channels a unit has."""
+
+from collections.abc import Iterable
+from functools import reduce
+
+import numpy as np
+
+from diagnostics.series import Floats, Series
+from diagnostics.unit import Unit
+
+WINDINGS = ("winding_temp_a", "winding_temp_b", "winding_temp_c", "winding_temp")
+CURRENTS = ("current_a", "current_b", "current_c")
+VOLTAGES = ("voltage_a", "voltage_b", "voltage_c")
+
+# Beyond these a value is a broken sensor, a fault current or a wrong unit.
+HIGHEST_LOAD = 3.0
+TEMPERATURE_RANGE = (-60.0, 250.0)
+AMBIENT_RANGE = (-60.0, 80.0)
+
+
+def highest(series: Series, channels: Iterable[str], bounds: tuple[float, float] = TEMPERATURE_RANGE) -> Floats:
+    """In each row, the highest value within `bounds` among the channels; NaN where there is none."""
+    columns = (series.values[channel] for channel in channels if channel in series.values)
+    valid = (np.where((column >= bounds[0]) & (column <= bounds[1]), column, np.nan) for column in columns)
+    return reduce(np.fmax, valid, np.full(len(series), np.nan))
+
+
+def ambient_of(series: Series) -> Floats:
+    return highest(series, ["ambient_temp"], AMBIENT_RANGE)
+
+
+def load_of(unit: Unit, series: Series) -> Floats:
+    """Per unit, in either direction: `load`, or else the highest phase current. NaN where it is not known."""
+    load = np.abs(series.values.get("load", np.full(len(series), np.nan)))
+    if unit.rated_current:
+        currents = (np.abs(series.values[channel]) for channel in CURRENTS if channel in series.values)
+        from_current = reduce(np.fmax, currents, np.full(len(series), np.nan)) / unit.rated_current
+        load = np.where(np.isnan(load), from_current, load)
+    return np.where(load <= HIGHEST_LOAD, load, np.nan)

@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from diagnostics.series import DAY, HOUR, MINUTE, Series
+from diagnostics.thermal.headroom import headroom
+from diagnostics.thermal.model import advance
+from diagnostics.unit import Unit
+
+NOW = 20_000 * DAY
+MEDIUM = Unit("oil", "ONAF", rated_mva=40)
+
+
+def constant(times, **values):
+    return Series(times, {name: np.full(len(times), value, dtype=float) for name, value in values.items()})
+
+
+def settled(unit=MEDIUM, recovered=None, **values):
+    series = constant(NOW + np.arange(-24, 1) * HOUR, **{"load": 0.6, "ambient_temp": 20} | values)
+    return advance(unit, series, recovered=recovered)[0]
+
+
+def loads(state, unit=MEDIUM, now=NOW, alerts=()):
+    return [allowance.load for allowance in headroom(unit, state, now, alerts).allowances]
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(
+    unit=st.sampled_from([MEDIUM, Unit("oil", rated_mva=1), Unit("oil", "ODAF", rated_mva=90), Unit("dry", "AF")]),
+    load=st.floats(0, 0.95),
+    ambient=st.floats(-10, 35),
+)
+def test_carrying_the_allowed_load_keeps_the_limit_and_a_little_more_breaks_it(unit, load, ambient):
+    state = settled(unit, load=load, ambient_temp=ambient)
+    limit = 120 if unit.kind == "oil" else 155
+
+    def peak(load, minutes):
+        future = constant(NOW + np.arange(1, minutes + 1) * MINUTE, load=load, ambient_temp=ambient)
+        return advance(unit, future, state)[1].values["hot_spot"].max()
+
+    for allowance in headroom(unit, state, NOW).allowances:
+        assert peak(allowance.load, allowance.minutes) <= limit + 0.05
+        if allowance.limited_by == "hot spot":
+            assert peak(allowance.load + 0.011, allowance.minutes) > limit
+
+
+def test_shorter_periods_allow_more():
+    short, medium, long = loads(settled())
+    assert 1.5 >= short > medium > long > 1
+
+
+@pytest.mark.parametrize(
+    ("unit", "load", "part"),
+    [
+        (Unit("oil", rated_mva=40, bushing_rating=1.1, tap_changer_rating=1.2), 1.1, "bushing"),
+        (Unit("oil", rated_mva=40, tap_changer_rating=1.05), 1.05, "tap changer"),
+        (Unit("oil", rated_mva=300), 1.3, "current"),
+        (Unit("oil"), 1.3, "current"),
+    ],
+)
+def test_the_weakest_part_caps_the_load(unit, load, part):
+    first = headroom(unit, settled(unit, load=0.2), NOW).allowances[0]
+    assert (first.load, first.limited_by) == (load, part)
+
+
+def test_hot_oil_can_be_the_limit():
+    unit = Unit("oil", rated_mva=40, top_oil_rise=60, hot_spot_rise=5)
+    assert headroom(unit, settled(unit), NOW).allowances[-1].limited_by == "top oil"
+
+
+def test_running_hotter_than_the_model_costs_headroom_but_running_cooler_earns_none():
+    usual = settled()
+    assert loads(settled(top_oil_temp=usual.top_oil + 15))[-1] < loads(usual)[-1] - 0.1
+    assert loads(settled(top_oil_temp=usual.top_oil - 15))[-1] == loads(usual)[-1]
+
+
+def test_a_cool_night_does_not_promise_a_cool_day():
+    ambient = np.full(25, 15.0)
+    ambient[10] = 33
+    allowances = headroom(MEDIUM, settled(ambient_temp=ambient), NOW).allowances
+    assert [allowance.ambient for allowance in allowances] == [16, 19, 33]
+
+
+@pytest.mark.parametrize("alert", [("thermal", "cooling"), ("thermal", "winding"), ("gas", "rate")])
+def test_an_open_cooling_or_gas_alert_allows_no_more_than_the_present_load(alert):
+    result = headroom(MEDIUM, settled(), NOW, [alert])
+    assert [(each.load, each.limited_by) for each in result.allowances] == [(0.6, "present load")] * 3
+    assert result.withheld
+
+
+def test_an_overloaded_unit_is_told_how_far_to_come_down():
+    state = settled(load=1.4)
+    assert max(loads(state, alerts=[("thermal", "overload")])) < 1.25
+    assert loads(state, alerts=[("gas", "rate")]) == loads(state)
+
+
+def test_an_estimated_input_allows_no_extra_load():
+    assert loads(settled(recovered=np.arange(25) == 24)) == [0.6] * 3
+    assert min(loads(settled(recovered=np.arange(25) == 20))) > 1
+
+
+def test_one_stale_input_allows_no_extra_load():
+    result = headroom(MEDIUM, settled(top_oil_temp=np.where(np.arange(25) < 20, 45, np.nan)), NOW)
+    assert result.withheld == ["The top-oil reading is stale"]
+    assert result.allowances[0].load == 0.6
+
+
+def test_stale_readings_or_an_unknown_load_give_no_figures():
+    assert loads(settled(), now=NOW + 2 * HOUR) == []
+    assert loads(settled(load=np.nan, top_oil_temp=50)) == []
