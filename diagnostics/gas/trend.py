@@ -1,0 +1,121 @@
+"""One gas of an online monitor, followed against its own past.
+
+The reference is the highest level that the gas has lately held, except that it climbs no faster than healthy units
+gas. A step or a faster rise therefore opens a gap above it, as in a CUSUM test, while a fall never raises an alarm.
+"""
+
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from statistics import median
+
+from diagnostics.gas.ieee import TABLE_3
+from diagnostics.series import DAY, HOUR
+from diagnostics.unit import Unit
+
+DAYS_KEPT = 45
+SETTLING_DAYS = 2  # until then the reference rests on one reading, so it may move freely
+NOISE_MARGIN = 4  # standard deviations
+MAD_TO_SIGMA = 1.4826
+
+
+@dataclass(frozen=True)
+class Rule:
+    least_rise: float  # ppm above the reference
+    share: float  # the same as a share of the reference, since gas moves in and out of the paper with temperature
+    ppm_per_year: float  # the top of the typical increase in IEC 60599
+    memory: int  # days for which a level, once held, excuses a return to it
+
+
+RULES = {
+    "h2": Rule(TABLE_3["h2"][0], 0.2, 132, DAYS_KEPT),
+    "ch4": Rule(TABLE_3["ch4"][0], 0.2, 120, DAYS_KEPT),
+    "c2h6": Rule(TABLE_3["c2h6"][0], 0.2, 90, DAYS_KEPT),
+    "c2h4": Rule(TABLE_3["c2h4"][0], 0.2, 146, DAYS_KEPT),
+    # The standard counts any rise. Monitors read up to 3 ppm in oil that holds none.
+    "c2h2": Rule(3, 0.05, 4, 7),
+    "co": Rule(TABLE_3["co"][0], 0.2, 1060, DAYS_KEPT),
+}
+SHARED_OIL_ACETYLENE = Rule(5, 0.15, 37, 7)
+
+
+def rule_for(unit: Unit, gas: str) -> Rule:
+    return SHARED_OIL_ACETYLENE if gas == "c2h2" and unit.tap_changer_shares_oil else RULES[gas]
+
+
+@dataclass
+class Trend:
+    time: int  # of the latest reading
+    value: float
+    reference: float
+    threshold: float  # readings above this are rises
+    noise: float = 0.0  # one standard deviation
+    confirmed: float = 0.0  # the lower of the last two readings
+    calm_at: int = 0  # when the gas was last near its reference
+    calm_level: float = 0.0  # and its usual level then
+    over: int = 0  # how many readings in a row have been above the threshold
+    over_since: int = 0
+    announced: float = 0.0  # the highest level that an alert has covered
+    today: list[float] = field(default_factory=list)  # the first reading of each hour
+    # One entry for each earlier day with readings.
+    days: list[int] = field(default_factory=list)
+    levels: list[float] = field(default_factory=list)
+    spreads: list[float] = field(default_factory=list)
+
+    @classmethod
+    def start(cls, rule: Rule, time: int, value: float) -> "Trend":
+        trend = cls(time, value, value, value, confirmed=value, calm_at=time, calm_level=value, today=[value])
+        trend.set_reference(rule, value)
+        return trend
+
+    def copy(self) -> "Trend":
+        return replace(self, today=self.today[:], days=self.days[:], levels=self.levels[:], spreads=self.spreads[:])
+
+    @property
+    def stirring(self) -> bool:
+        """Whether the last two readings stand out from the noise at all."""
+        return self.confirmed > 1.2 * self.reference + max(NOISE_MARGIN * self.noise, 1)
+
+    @property
+    def level(self) -> float:
+        """The level of the last three days, which one wrong day cannot move."""
+        return median(self.levels[-3:]) if len(self.levels) >= 3 else min(self.levels, default=self.confirmed)
+
+    def set_reference(self, rule: Rule, reference: float) -> None:
+        self.reference = reference
+        self.threshold = reference + max(rule.least_rise, rule.share * reference, NOISE_MARGIN * self.noise)
+
+    def read(self, rule: Rule, time: int, value: float) -> None:
+        if time // HOUR != self.time // HOUR:
+            if time // DAY != self.time // DAY:
+                self._close_day(rule, time // DAY)
+            self.today.append(value)
+        if value <= self.threshold:
+            self.over = 0
+        elif not self.over or value - self.reference < (self.value - self.reference) / 2:
+            # Dissolved gas does not halve between two readings. A spike that is dying away confirms nothing.
+            self.over, self.over_since = 1, time
+        else:
+            self.over += 1
+        self.confirmed = min(value, self.value)
+        self.time, self.value = time, value
+
+    def highest_held(self, days: int) -> float:
+        """The highest level reached on two days running, within so many days of the last."""
+        recent = max(sum(day > self.days[-1] - days for day in self.days), 3)
+        return max(map(min, pairwise(self.levels[-recent:])), default=self.levels[-1])
+
+    def _close_day(self, rule: Rule, new_day: int) -> None:
+        day, level = self.time // DAY, median(self.today)
+        # Noise shows within a day, or from one day to the next where readings are sparse.
+        within = MAD_TO_SIGMA * median(abs(value - level) for value in self.today)
+        between = abs(level - self.levels[-1]) if self.levels else 0.0
+        self.days = [*self.days, day][-DAYS_KEPT:]
+        self.levels = [*self.levels, level][-DAYS_KEPT:]
+        self.spreads = [*self.spreads, max(within, between)][-DAYS_KEPT:]
+        self.today = []
+        self.noise = sorted(self.spreads)[(len(self.spreads) - 1) // 2]
+        held = self.highest_held(rule.memory)
+        allowed = self.reference + rule.ppm_per_year / 365 * (new_day - day)
+        self.set_reference(rule, held if len(self.days) <= SETTLING_DAYS else min(held, allowed))
+        if level <= self.reference + self.noise:
+            self.calm_at, self.calm_level = self.time, median(self.levels[-7:])

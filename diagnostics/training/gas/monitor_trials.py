@@ -1,0 +1,80 @@
+"""Measures the online rules on real monitors' records: untouched, and with gas added."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from diagnostics.findings import Finding
+from diagnostics.gas.ieee import Norms
+from diagnostics.gas.monitor import UNCONFIRMED, MonitorState, advance
+from diagnostics.gas.sample import JUDGED_GASES
+from diagnostics.series import DAY, YEAR, Floats, Series
+from diagnostics.unit import Unit
+
+UNIT = Unit("oil")
+TRIAL_EVERY = 23 * DAY  # so that trials start on every day of the week and month
+WATCHED = 7 * DAY
+
+
+def alerts(findings: list[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity != "info"]
+
+
+def plain_limit_alerts(series: Series) -> int:
+    """How often any gas crosses its 95th percentile."""
+    above = np.array([series.values[gas] > Norms(False, None).levels(gas)[1] for gas in JUDGED_GASES])
+    return int((np.diff(above.astype(int), prepend=0) > 0).sum())
+
+
+def trials(series: Series, length: int = WATCHED) -> Iterator[tuple[MonitorState, Series]]:
+    """The state at regular moments, with the readings that follow, wherever the monitor worked on through a week."""
+    state = None
+    for start in range(series.times[0] + TRIAL_EVERY, series.times[-1] - length, TRIAL_EVERY):
+        state, _ = advance(UNIT, state, series.between(start - TRIAL_EVERY, start))
+        ahead = series.between(start, start + length)
+        ahead = ahead[ahead.values["co2"] > 0]
+        if len(np.unique(ahead.between(start, start + WATCHED).times // DAY)) >= 7:
+            yield state, ahead
+
+
+def with_gas(series: Series, gas: str, added: Callable[[Floats], Floats | float]) -> Series:
+    """Adds ppm as a function of the days since the first reading."""
+    days = (series.times - series.times[0]) / DAY
+    return Series(series.times, series.values | {gas: series.values[gas] + added(days)})
+
+
+def days_to_alert(state: MonitorState, ahead: Series, gas: str, ppm_per_day: float) -> float:
+    _, findings = advance(UNIT, state, with_gas(ahead, gas, lambda days: ppm_per_day * days))
+    raised = [f.raised for f in alerts(findings) if f.raised >= ahead.times[0] and gas in f.evidence["gases"]]
+    return (min(raised) - ahead.times[0]) / DAY if raised else np.inf
+
+
+def step_is_caught(state: MonitorState, ahead: Series) -> bool:
+    """Whether 10 ppm more acetylene shows as unconfirmed on its first reading, and alerts on its second."""
+    stepped = with_gas(ahead, "c2h2", lambda days: 10.0)
+    state, first = advance(UNIT, state, stepped[:1])
+    _, second = advance(UNIT, state, stepped[1:2])
+    shown = any(f.condition == UNCONFIRMED and f.channel == "c2h2" and f.cleared is None for f in first)
+    return shown and [f.raised for f in alerts(first + second) if f.channel == "c2h2"] == [ahead.times[1]]
+
+
+def measure(series: Series) -> dict[str, float]:
+    years = (series.times[-1] - series.times[0]) / YEAR
+    count = len(alerts(advance(UNIT, None, series)[1]))
+    weeks = list(trials(series))
+    delays = [days_to_alert(state, ahead, "c2h2", 1) for state, ahead in weeks]
+    return {
+        "years": years,
+        "alerts": count,
+        "a year": count / years,
+        "plain limits, a year": plain_limit_alerts(series) / years,
+        "trials": len(weeks),
+        "1 ppm/day: median days": float(np.median(delays)),
+        "worst": max(delays),
+        "steps caught": sum(step_is_caught(state, ahead) for state, ahead in weeks),
+    }
+
+
+def report(monitors: dict[str, Series]) -> pd.DataFrame:
+    return pd.DataFrame.from_dict({name: measure(series) for name, series in monitors.items()}, orient="index")
