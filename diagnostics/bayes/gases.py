@@ -111,15 +111,15 @@ def gas_results(report: Report, gas: Assessment) -> list[Result]:
 
 
 def _families_shown(gas: Assessment) -> dict[str, bool | None]:
-    """Gases that give concern always show at least one family, even if they fit no code or are too few for one."""
+    """Gases that give concern always show the family of the verdict or, if too few for one, of their key gases."""
     shown = {"m7": gas.discharge, "m9": gas.overheating}
     if not gas.concern:
         return shown
-    if gas.probabilities:
-        chances = {symptom: sum(gas.probabilities[fault] for fault in FAMILIES[symptom]) for symptom in shown}
-        for symptom, chance in chances.items():
+    if gas.fault:
+        for symptom, family in FAMILIES.items():
+            chance = sum(gas.probabilities[fault] for fault in family)
             if not VERDICT_RULES_OUT < chance < VERDICT_RULES_IN:
                 shown[symptom] = chance >= VERDICT_RULES_IN
-        return shown if any(shown.values()) else shown | {max(chances, key=chances.__getitem__): True}
+        return shown | {symptom: True for symptom, family in FAMILIES.items() if gas.fault in family}
     high = {exceedance.gas for exceedance in gas.exceeded}
     return {symptom: True if high.intersection(_KEY_GASES[symptom]) else None for symptom in shown}

@@ -4,6 +4,7 @@ Symptoms are leaves, so the joint distribution of the ten faults (1,024 states) 
 eliminates the conditions once for each pattern of them, and each result then multiplies in one row of its table.
 """
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache, reduce
@@ -109,7 +110,8 @@ class Network:
         return outcomes, _entropy(outcomes)
 
     def _eliminate_conditions(self, conditions: Pattern) -> Floats:
-        from pgmpy.inference import VariableElimination
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # pgmpy imports its own deprecated parts
+            from pgmpy.inference import VariableElimination
 
         joint = VariableElimination(self.model).query(list(FAULTS), dict(conditions), show_progress=False)
         return joint.values.transpose([joint.variables.index(fault) for fault in FAULTS]).ravel()

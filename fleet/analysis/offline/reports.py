@@ -1,0 +1,130 @@
+"""`diagnose reports`: the gas verdict and the fault ranking for each row of a file."""
+
+import json
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from diagnostics.bayes.diagnosis import diagnose
+from diagnostics.bayes.history import History
+from diagnostics.bayes.limits import ASSUMED_KV
+from diagnostics.bayes.network import Network
+from diagnostics.bayes.parameters import FLEET
+from diagnostics.gas.laboratory import assess
+from diagnostics.unit import Unit
+from fleet.formats.options import Options, parse_mapping
+from fleet.formats.records import FormatError
+from fleet.formats.reports import Entry, read_reports
+
+FAULTS_SHOWN = 3
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of text")
+    parser.add_argument("--kind", choices=["oil", "dry"], default="oil")
+    parser.add_argument("--fluid", choices=["mineral", "ester", "silicone"], default="mineral")
+    parser.add_argument("--voltage-kv", type=float, metavar="KV", help=f"chooses the limits; {ASSUMED_KV} if not given")
+    add_file_arguments(parser)
+
+
+def add_file_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--transformer", default="", metavar="CODE", help="for rows that name none")
+    parser.add_argument("--map", action="append", default=[], metavar="COLUMN=FIELD")
+    parser.add_argument("--date-order", choices=["dmy", "mdy", "ymd"])
+    parser.add_argument("--decimal", choices=["point", "comma"])
+    parser.add_argument("--sheet", default="", help="read only this sheet")
+
+
+def file_options(options: dict[str, Any]) -> Options:
+    return Options(
+        transformer=options["transformer"],
+        mapping=parse_mapping(options["map"]),
+        date_order=options["date_order"],
+        decimal={"point": ".", "comma": ",", None: ""}[options["decimal"]],
+        sheet=options["sheet"],
+    )
+
+
+def run(options: dict[str, Any]) -> int:
+    entries: list[tuple[str, Entry]] = []
+    for path in map(Path, options["files"]):
+        try:
+            with path.open("rb") as file:
+                read, description = read_reports(file, file_options(options))
+        except (FormatError, OSError) as error:
+            print(f"{path}: {getattr(error, 'strerror', None) or error}", file=sys.stderr)
+            return 1
+        entries += [(str(path), entry) for entry in read]
+        refusals = [f"Row {bad.row}, {bad.field}: {bad.cause}" for entry in read for bad in entry.refused]
+        print(f"{path}:", *description.lines(), *refusals, sep="\n  ", file=sys.stderr)
+    unit = Unit(options["kind"], fluid=options["fluid"], voltage_kv=options["voltage_kv"])
+    judged = diagnose_entries(unit, [entry for _, entry in entries])
+    if len(options["files"]) > 1:
+        judged = [{"file": path} | report for (path, _), report in zip(entries, judged, strict=True)]
+    print(json.dumps({"reports": judged}) if options["json"] else "\n".join(line for r in judged for line in _text(r)))
+    return 0 if any(not entry.error for _, entry in entries) else 1
+
+
+def diagnose_entries(unit: Unit, entries: list[Entry]) -> list[dict[str, Any]]:
+    """Rows with a transformer and a date are judged with that unit's earlier rows. Any other stands alone."""
+    network, no_gases = Network(FLEET), assess(unit, [])
+    histories: dict[str, History] = {}
+    judged = [_identity(entry) for entry in entries]
+    reports = [entry.as_report(number) for number, entry in enumerate(entries)]
+    for report in sorted(reports, key=lambda report: report.time):
+        entry = entries[report.id]
+        if entry.error:
+            judged[report.id] |= {
+                "error": entry.error,
+                "gas": no_gases.as_json(),
+                "symptoms": {},
+                "no_fault": None,
+                "faults": [],
+            }
+            continue
+        history = History(unit)
+        if entry.transformer and entry.date:
+            history = histories.setdefault(entry.transformer.casefold(), history)
+        history.add(report)
+        diagnosis = msgspec.to_builtins(diagnose(network, unit, history.standing()))
+        for evidence in (
+            e for f in diagnosis["faults"] for e in f["evidence_for"] + f["evidence_against"] if not entry.date
+        ):
+            evidence["date"] = None
+        doubt = history.gases.doubts.get(report.id)
+        judged[report.id] |= {
+            "gas": history.assessments.get(report.id, no_gases).as_json(),
+            "abnormal": [result.text for result in history.results.get(report.id, []) if result.grade],
+            "suspect": doubt.reason if doubt else None,
+            **diagnosis,
+        }
+    return judged
+
+
+def _identity(entry: Entry) -> dict[str, Any]:
+    known = {"sheet": entry.sheet, "transformer": entry.transformer, "date": entry.date, "refused": entry.refused}
+    return {"row": entry.row} | msgspec.to_builtins({name: value for name, value in known.items() if value})
+
+
+def _text(report: dict[str, Any]) -> Iterator[str]:
+    names = [str(report[name]) for name in ("file", "sheet", "transformer", "date") if name in report]
+    heading = ", ".join([f"Row {report['row']}", *names])
+    if "error" in report:
+        yield f"{heading}: not judged. {report['error']}"
+        return
+    verdict = {None: "nothing abnormal", "info": "watch", "warning": "WARNING", "critical": "CRITICAL"}
+    yield f"{heading}: {verdict[report['severity']] if report['symptoms'] or report['severity'] else 'not judged'}"
+    lines = [report["gas"]["summary"].rstrip("."), *report["abnormal"]]
+    yield from (f"  {line}." for line in dict.fromkeys(lines))
+    if report["suspect"]:
+        yield f"  Suspect sample: {report['suspect']}"
+    if report["severity"]:
+        faults = (f"{fault['name']} {fault['probability']:.0%}" for fault in report["faults"][:FAULTS_SHOWN])
+        yield f"  Ranking: {'; '.join(faults)}; no fault {report['no_fault']:.0%}."
+        for test in report["next_tests"][:1]:
+            yield f"  Next test: {test['name']}{' (needs an outage)' if test['outage'] else ''}."
