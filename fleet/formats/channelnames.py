@@ -1,6 +1,7 @@
 """Which standard channel a heading or a historian tag names, judged from its words."""
 
 import re
+import unicodedata
 import zlib
 from dataclasses import dataclass
 from functools import lru_cache
@@ -103,8 +104,8 @@ class Guess:
 @lru_cache(maxsize=4096)
 def guess_channel(heading: str) -> Guess | None:
     """The standard channel that a heading names, with a unit that converts to the channel's own."""
-    if (exact := "_".join(heading.lower().split())) in CHANNELS:
-        return Guess(exact, doubt=-1)
+    if heading in CHANNELS:
+        return Guess(heading, doubt=-1)
     name, unit = split_unit(heading)
     if unit:
         guess = _match(name, unit)
@@ -153,12 +154,10 @@ def _meanings(parts: tuple[str, ...]) -> tuple[set[str], list[str]]:
 
 
 def user_channel(heading: str) -> str:
-    """A channel name made from a heading, or "" if it has no letters or digits. Other alphabets become Punycode."""
-    if re.fullmatch(rf"[a-z][a-z0-9_]{{0,{MAX_NAME_LENGTH - 1}}}", heading):
-        return heading
-    parts = re.findall(r"[^\W_]+", plain(heading).casefold().replace("%", " pct ").replace("μ", "u"))
-    name = "_".join(part.encode("punycode").decode().replace("-", "") for part in parts)
-    name = name if not name or name[0].isalpha() else f"x_{name}"
+    """A channel name made from a heading, or "" if it has no letters or digits."""
+    name = heading
+    if name != name.lower() or not re.fullmatch(r"[^\W_]\w*", name):
+        name = "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).lower().replace("%", " pct ")))
     if len(name) > MAX_NAME_LENGTH:  # long tags often differ only at the end
         return f"{name[: MAX_NAME_LENGTH - 9]}_{zlib.crc32(name.encode()):08x}"
     return name

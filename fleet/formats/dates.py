@@ -27,10 +27,10 @@ _CLOCK = re.compile(
     r"(\d{1,2})(?:[:.]?(\d\d)(?:[:.]?(\d\d)(?:[.,:](\d+))?)?)?\s*(?:([ap])\.?m\.?)?\s*(.*)", re.IGNORECASE | re.ASCII
 )
 _OFFSET = re.compile(r"(?:UTC|GMT)?\s*([-+])(\d{1,2})(?::?(\d\d))?(?:\s*[A-Z]{3,4})?", re.ASCII)
-# Only abbreviations with a single meaning. CST, IST and BST each name several zones.
+# Only abbreviations with a single meaning. CST and IST each name several zones.
 _ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 _ZONE_HOURS |= {"MEZ": 1, "MESZ": 2, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-_ZONE_HOURS |= {"AEST": 10, "AEDT": 11}
+_ZONE_HOURS |= {"AEST": 10, "AEDT": 11, "BST": 1, "CDT": -5}
 _MONTH_NAMES = (
     *("jan ene", "feb fev", "mar mrz", "apr avr abr", "may mai", "jun juin"),
     *("jul juil", "aug aou ago", "sep set", "oct okt out", "nov", "dec dez dic"),

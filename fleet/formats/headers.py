@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-_BRACKETED = re.compile(r"(.*?)\s*[(\[{]([^()\[\]{}]*)[)\]}]\s*", re.DOTALL)
+_BRACKETED = re.compile(r"[(\[{（]([^()\[\]{}（）]*)[)\]}）]$")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 
@@ -17,8 +17,9 @@ def plain(text: str) -> str:
 
 def split_unit(heading: str) -> tuple[str, str]:
     """A heading's name, and whatever stands in brackets at its end."""
-    match = _BRACKETED.fullmatch(heading)
-    return (match[1], match[2].strip()) if match and match[1] else (heading.strip(), "")
+    heading = heading.strip()
+    match = _BRACKETED.search(heading)
+    return (heading[: match.start()].rstrip(), match[1].strip()) if match and match.start() else (heading, "")
 
 
 @lru_cache(maxsize=4096)
@@ -30,6 +31,12 @@ def words(text: str) -> tuple[str, ...]:
 def key(text: str) -> str:
     """The same for every spelling that differs only in case, spacing or punctuation."""
     return "".join(words(text))
+
+
+def as_name(cell: str) -> str:
+    """A code or name without odd spacing, or the apostrophe that keeps a spreadsheet from running it as a formula."""
+    text = unicodedata.normalize("NFC", " ".join(cell.split()))
+    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
 
 
 class Aliases:

@@ -177,8 +177,11 @@ def _find_roles(layout: Layout, table: Table, block: Block, free: list[int]) -> 
     wanted = {"time", "clock", "transformer", "quality"}
     if "tag" in found and "value" in found:
         wanted |= {"tag", "value", "unit"}
-    elif {"tag", "value"} & set(layout.roles):
-        raise FormatError("A long file needs both a tag column and a value column.")
+    elif "value" in found or "tag" in layout.roles:
+        raise FormatError(
+            "A long file needs a tag column beside its value column. If all values are of one channel, name it: "
+            "--map value=CHANNEL."
+        )
     layout.roles = {role: index for role, index in found.items() if role in wanted}
 
 

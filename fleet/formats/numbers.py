@@ -26,6 +26,8 @@ _NO_VALUE = frozenset(
 _GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _PLAIN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _WITH_POINT = re.compile(rf"{_PLAIN}|[-+]?[1-9][0-9]{{0,2}}(?:,[0-9]{{2,3}})*,[0-9]{{3}}(?:\.[0-9]*)?")
+_ORDINARY = str.maketrans("０１２３４５６７８９．，＋－−–", "0123456789.,+---")
+_ACCOUNTANTS_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
 
@@ -43,7 +45,9 @@ def means_no_value(text: str) -> bool:
 
 def parse_number(text: str, mark: str = ".") -> float | None:
     """None where the cell says that there is no value. `mark` settles 1,234; with "" such a number is refused."""
-    cleaned = _GROUPING.sub("", text.strip().lstrip("'")).replace("−", "-").replace("–", "-")
+    cleaned = _GROUPING.sub("", text.translate(_ORDINARY).strip().lstrip("'"))
+    if negative := _ACCOUNTANTS_NEGATIVE.fullmatch(cleaned):
+        cleaned = f"-{negative[1] or negative[2]}"
     readings = {
         decimal: float(spelled.replace(",", ""))
         for decimal, spelled in ((".", cleaned), (",", cleaned.translate(_SWAP_MARKS)))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from fleet.formats.dates import ORDERS
 from fleet.formats.headers import split_unit
@@ -72,7 +73,7 @@ class SeriesFile:
             return replace(self._options, transformer=table.sheet)
         return self._options
 
-    def _time_columns(self) -> Iterator[object]:
+    def _time_columns(self) -> Iterator[pa.StringArray]:
         for part in self._parts:
             yield from map(part.layout.times, part.table.blocks())
 

@@ -1,44 +1,25 @@
-"""One table of a series file, turned block by block into `Readings`."""
+"""One table of a series file, turned block by block into `Readings` at their times in UTC."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import tzinfo
-from typing import TypeAlias
 
 import numpy as np
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from diagnostics.channels import CHANNELS
-from diagnostics.series import DAY, Floats, Mask, Times
-from fleet.formats import cells, units, zones
+from diagnostics.series import DAY, Mask, Times
+from fleet.formats import zones
 from fleet.formats.dates import not_a_time
 from fleet.formats.headers import split_unit, words
-from fleet.formats.layout import Layout, checked_load
-from fleet.formats.numbers import decimal_mark, parse_numbers
-from fleet.formats.options import IGNORE, Description, Options
+from fleet.formats.layout import Layout
+from fleet.formats.options import Description, Options
 from fleet.formats.records import FormatError, Readings, Refusal
+from fleet.formats.seriesvalues import Indexes, ValueReader, Values
 from fleet.formats.tables import Block, Table
-from fleet.formats.targets import Target, Targets
+from fleet.formats.targets import Targets
 from fleet.formats.timecolumn import TimeReader
 
-Indexes: TypeAlias = NDArray[np.int32]
-
-_NO_TRANSFORMER = "Say which transformer it is for (--transformer CODE), or add a 'transformer' column."
 _UNORDERED = "It falls in the hour that repeats when the clocks go back, and the rows' order does not show which pass."
-
-
-@dataclass
-class _Values:
-    """The values of one block. The arrays have an entry for each value; `row` counts within the block."""
-
-    codes: list[str]
-    channels: list[str]
-    unit: Indexes
-    channel: Indexes
-    row: NDArray[np.intp]
-    value: Floats
 
 
 class SeriesTable:
@@ -46,18 +27,12 @@ class SeriesTable:
         self, table: Table, layout: Layout, targets: Targets, options: Options, times: TimeReader, notes: Description
     ) -> None:
         self.table, self.layout = table, layout
-        self._targets, self._options, self._times, self._description = targets, options, times, notes
-        self._mark = options.decimal or decimal_mark(table, layout.value_columns)
+        self._options, self._times, self._description = options, times, notes
+        self._values = ValueReader(table, layout, targets, options, notes)
         self._zone = zones.zone_named(options.zone) if options.zone else _zone_in(table.header[layout.roles["time"]])
-        self._tags: dict[str, Target] = {}
         self._refused: list[Refusal] = []
         self._forward = 0  # steps forward in time less steps back
         notes.columns += layout.columns
-        if self._mark == ",":
-            notes.note("Numbers were read with a decimal comma.")
-        codes = [options.transformer, *(target.code for target in layout.channels.values())]
-        if not (any(codes) or "transformer" in layout.roles or layout.is_long):
-            raise FormatError(f"The file names no transformer. {_NO_TRANSFORMER}")
 
     def chunks(self) -> Iterator[Readings]:
         """Rows in a repeated autumn hour come last, since the rows around them must be seen to place them."""
@@ -66,7 +41,8 @@ class SeriesTable:
             self._description.rows += len(block) + len(block.refused)
             self._refused = list(block.refused)
             block, time, zoned = self._timed(block)
-            values = self._values(block)
+            values = self._values.read(block)
+            self._refused += values.refused
             first, second = self._in_utc(values, time, zoned)
             keep = None
             if first is not second and (first != second).any():
@@ -89,7 +65,7 @@ class SeriesTable:
         if not stamps.valid.all():
             for row in np.flatnonzero(~stamps.valid).tolist():
                 if not self._repeats_header(block, row):
-                    self._refuse(block, row, self.layout.roles["time"], not_a_time(texts[row].as_py()))
+                    self._refuse(block, row, not_a_time(texts[row].as_py()))
             rows = np.flatnonzero(stamps.valid)
             block, time, zoned = block.take(rows), time[rows], zoned[rows]
         self._forward += int(np.sign(time[1:] - time[:-1]).sum())
@@ -106,96 +82,7 @@ class SeriesTable:
         self._description.rows -= 1
         return True
 
-    def _values(self, block: Block) -> _Values:
-        """Every finite value, with its transformer and channel."""
-        targets, which, row, value = self._long(block) if self.layout.is_long else self._wide(block)
-        codes, unit = {self._options.transformer: 0}, np.zeros(len(row), np.int32)
-        if "transformer" in self.layout.roles:
-            named = block.columns[self.layout.roles["transformer"]].dictionary_encode()
-            unit = _indexes(
-                [_as_text(code) or self._options.transformer for code in named.dictionary.to_pylist()], codes
-            )
-            unit = unit[named.indices.to_numpy()][row]
-        if any(target.code for target in targets):
-            own = _indexes([target.code for target in targets], codes)
-            unit = np.where(np.array([bool(target.code) for target in targets])[which], own[which], unit)
-        channels: dict[str, int] = {}
-        channel = _indexes([target.channel for target in targets], channels)[which]
-        if "" in codes and (nameless := unit == codes[""]).any():
-            self._refuse_nameless(block, row[nameless], whole=bool(nameless.all()))
-            unit, channel, row, value = (array[~nameless] for array in (unit, channel, row, value))
-        return _Values(list(codes), list(channels), unit, channel, row, value)
-
-    def _refuse_nameless(self, block: Block, rows: NDArray[np.intp], whole: bool) -> None:
-        if whole and "transformer" not in self.layout.roles and not any(t.code for t in self._tags.values()):
-            raise FormatError(f"The file names no transformer. {_NO_TRANSFORMER}")
-        cause = "No transformer is named."
-        self._refused += [Refusal(line, "transformer", cause) for line in np.unique(block.lines[rows]).tolist()]
-
-    def _wide(self, block: Block) -> tuple[list[Target], Indexes, NDArray[np.intp], Floats]:
-        targets = list(self.layout.channels.values())
-        grid = np.empty((len(block), len(targets)))
-        for place, (index, target) in enumerate(self.layout.channels.items()):
-            grid[:, place] = self._numbers(block, index, [target], None)
-        row = np.repeat(np.arange(len(block)), len(targets))
-        which, value = np.tile(np.arange(len(targets), dtype=np.int32), len(block)), grid.ravel()
-        if (present := np.isfinite(value)).all():
-            return targets, which, row, value
-        return targets, which[present], row[present], value[present]
-
-    def _long(self, block: Block) -> tuple[list[Target], Indexes, NDArray[np.intp], Floats]:
-        roles = self.layout.roles
-        tags = block.columns[roles["tag"]]
-        if "unit" in roles:  # each tag and unit is treated like a heading
-            unit = block.columns[roles["unit"]]
-            labelled = pc.binary_join_element_wise(tags, " (", unit, ")", "")
-            tags = pc.if_else(pc.or_(pc.equal(unit, ""), pc.equal(tags, "")), tags, labelled)
-        distinct = tags.dictionary_encode()
-        names, which = distinct.dictionary.to_pylist(), distinct.indices.to_numpy()
-        self._targets.decide(names)
-        for place, name in enumerate(names):
-            if name not in self._tags:
-                target = self._targets.decided[name]
-                if target.channel == "load":
-                    target = checked_load(target, block.columns[roles["value"]].filter(which == place), False)
-                self._tags[name] = target
-                self._description.columns += [target.describe(name, is_tag=True)] if name else []
-        if "" in names:
-            for row in np.flatnonzero(which == names.index("")).tolist():
-                self._refuse(block, row, roles["tag"], "The tag is missing.")
-        targets = [self._tags[name] for name in names]
-        value = self._numbers(block, roles["value"], targets, which)
-        rows = np.flatnonzero(np.isfinite(value) & np.array([t.channel != IGNORE for t in targets], bool)[which])
-        return targets, which[rows], rows, value[rows]
-
-    def _numbers(self, block: Block, index: int, targets: list[Target], which: Indexes | None) -> Floats:
-        """A column in its channels' own units. `which` gives each row's target where there are several."""
-        column = block.columns[index]
-        value, causes = parse_numbers(column, self._mark)
-        if (absent := np.isnan(value).sum() - len(causes)) and absent > pc.equal(column, "").true_count:
-            self._description.note("Cells such as Bad or #N/A were read as no value.")
-        for place, target in enumerate(targets):
-            change = (
-                units.conversion(target.unit, CHANNELS[target.channel].unit) if target.channel in CHANNELS else None
-            )
-            if change and change.changes:
-                value = change.apply(value) if which is None else np.where(which == place, change.apply(value), value)
-        quality = self.layout.quality.get(index, self.layout.roles.get("quality"))
-        if quality is not None and (bad := cells.is_bad(block.columns[quality])).any():
-            value = np.where(bad, np.nan, value)
-            causes = {row: cause for row, cause in causes.items() if not bad[row]}
-            self._description.note(f"Values whose {self.table.header[quality]!r} is bad were left out.")
-        for row, cause in causes.items():
-            channel, text = targets[0 if which is None else which[row]].channel, column[row].as_py()
-            if (found := cells.unusual_value(text, channel, self._mark)) is not None:
-                value[row] = found
-                if cells.is_below_detection(text, channel):
-                    self._description.note("Gas below the detection limit, such as <0.5 or ND, was read as 0.")
-            elif channel != IGNORE:
-                self._refuse(block, row, index, cause)
-        return value
-
-    def _in_utc(self, values: _Values, time: Times, zoned: Mask) -> tuple[Times, Times]:
+    def _in_utc(self, values: Values, time: Times, zoned: Mask) -> tuple[Times, Times]:
         """For each value, as `zones.to_utc` gives it."""
         if zoned.all():
             stamps = time[values.row]
@@ -212,7 +99,7 @@ class SeriesTable:
         return first, second
 
     def _repeated_hours(self, block: Block, wall: Times) -> Readings:
-        values = self._values(block)
+        values = self._values.read(block)
         self._refused = []  # their cells were judged the first time round
         first, second = self._in_utc(values, wall, np.zeros(len(block), bool))
         sources = [
@@ -229,7 +116,7 @@ class SeriesTable:
             self._refuse_time(block, row, _UNORDERED)
         return self._readings(block, values, np.where(late[values.row], second, first), ~unknown[values.row])
 
-    def _readings(self, block: Block, values: _Values, time: Times, keep: Mask | None) -> Readings:
+    def _readings(self, block: Block, values: Values, time: Times, keep: Mask | None) -> Readings:
         arrays = values.unit, values.channel, time, values.value, block.lines[values.row]
         unit, channel, time, value, line = arrays if keep is None else (array[keep] for array in arrays)
         codes, unit = _only_used(values.codes, unit)
@@ -239,27 +126,20 @@ class SeriesTable:
             refused = [replace(refusal, field=f"{self.table.sheet}: {refusal.field}") for refusal in refused]
         return Readings(codes, channels, unit, channel, time, value, line, refused)
 
-    def _refuse(self, block: Block, row: int, column: int, cause: str) -> None:
-        self._refused.append(Refusal(int(block.lines[row]), self.table.header[column] or f"column {column + 1}", cause))
+    def _refuse(self, block: Block, row: int, cause: str) -> None:
+        self._refused.append(
+            Refusal(int(block.lines[row]), self.table.header[self.layout.roles["time"]] or "time", cause)
+        )
 
     def _refuse_time(self, block: Block, row: int, cause: str) -> None:
         text = self.layout.times(block.take(np.array([row])))[0].as_py()
-        self._refuse(block, row, self.layout.roles["time"], f"{text!r}: {cause}")
+        self._refuse(block, row, f"{text!r}: {cause}")
 
 
 def _zone_in(heading: str) -> tzinfo | None:
     """The zone that a heading such as `Time (UTC+1)` or `timestamp_utc` states."""
     stated = split_unit(heading)[1] or heading.partition(" ")[2].rpartition(" ")[2]
     return (stated and zones.find_zone(stated)) or (zones.find_zone("UTC") if "utc" in words(heading) else None)
-
-
-def _as_text(code: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running a code such as `=T1` as a formula."""
-    return code[1:] if code[:1] == "'" and code[1:2] in tuple("=+-@") else code
-
-
-def _indexes(names: list[str], known: dict[str, int]) -> Indexes:
-    return np.array([known.setdefault(name, len(known)) for name in names], np.int32)
 
 
 def _only_used(names: list[str], index: Indexes) -> tuple[list[str], Indexes]:

@@ -1,11 +1,8 @@
 """A CSV, TSV, XLSX, XLS or ODS file as a header and blocks of text cells, each row with its true line number."""
 
-import csv
 import io
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import IO, TypeAlias
 
 import chardet
@@ -15,21 +12,19 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from fleet.formats import units, workbooks
+from fleet.formats import workbooks
+from fleet.formats.delimited import MAX_COLUMNS, Known, find_header, split_records
 from fleet.formats.records import FormatError, Refusal
 
 Source: TypeAlias = bytes | IO[bytes]
-Known: TypeAlias = Callable[[str], bool]
 
 BLOCK_CHARS = 4_000_000
 MAX_LINE_CHARS = 1_000_000
-MAX_COLUMNS = 5000
 HEADER_WITHIN_ROWS = 100
 
 _SEPARATORS = ",;\t|"
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "gb18030")
 _SAMPLE_BYTES = 1_000_000
-_NUMBER_OR_DATE = re.compile(r"[-+<>]?[.,]?\d[-+\d.,:/ TZeE]*")
 _TOO_LONG = f"A line is longer than {MAX_LINE_CHARS:,} characters, so the file is not a table."
 
 
@@ -73,7 +68,7 @@ class Table:
         text.seek(0)
         head = _head(text)
         choices = [mark for mark in _SEPARATORS if not sheet and any(mark in line for line in head)] or [","]
-        found = max((_find_header(head, mark, known) for mark in choices), key=lambda header: header.score)
+        found = max((find_header(head, mark, known) for mark in choices), key=lambda header: header.score)
         self.header, self._separator, self._body_starts = found.cells, found.separator, found.lines_used
         self.header_line = found.row if sheet else found.line
         self._lines_before = found.rows_used if sheet else found.lines_used
@@ -122,7 +117,7 @@ class Table:
         while quotes % 2 and parts[-1] and extra < MAX_LINE_CHARS:
             parts.append(_line(self._text))
             quotes, extra = quotes + parts[-1].count('"'), extra + len(parts[-1])
-        return "".join(parts)
+        return "".join(parts).replace("\0", "")
 
     def _parse_regular(self, chunk: str, before: int) -> tuple[Block, int] | None:
         """The fast way, for text in which each line is one row of the header's width."""
@@ -149,12 +144,16 @@ class Table:
 
     def _parse_any(self, chunk: str, before: int) -> tuple[Block, int]:
         width, count = len(self.header), 0
+        text, was_full = io.StringIO(chunk).readlines(), False
         lines, rows, refused = [], [], []
-        for index, (start, end, cells) in enumerate(_records(io.StringIO(chunk).readlines(), self._separator)):
+        for index, (start, end, cells) in enumerate(split_records(text, self._separator)):
             line, count = (before + index + 1, index + 1) if self.sheet else (before + start + 1, end)
             if any(cells[width:]):
                 refused.append(Refusal(line, "row", f"It has {len(cells)} cells, but the header has {width}."))
+            elif end == len(text) and len(cells) < width and was_full and not chunk.endswith("\n"):
+                refused.append(Refusal(line, "row", "The file ends in the middle of this row."))
             elif any(cells):
+                was_full = len(cells) >= width
                 lines.append(line)
                 rows.append(cells[:width] + [""] * (width - len(cells)))
         columns = [pa.array([row[index] for row in rows], pa.string()) for index in range(width)]
@@ -203,27 +202,9 @@ def _head(text: io.TextIOWrapper) -> list[str]:
     lines: list[str] = []
     data_lines = 0
     while len(lines) < HEADER_WITHIN_ROWS and data_lines < 10 and (line := _line(text)):
-        lines.append(line)
+        lines.append(line.replace("\0", ""))
         data_lines += line[0].isdigit()
     return lines
-
-
-def _records(lines: list[str], separator: str) -> Iterator[tuple[int, int, list[str]]]:
-    """Each record's range of lines and its trimmed cells. A quote that is never closed costs only its own line."""
-    start = 0
-    while start < len(lines):
-        offset = start
-        remaining = (lines[index] for index in range(offset, len(lines)))
-        reader = csv.reader(remaining, delimiter=separator, skipinitialspace=True, strict=True)
-        try:
-            for cells in reader:
-                yield start, offset + reader.line_num, [cell.strip() for cell in cells]
-                start = offset + reader.line_num
-        except csv.Error:
-            line = lines[start][: csv.field_size_limit()]
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            yield start, start + 1, [cell.strip() for cell in cells]
-            start += 1
 
 
 def _without_blank_rows(block: Block) -> Block:
@@ -233,39 +214,3 @@ def _without_blank_rows(block: Block) -> Block:
         if not blank.any():
             return block
     return block.take(np.flatnonzero(~blank))
-
-
-@dataclass(frozen=True)
-class _Header:
-    score: tuple[int, int]
-    cells: list[str]
-    separator: str
-    line: int = 0
-    row: int = 0
-    lines_used: int = 0
-    rows_used: int = 0
-
-
-def _find_header(lines: list[str], separator: str, known: Known | None) -> _Header:
-    """The first row with the most known headings or, failing that, with the most words."""
-    records = list(_records(lines, separator))
-    scores = []
-    for _, _, cells in records:
-        texts = [cell for cell in cells[:MAX_COLUMNS] if cell and not _NUMBER_OR_DATE.fullmatch(cell)]
-        scores.append((sum(known(text) for text in texts if len(text) < 200) if known else 0, len(texts)))
-    filled = [index for index, record in enumerate(records) if any(record[2])]
-    if not filled:
-        return _Header((-1, -1), [], separator)
-    chosen = last = max(filled, key=scores.__getitem__)
-    header = records[chosen][2]
-    for below in islice((index for index in filled if index > chosen), 1):
-        if _holds_units(cells := records[below][2]):
-            stated = [cell.strip("()[] ") if units.is_unit(cell) else "" for cell in cells] + [""] * len(header)
-            header = [f"{name} ({unit})" if unit else name for name, unit in zip(header, stated, strict=False)]
-            last = below
-    return _Header(scores[chosen], header, separator, records[chosen][0] + 1, chosen + 1, records[last][1], last + 1)
-
-
-def _holds_units(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell.strip("-")]
-    return 2 * sum(map(units.is_unit, filled)) >= len(filled) > 0 and not any(map(_NUMBER_OR_DATE.fullmatch, filled))

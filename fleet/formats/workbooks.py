@@ -99,6 +99,8 @@ def _main(folder: Path) -> dict[str, object]:
     except PasswordError:
         return {"error": "The workbook is protected by a password. Save a copy without one."}
     except (CalamineError, zipfile.BadZipFile) as error:
+        if "Cell limit" in str(error):
+            return {"error": _TOO_LARGE}
         return {"error": f"The file is damaged, or is not an XLSX, XLS or ODS workbook ({error})."}
 
 
