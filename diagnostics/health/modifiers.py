@@ -1,0 +1,99 @@
+"""How test results and inspections modify the score that age alone would give, under CNAIM."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from math import log10
+
+from diagnostics.gas.sample import amount, gas_name
+from diagnostics.health import tables
+from diagnostics.health.tables import VoltageClass
+
+NEW = 0.5
+WORST = 10.0
+_DIVIDER = 1.5
+_OIL_TEXTS = {"water": "water {:g} ppm", "acidity": "acidity {:g} mg KOH/g", "breakdown_voltage": "breakdown {:g} kV"}
+
+
+@dataclass(frozen=True)
+class Modifier:
+    label: str
+    detail: str
+    factor: float  # multiplies the score
+    collar: float = NEW  # the least that the score can then be
+
+
+def combine(factors: Iterable[float], count: int) -> float:
+    """The worst factor counts in full and the next few in part. If none is bad, the two best count likewise."""
+    ordered = sorted([*factors, 1.0, 1.0], reverse=True)
+    if ordered[0] > 1:
+        return ordered[0] + sum(factor - 1 for factor in ordered[1:count] if factor > 1) / _DIVIDER
+    return ordered[-1] + (ordered[-2] - 1) / _DIVIDER
+
+
+def oil_score(tests: Mapping[str, float], voltage: VoltageClass) -> float:
+    scores = tables.OIL_SCORES[voltage]
+    return sum(weight * scores[name](tests[name]) for name, weight in tables.OIL_WEIGHTS.items() if name in tests)
+
+
+def gas_score(ppm: Mapping[str, float]) -> float:
+    return sum(weight * tables.GAS_SCORES[gas](ppm[gas]) for gas, weight in tables.GAS_WEIGHTS.items() if gas in ppm)
+
+
+def oil(tests: Mapping[str, float], voltage: VoltageClass) -> Modifier | None:
+    measured = [text.format(tests[name]) for name, text in _OIL_TEXTS.items() if name in tests]
+    if not measured:
+        return None
+    score = oil_score(tests, voltage)
+    factor = (tables.OIL_FACTOR_HV if voltage == "HV" else tables.OIL_FACTOR)(score)
+    if len(measured) < len(_OIL_TEXTS):
+        factor = max(factor, 1)  # a test that was not done earns no credit
+    return Modifier("Oil quality", f"Oil score {score:,.0f}: {', '.join(measured)}", factor, tables.OIL_COLLAR(score))
+
+
+def gases(ppm: Mapping[str, float], previous: Mapping[str, float], voltage: VoltageClass) -> Modifier | None:
+    measured = {gas: ppm[gas] for gas in tables.GAS_WEIGHTS if gas in ppm}
+    if not measured:
+        return None
+    score, factor = gas_score(measured), 1.0
+    detail = f"Gas score {score:,.0f}"
+    comparable = all(gas in previous for gas in measured)
+    if voltage != "HV" and comparable and (before := gas_score({gas: previous[gas] for gas in measured})):
+        factor = tables.GAS_FACTOR(round(100 * (score - before) / before, 9))
+        detail += f", from {before:,.0f} in the sample before"
+    if score:
+        worst = max(measured, key=lambda gas: gas_score({gas: measured[gas]}))
+        detail += f"; {gas_name(worst)} at {amount(measured[worst])} ppm adds most"
+    return Modifier("Dissolved gases", detail, factor, min(max(score / tables.GAS_SCORE_PER_POINT, NEW), WORST))
+
+
+def furans(ppm: float | None) -> Modifier | None:
+    if ppm is None:
+        return None
+    detail = f"2-FAL {ppm:g} ppm"
+    if ppm >= 0.1:
+        detail += f", which suggests a degree of polymerisation near {polymerisation(ppm):.0f}"
+    return Modifier("Paper ageing", detail, tables.FURAN_FACTOR(ppm), min(max(2.33 * ppm**0.68, NEW), WORST))
+
+
+def polymerisation(furan_ppm: float) -> float:
+    """Chendong's estimate for kraft paper, which starts near 1,000 and has little strength left at 250."""
+    return max((1.51 - log10(furan_ppm)) / 0.0035, 0)
+
+
+def observed(states: Mapping[str, str]) -> Modifier | None:
+    return _from_states("Inspection", "{part}: {state} deterioration", states, tables.OBSERVED, count=3)
+
+
+def measured(states: Mapping[str, str]) -> Modifier | None:
+    return _from_states("Discharge and temperature", "{part} {state}", states, tables.MEASURED, count=2)
+
+
+def _from_states(
+    label: str, text: str, states: Mapping[str, str], table: Mapping[str, Mapping[str, tuple[float, float]]], count: int
+) -> Modifier | None:
+    found = {part: table[part][state] for part, state in states.items() if state in table[part]}
+    if not found:
+        return None
+    detail = "; ".join(text.format(part=part.replace("_", " "), state=states[part]) for part in found)
+    factors, collars = zip(*found.values(), strict=True)
+    return Modifier(label, detail.capitalize(), combine(factors, count), max(collars))
