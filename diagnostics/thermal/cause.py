@@ -1,0 +1,125 @@
+"""Names the cause of overheating, and says where a unit's sensors cannot tell two causes apart."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from diagnostics.series import Floats, Mask, Series
+from diagnostics.thermal.inputs import ambient_of, load_of
+from diagnostics.thermal.window import STEP, WINDOW, Fitted, describe
+from diagnostics.unit import Unit
+
+__all__ = ["STEP", "WINDOW", "Cause", "name_cause", "stressed"]
+
+MODEL = "pt-tnnet/1"
+OVERLOAD = 1.1  # per unit; a wind or solar unit at full output reads a few percent over its rating
+HIGH_AMBIENT = 40.0  # °C, where the standards' normal service conditions end
+PLAUSIBLE = 0.15  # a rival cause with this share of the probability is named too
+
+
+class Wording(NamedTuple):
+    name: str
+    check: str
+
+
+FAULTS = {
+    "winding": Wording("winding overheating", "have the winding resistance and turns ratio measured"),
+    "tap_changer": Wording("tap changer overheating", "have the tap contacts inspected, and avoid changing taps"),
+    "magnetic_circuit": Wording("core overheating", "check for overvoltage, and have the core earthing tested"),
+    "cooling": Wording("a cooling failure", "check the {cooling}"),
+    "overload": Wording("overload", "move load to another transformer"),
+    "high_ambient": Wording("high ambient temperature", "check the ventilation around the transformer"),
+}
+CAUSES = ("normal", *FAULTS)
+COOLING_PARTS = {"oil": "fans, pumps, radiator valves and oil level", "dry": "fans, filters and air ducts"}
+
+
+@dataclass(frozen=True)
+class Cause:
+    type: str  # the most probable of CAUSES, which may be "normal"
+    fault: str  # the most probable given that the heat is real
+    alternatives: tuple[str, ...]  # other faults that cannot be ruled out
+    probabilities: dict[str, float]
+    explanation: str
+    action: str
+    model: str = MODEL
+
+    def evidence(self) -> dict[str, Any]:
+        rounded = {cause: round(probability, 3) for cause, probability in self.probabilities.items()}
+        return {"cause": self.fault, "alternatives": list(self.alternatives), "probabilities": rounded}
+
+
+def stressed(unit: Unit, series: Series) -> Mask:
+    """The rows with overload or high ambient. Both heat a sound unit just as expected, so no departure shows them."""
+    return (load_of(unit, series) > OVERLOAD) | (ambient_of(series) > HIGH_AMBIENT)
+
+
+def name_cause(unit: Unit, measured: Series, expected: dict[str, Floats], rated: bool = True) -> Cause:
+    """Judge the WINDOW that ends with the last row of `measured`.
+
+    `expected` holds, for each temperature channel and row, what a healthy unit would read at that load and ambient.
+    Pass `rated=False` if `load` is scaled to the unit's usual peak because its rating is not known.
+    """
+    from diagnostics.thermal.network import shipped
+
+    window = describe(unit, measured, expected)
+    scores = shipped().probabilities(window.context[None], window.time[None], window.fourier[None])[0]
+    if not rated:
+        scores[CAUSES.index("overload")] = 0
+    return conclude(scores / scores.sum(), window.fitted)
+
+
+def conclude(scores: Floats, fitted: Fitted) -> Cause:
+    probabilities = dict(zip(CAUSES, scores.tolist(), strict=True))
+    fault, *others = sorted(FAULTS, key=lambda cause: -probabilities[cause])
+    faulty = sum(probabilities[cause] for cause in FAULTS)
+    hidden = inseparable(fault, fitted)
+    rivals = [cause for cause in others if cause not in hidden and probabilities[cause] > PLAUSIBLE * faulty]
+    return Cause(
+        type=CAUSES[int(scores.argmax())],
+        fault=fault,
+        alternatives=(*rivals, *hidden),
+        probabilities=probabilities,
+        explanation=_explanation([fault, *rivals], hidden),
+        action=_action([fault, *rivals], fitted),
+    )
+
+
+def inseparable(fault: str, fitted: Fitted) -> dict[str, str]:
+    """The causes that would look like `fault` on these sensors, each with the measurement that is lacking."""
+    bulk_only = not fitted.dry and not fitted.winding
+    coils_only = not fitted.dry and not fitted.top_oil and not fitted.phases
+    lookalikes = [
+        (not fitted.tap_changer, "tap changer temperature", {"tap_changer", "winding" if fitted.dry else "cooling"}),
+        (bulk_only, "winding temperature", {"winding", "cooling"}),
+        (coils_only, "top-oil temperature", {"winding", "cooling"}),
+        (not fitted.ambient, "ambient temperature", {"high_ambient", "magnetic_circuit"}),
+        (not fitted.load, "load", {"overload", "winding", "cooling", "magnetic_circuit"}),
+    ]
+    lacking = [(sensor, causes) for lacks, sensor, causes in lookalikes if lacks and fault in causes]
+    return {cause: sensor for sensor, causes in lacking for cause in FAULTS if cause in causes - {fault}}
+
+
+def _either(words: list[str]) -> str:
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} or {words[-1]}"
+
+
+def _explanation(likely: list[str], hidden: dict[str, str]) -> str:
+    sentence = f"The pattern points to {_either([FAULTS[cause].name for cause in likely])}"
+    if not hidden:
+        return f"{sentence}."
+    lacking, lookalikes = list(dict.fromkeys(hidden.values())), [FAULTS[cause].name for cause in hidden]
+    return f"{sentence}; with no {_either(lacking)} reading, {_either(lookalikes)} could look the same."
+
+
+def _action(likely: list[str], fitted: Fitted) -> str:
+    if likely == ["overload"]:
+        return "Bring the load within the headroom shown for this unit, or move it to another transformer."
+    parts = COOLING_PARTS["dry" if fitted.dry else "oil"]
+    # Cooling is the quickest to check, and needs no outage.
+    checks = [
+        FAULTS[cause].check.format(cooling=parts) for cause in sorted(likely, key=lambda cause: cause != "cooling")
+    ]
+    if not fitted.dry and likely[0] in ("winding", "tap_changer", "magnetic_circuit"):
+        checks.insert(0, "take an oil sample for gas analysis")
+    steps = "; ".join(checks)
+    return f"Add no load, and reduce it if the temperature keeps rising. {steps[0].upper()}{steps[1:]}."

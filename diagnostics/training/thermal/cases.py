@@ -1,0 +1,168 @@
+"""Labelled windows from simulated units, judged against baselines as imperfect as those learned in the field."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from diagnostics.series import DAY, HOUR, MINUTE, Floats, Series
+from diagnostics.simulation import thermal_site
+from diagnostics.simulation.thermal import Fault, Run, run
+from diagnostics.simulation.thermal_design import PHASES, VOLTAGES, WINDINGS, Design, random_design
+from diagnostics.thermal.cause import CAUSES, FAULTS, HIGH_AMBIENT, OVERLOAD
+from diagnostics.thermal.lag import lag
+from diagnostics.thermal.window import WINDOW, Window, describe
+
+STEP = 30 * MINUTE
+EPOCH = 20_000 * DAY
+LEARNING = 28 * DAY
+WATCHED = 10 * DAY  # a fault begins two days into this
+ONSET = 2 * DAY
+# A fault shows in a window once it has added this many K to a fitted sensor, or passed the overload or ambient
+# threshold, for this many hours. A winding fault on a windless day, say, cannot be named by anything.
+SHOWS_KELVIN = 5.0
+SHOWS_HOURS = 3.0
+TEMPERATURES = (*WINDINGS, "winding_temp", "top_oil_temp", "tap_changer_temp")
+LAG_HOURS = (0.4, 1.5, 5.0)
+
+
+@dataclass(frozen=True)
+class Cases:
+    context: np.ndarray
+    time: np.ndarray
+    fourier: np.ndarray
+    labels: np.ndarray  # indices into CAUSES
+    hours_shown: np.ndarray
+
+    @property
+    def inputs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.context, self.time, self.fourier
+
+
+def regressors(series: Series, load: bool = True, ambient: bool = True) -> Floats:
+    """Lagged losses and ambient, to which a baseline is fitted. It knows nothing of fans, wind or outages."""
+    drivers = np.column_stack([load * series.values["load"] ** 2, ambient * (series.values["ambient_temp"] - 20) / 20])
+    hours = np.diff(series.times, prepend=series.times[0]) / HOUR
+    lagged = [lag(drivers, np.exp(-hours / tau), drivers[0]) for tau in LAG_HOURS]
+    return np.column_stack([np.ones(len(series)), *lagged])
+
+
+def fit_baseline(inputs: Floats, temperatures: Floats) -> Floats:
+    return np.linalg.solve(inputs.T @ inputs + 0.02 * np.eye(inputs.shape[1]), inputs.T @ temperatures)
+
+
+class Specimen:
+    """One simulated unit with a healthy past, to be given one fault after another."""
+
+    def __init__(self, seed: int) -> None:
+        self.rng = rng = np.random.default_rng([seed, 1])
+        design = random_design(seed, "oil" if seed % 2 else "dry")
+        self.design = replace(design, channels=_fitted(design, rng))
+        self.temperatures = [name for name in self.design.channels if name in TEMPERATURES]
+        self.knows = "load" in self.design.channels, "ambient_temp" in self.design.channels
+        learned = EPOCH + int(rng.integers(365)) * DAY
+        self.start = learned + LEARNING + int(rng.integers(20 * 24)) * HOUR
+        healthy = run(self.design, learned, self.start + WATCHED, STEP)
+        past, self.twin = healthy.truth.between(learned, learned + LEARNING), healthy.truth[-(WATCHED // STEP) :]
+        self.weights = fit_baseline(regressors(past, *self.knows), self._table(past))
+
+    def _table(self, series: Series) -> Floats:
+        return np.column_stack([series.values[name] for name in self.temperatures])
+
+    def fault(self, cause: Any, sudden: bool = False) -> Fault:
+        rng, oil = self.rng, self.design.unit.kind == "oil"
+        sizes = {"overload": (1.15, 1.45), "high_ambient": (42, 55), "magnetic_circuit": (8, 20 if oil else 25)}
+        one_phase = 0.6 if cause in ("cooling", "magnetic_circuit") else 0.85
+        slowest = 6 * HOUR if cause in ("overload", "high_ambient") else 3 * DAY
+        return Fault(
+            cause,
+            onset=self.start + ONSET,
+            size=rng.uniform(*sizes.get(cause, (10, 35))),
+            ramp=0 if sudden else int(slowest * rng.random() ** 3),
+            phase=PHASES[rng.integers(3)] if rng.random() < one_phase else None,
+        )
+
+    def watch(self, faults: list[Fault]) -> tuple[Run, dict[str, Floats]]:
+        """A run, and what the baseline expects of it."""
+        watched = run(self.design, self.start, self.start + WATCHED, STEP, faults)
+        inputs = regressors(watched.truth, *self.knows)
+        expected = inputs @ self.weights
+        expected += self._field_error(watched.truth, expected - watched.truth.values["ambient_temp"][:, None])
+        return watched, dict(zip(self.temperatures, expected.T, strict=True))
+
+    def _field_error(self, series: Series, rise: Floats) -> Floats:
+        """What no simulation holds: slow errors shared by all sensors, smaller ones of each, and a wrong gain."""
+        rng, seed = self.rng, int(self.rng.integers(2**31))
+
+        def slow(stream: str) -> Floats:
+            return sum(thermal_site.wander(seed, f"{stream} {hours}", series.times, hours * HOUR) for hours in (7, 60))
+
+        shared = rng.uniform(0.2, 1.2) * slow("shared")[:, None] + rng.normal(0, 0.015) * rise
+        return shared + rng.uniform(0.05, 0.3) * np.column_stack([slow(name) for name in self.temperatures])
+
+    def showing(self, cause: str, truth: Series, twin: Series) -> np.ndarray:
+        """For each row, whether the fault shows."""
+        if cause == "overload":
+            return truth.values["load"] > OVERLOAD
+        if cause == "high_ambient":
+            return truth.values["ambient_temp"] > HIGH_AMBIENT
+        return (self._table(truth) - self._table(twin)).max(axis=1) >= SHOWS_KELVIN
+
+    def window(self, watched: Run, expected: dict[str, Floats], rows: slice | np.ndarray) -> Window:
+        return describe(self.design.unit, watched.measured[rows], {name: row[rows] for name, row in expected.items()})
+
+    def cases(self, cause: str, count: int) -> Iterator[tuple[Window, float]]:
+        """Windows that end at random, early ones more often, and the hours for which the fault shows in each."""
+        rng, twin = self.rng, self.twin
+        faults = [] if cause == "normal" else [self.fault(cause)]
+        if cause not in ("normal", "overload", "high_ambient") and rng.random() < 0.1:
+            # A defect must be named even while the unit is also overloaded or in hot air.
+            stress = self.fault(rng.choice(["overload", "high_ambient"]))
+            faults.append(replace(stress, size=1.15 if stress.cause == "overload" else 43))
+            twin = run(self.design, self.start, self.start + WATCHED, STEP, faults[1:]).truth
+        watched, expected = self.watch(faults)
+        shows = self.showing(cause, watched.truth, twin)
+        for age in (WATCHED - ONSET) * rng.random(count) ** 1.5:
+            rows = self._rows(int(ONSET + age) // STEP)
+            hours = shows[rows].sum() * STEP / HOUR
+            if cause == "normal" or hours >= SHOWS_HOURS:
+                yield self.window(watched, expected, rows), hours
+
+    def _rows(self, end: int) -> np.ndarray:
+        """The rows of a window; one in seven has a gap of up to a day."""
+        rows = np.arange(end - WINDOW // STEP, end)
+        if self.rng.random() < 1 / 7:
+            first = self.rng.integers(-24, len(rows) - 6)
+            return np.delete(rows, slice(max(first, 0), min(max(first + self.rng.integers(48), 0), len(rows) - 2)))
+        return rows
+
+
+def _fitted(design: Design, rng: np.random.Generator) -> tuple[str, ...]:
+    """Half the units have every sensor needed to separate the six faults; the rest lack some."""
+    oil, complete = design.unit.kind == "oil", rng.random() < 0.5
+    windings = [WINDINGS, WINDINGS, ("winding_temp",)][rng.integers(3) if oil or not complete else 0]
+    has_winding = complete or not oil or rng.random() < 0.55
+    optional = [
+        (windings, has_winding),
+        (("top_oil_temp",), oil and (complete or not has_winding or rng.random() < 0.85)),
+        (("tap_changer_temp",), complete or rng.random() < 0.15),
+        (("ambient_temp",), complete or rng.random() < 0.8),
+        (("load",), complete or rng.random() < 0.92),
+        (VOLTAGES[:1], rng.random() < 0.4),
+        (("fans_on",), design.fan_gain > 1 and rng.random() < 0.5),
+    ]
+    return tuple(name for names, present in optional if present for name in names)
+
+
+def simulate_cases(seeds: range, windows: int) -> Cases:
+    """Up to `windows` cases of each fault from each unit, and half as many again of health."""
+    rows = []
+    for seed in seeds:
+        specimen = Specimen(seed)
+        for cause in CAUSES:
+            count = windows if cause in FAULTS else windows * 3 // 2
+            for window, hours in specimen.cases(cause, count):
+                inputs = (part.astype(np.float16) for part in (window.context, window.time, window.fourier))
+                rows.append((*inputs, CAUSES.index(cause), hours))
+    return Cases(*map(np.array, zip(*rows, strict=True)))
