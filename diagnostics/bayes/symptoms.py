@@ -126,7 +126,7 @@ class Grader:
         yield result
 
     def _absorption(self, side: str) -> Iterator[Result]:
-        """The ratios, from timed readings where there are any. A ratio given as such is taken to be the HV winding's."""
+        """The ratios, from timed readings where there are any. A bare ratio is taken for the HV winding's."""
         resistance = self._resistance_at_20(side) or 0
         for key, early, late, waiver in (
             ("absorption_ratio", f"insulation_15s_{side}", f"insulation_60s_{side}", ABSORPTION_WAIVER),

@@ -1,0 +1,146 @@
+import datetime
+import io
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from diagnostics.bayes.fields import FIELDS
+from fleet.formats.options import Options
+from fleet.formats.records import FormatError
+from fleet.formats.reportcolumns import recognise
+from fleet.formats.reports import format_value, from_json, parse_value, read_reports
+
+
+def read(text, **options):
+    return read_reports(text.encode(), Options(**options))[0]
+
+
+def test_below_detection_is_not_the_same_as_not_measured():
+    (entry,) = read("unit,date,H₂,C2H2,CH4,C2H6,BDV,IR\nT1,2024-01-31,12,<0.5,ND,,ND,>10000\n")
+
+    assert (entry.transformer, entry.date) == ("T1", datetime.date(2024, 1, 31))
+    assert entry.values == {"h2": 12, "c2h2": 0.5, "ch4": 0, "insulation_60s_hv": 10_000}
+    assert entry.qualifiers == {"c2h2": "<", "ch4": "<", "insulation_60s_hv": ">"}
+
+
+def test_a_laboratorys_sheet_needs_no_editing():
+    entries = read(
+        "Oil laboratory, annual results\n\nAsset;Report date;Sample date;Hydrogen (ppm);2-FAL (ppb);Sampling point\n"
+        "T1;09.02.2024;01.02.2024;12,5;250;Bottom valve\n\nT1;09.02.2024;01.02.2024;900;< 10;OLTC\n"
+    )
+
+    assert [(entry.row, entry.date.day, entry.compartment, entry.values) for entry in entries] == [
+        (4, 1, "main", {"h2": 12.5, "furan_2fal": 0.25}),
+        (6, 1, "tap_changer", {"h2": 900, "furan_2fal": 0.01}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "values"),
+    [
+        ("Core insulation (GΩ)", "0.014", {"core_insulation": 14}),
+        ("Core insulation", "0.014 GΩ", {"core_insulation": 14}),
+        ("R60 LV (MOhm)", "5250", {"insulation_60s_lv": 5250}),
+        ("LV winding resistance B (mOhm)", "119.6", {"resistance_lv_b": 0.1196}),
+        ("Core earth current, mA", "120", {"core_earth_current": 0.12}),
+        ("Tan δ (LV) (%)", "0.81", {"tan_delta_lv": 0.81}),
+        ("HV tan delta", "0.0081", {"tan_delta_hv": 0.81}),
+        ("Bushing capacitance (A)", "400", {"bushing_capacitance_a": 400}),
+        ("Oil temp (°F)", "104", {"oil_temp": 40}),
+        ("MAIN: Acetylene (µL/L)", "3", {"c2h2": 3}),
+        ("Withstand", "Failed", {"withstand_passed": 0}),
+    ],
+)
+def test_headings_and_units_are_understood(heading, cell, values):
+    assert read(f"date\t{heading}\n2024-01-31\t{cell}\n")[0].values == values
+
+
+@pytest.mark.parametrize("heading", ["CO2/CO", "C2H2/C2H4", "H2 rate", "H2 limit", "Total gas", "Health index"])
+def test_a_derived_figure_is_not_taken_for_a_measurement(heading):
+    assert recognise(heading) is None
+
+
+def test_every_field_is_known_by_its_name_and_by_its_label():
+    for name, spec in FIELDS.items():
+        assert recognise(name) == (name, "")
+        assert recognise(f"{spec.label} ({spec.unit})" if spec.unit else spec.label)[0] == name
+
+
+def test_a_plain_power_factor_is_the_oils_among_oil_tests_and_otherwise_the_windings():
+    assert "oil_tan_delta" in read("BDV,Power factor\n55,1\n")[0].values
+    assert "tan_delta_hv" in read("BDV,PI,Power factor\n55,2,1\n")[0].values
+
+
+def test_no_column_is_dropped_without_a_word():
+    _, description = read_reports(b"h2,Water (% sat),Colour\n1,40,2\n")
+
+    assert description.lines()[1:] == [
+        "Water (% sat) -> not used (% sat cannot be turned into ppm)",
+        "Colour -> not used (the heading is not known)",
+    ]
+
+
+def test_a_mapping_comes_before_what_is_recognised():
+    assert read("X,h2\n2,7\n", mapping={"X": "c2h2 (ppb)", "h2": "ignore"})[0].values == {"c2h2": 0.002}
+
+
+def test_a_bad_value_costs_only_itself_and_a_bad_date_its_row():
+    good, undated = read("date,h2,c2h2,co\n2024-01-31,lots,400,-4\n2024-02-31,1,2,3\n")
+
+    assert (good.values, good.error) == ({"c2h2": 400}, "")
+    assert [(refusal.row, refusal.field) for refusal in good.refused] == [(2, "h2"), (2, "co")]
+    assert "not a valid date" in undated.error
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("date,h2\n01/02/2024,5\n", "day first or month first"),
+        ("h2,Hydrogen\n1,2\n", "both hold h2"),
+        ("name,colour\nT1,2\n", "No column of test results"),
+    ],
+)
+def test_a_file_that_cannot_be_understood_says_why(text, cause):
+    with pytest.raises(FormatError, match=cause):
+        read(text)
+
+
+def test_every_sheet_with_results_is_read():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Annual results"])
+    for name, heading in (("Gases", "H2"), ("Oil", "BDV")):
+        sheet = book.create_sheet(name)
+        sheet.append(["Date", heading])
+        sheet.append([datetime.date(2024, 2, 1), 55])
+    book.save(file)
+
+    entries, description = read_reports(file.getvalue())
+    assert [(entry.sheet, entry.values) for entry in entries] == [
+        ("Gases", {"h2": 55}),
+        ("Oil", {"breakdown_voltage": 55}),
+    ]
+    assert "was not used" in description.notes[0]
+
+
+def test_json_takes_values_flat_or_nested():
+    head = {"transformer": "T1", "date": "2027-01-01"}
+    values = {"h2": 150, "c2h2": "<0.5", "co": None, "withstand_passed": False}
+    flat, nested = from_json(head | values), from_json([head | {"values": values}])
+
+    assert flat == nested
+    assert flat[0].values == {"h2": 150, "c2h2": 0.5, "withstand_passed": 0}
+
+
+@pytest.mark.parametrize(
+    "bad", [{"h2": True}, {"h2": [1]}, {"h2": float("inf")}, {"h3": 1}, {"date": "01/02/2027"}, {"comment": "a\0b"}]
+)
+def test_json_names_the_field_it_refuses(bad):
+    assert [refusal.field for refusal in from_json({"co": 1} | bad)[0].refused] == list(bad)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(st.floats(0, 1e6), st.sampled_from(["", "<", ">"]))
+def test_a_written_value_reads_back_equal(value, qualifier):
+    assert parse_value("h2", format_value(value, qualifier)) == (value, qualifier)
