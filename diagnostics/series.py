@@ -16,6 +16,8 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 YEAR = 8766 * HOUR
+DAWN = -100 * YEAR  # before any reading
+DOOM = 1000 * YEAR  # after any reading
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

@@ -1,0 +1,1 @@
+"""Alert states, limits, the outbox and email."""

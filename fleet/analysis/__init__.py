@@ -1,0 +1,1 @@
+"""Background tasks: load a unit's data, call the diagnostics, store what they find."""

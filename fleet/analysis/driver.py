@@ -1,0 +1,109 @@
+"""Takes due units in batches and hands them to their topic's analysis.
+
+A batch's results, its saved state and the deletion of its marks share one commit, so a killed worker loses nothing.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import InterfaceError, OperationalError, transaction
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from fleet.analysis.models import Failure
+from fleet.assets.models import Transformer
+from fleet.changes.live import announce
+from fleet.changes.sql import fetch
+
+logger = logging.getLogger(__name__)
+
+# Named, not imported, so that only the analysis worker loads the models. The number is the batch size.
+TOPICS = {
+    "series": ("fleet.analysis.series.analyse", 200),
+    "recordings": ("fleet.analysis.recordings.analyse", 10),
+    "ranking": ("fleet.analysis.reports.analyse", 200),
+    "health": ("fleet.analysis.health.analyse", 200),
+}
+LOCKS = 1  # the class of advisory locks that analysis takes, one for each unit
+LONGEST_WAIT = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Work:
+    transformer: Transformer
+    since: int | None  # the earliest time that changed, for series
+
+
+def drain() -> None:
+    """Work until nothing is due. The topics take turns, so that none starves another."""
+    while any([_take_batch(topic) for topic in TOPICS]):  # noqa: C419
+        pass
+
+
+def lock_units(units: Sequence[int]) -> list[int]:
+    """Those of the units that no other worker has, now held until the transaction ends."""
+    query = "SELECT unit FROM unnest(%b::int[]) unit WHERE pg_try_advisory_xact_lock(%s, unit)"
+    return [unit for (unit,) in fetch(query, sorted(units), LOCKS)]
+
+
+def _take_batch(topic: str) -> bool:
+    path, size = TOPICS[topic]
+    due = _due_units(topic, 2 * size)  # twice a batch: another worker may hold the first
+    if not due:
+        return False
+    with transaction.atomic():
+        units = lock_units(due[:size]) or lock_units(due[size:])
+        marks = fetch(
+            """SELECT transformer_id, min(since), array_agg(id) FROM changes_due
+            WHERE topic = %s AND transformer_id = ANY(%b::int[]) GROUP BY 1 ORDER BY min(id)""",
+            *(topic, units),
+        )
+        transformers = Transformer.objects.in_bulk([unit for unit, _, _ in marks])
+        batch = [Work(transformers[unit], since) for unit, since, _ in marks if unit in transformers]
+        failed = _run(topic, lambda part: import_string(path)(part), batch) if batch else set()
+        done = [mark for unit, _, ids in marks if unit not in failed for mark in ids]
+        fetch("DELETE FROM changes_due WHERE id = ANY(%b::bigint[])", done)
+        Failure.objects.filter(topic=topic, transformer_id__in=transformers.keys() - failed).delete()
+        if batch:
+            announce("analysis", transformers)
+    return bool(marks)
+
+
+def _due_units(topic: str, limit: int) -> list[int]:
+    """The longest waiting first, but units with only current data ahead of those working through history."""
+    query = """
+        SELECT transformer_id FROM (
+            SELECT transformer_id, id, since FROM changes_due due WHERE topic = %s AND NOT EXISTS (
+                SELECT FROM analysis_failure failure
+                WHERE (failure.transformer_id, failure.topic) = (due.transformer_id, due.topic) AND retry_at > now()
+            ) ORDER BY id LIMIT 20000
+        ) oldest GROUP BY transformer_id
+        ORDER BY min(since) < (date_part('epoch', now()) - 86400) * 1e6, min(id) LIMIT %s"""
+    return [unit for (unit,) in fetch(query, topic, limit)]
+
+
+def _run(topic: str, analyse: Callable[[Sequence[Work]], None], batch: Sequence[Work]) -> set[int]:
+    """Analyse the batch, halving it to find any unit that fails. Returns those units."""
+    try:
+        with transaction.atomic():
+            analyse(batch)
+    except (InterfaceError, OperationalError):
+        raise  # the database's trouble, not a unit's
+    except Exception as error:
+        if len(batch) > 1:
+            middle = len(batch) // 2
+            return _run(topic, analyse, batch[:middle]) | _run(topic, analyse, batch[middle:])
+        logger.exception("The %s analysis of %s failed", topic, batch[0].transformer)
+        _back_off(topic, batch[0].transformer, error)
+        return {batch[0].transformer.id}
+    return set()
+
+
+def _back_off(topic: str, transformer: Transformer, error: Exception) -> None:
+    failure = transformer.failures.filter(topic=topic).first() or Failure(transformer=transformer, topic=topic)
+    failure.attempts += 1
+    failure.error = repr(error)[:500]
+    failure.retry_at = timezone.now() + min(LONGEST_WAIT, timedelta(seconds=10 * 2 ** min(failure.attempts, 10)))
+    failure.save()

@@ -1,0 +1,63 @@
+"""Lists: paged as JSON, or whole as streamed CSV."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import mixins, renderers
+from rest_framework.generics import GenericAPIView
+from rest_framework.request import Request
+
+from fleet.api.streaming import stream
+
+CSV_TYPE = "text/csv; charset=utf-8"
+ROWS_AT_ONCE = 1_000
+
+
+class CsvRenderer(renderers.JSONRenderer):
+    """Makes `?format=csv` selectable. Views stream the CSV themselves, so only errors come here, and stay JSON."""
+
+    media_type = "text/csv"
+    format = "csv"
+
+    def render(self, data: Any, accepted_media_type: Any = None, renderer_context: Any = None) -> bytes:
+        renderer_context["response"]["Content-Type"] = "application/json"
+        return super().render(data)
+
+
+def csv_cell(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if isinstance(value, dict | list):
+        value = json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str) and (value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))):
+        return f"'{value}"
+    return value
+
+
+def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows([csv_cell(value) for value in row] for row in rows)
+    return text.getvalue().encode()
+
+
+class ExportedList(mixins.ListModelMixin, GenericAPIView):
+    """A list that `?format=csv` gives whole, with the serializer's fields as its columns."""
+
+    renderer_classes = [renderers.JSONRenderer, CsvRenderer]
+
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+        if request.accepted_renderer.format != "csv":
+            return super().list(request, *args, **kwargs)
+        rows = self.filter_queryset(self.get_queryset())
+        return stream(self._csv(rows), CSV_TYPE, f"{rows.model._meta.verbose_name_plural}.csv")
+
+    def _csv(self, rows: QuerySet) -> Iterator[bytes]:
+        columns = [name for name, field in self.get_serializer().fields.items() if not field.write_only]  # type: ignore[attr-defined]
+        yield csv_lines([columns])
+        last = 0
+        while part := list(rows.filter(id__gt=last).order_by("id")[:ROWS_AT_ONCE]):
+            last = part[-1].id
+            yield csv_lines([row.get(name) for name in columns] for row in self.get_serializer(part, many=True).data)

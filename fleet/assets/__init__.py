@@ -1,0 +1,1 @@
+"""Substations, transformers, sensors and limits."""

@@ -1,0 +1,41 @@
+"""Changes to the asset register, each audited and announced."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.forms.models import model_to_dict
+
+from diagnostics.series import DAWN
+from fleet.accounts.audit import audit
+from fleet.assets.models import Substation, Transformer
+from fleet.changes.due import mark_due
+from fleet.changes.feed import record_changes
+
+
+def substation_named(name: str) -> Substation:
+    return Substation.objects.get_or_create(name__iexact=name, defaults={"name": name})[0]
+
+
+@transaction.atomic
+def transformers_create(*, transformers: Sequence[Transformer], actor: object) -> None:
+    """Store new, validated transformers."""
+    Transformer.objects.bulk_create(transformers, batch_size=1000)
+    audit(actor, "added transformers", ", ".join(transformer.code for transformer in transformers))
+    record_changes("transformer", [(transformer.id, transformer.id) for transformer in transformers])
+
+
+@transaction.atomic
+def transformer_update(*, transformer: Transformer, actor: object) -> None:
+    """Store a validated change, and have the unit analysed again if the methods would see it."""
+    stored = Transformer.objects.select_for_update(no_key=True).get(id=transformer.id)
+    before, after = model_to_dict(stored), model_to_dict(transformer)
+    changed = {name: [before[name], value] for name, value in after.items() if value != before[name]}
+    if not changed:
+        return
+    transformer.save()
+    audit(actor, "changed transformer", transformer, **changed)
+    record_changes("transformer", [(transformer.id, transformer.id)])
+    if transformer.as_unit() != stored.as_unit():
+        mark_due("series", {transformer.id: DAWN})
+    mark_due("ranking", [transformer.id])
+    mark_due("health", [transformer.id])

@@ -1,0 +1,24 @@
+"""Asking the analysis worker to look at units."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, TypeAlias
+
+from fleet.changes.sql import fetch
+from fleet.changes.workers import wake
+
+Topic: TypeAlias = Literal["series", "recordings", "ranking", "health"]
+
+
+def mark_due(topic: Topic, units: Iterable[int] | Mapping[int, int]) -> None:
+    """Call inside the transaction that changed the data. For series, map each unit to its earliest changed time."""
+    ids = list(units)
+    if not ids:
+        return
+    since = list(units.values()) if isinstance(units, Mapping) else []
+    fetch(
+        "INSERT INTO changes_due (topic, transformer_id, since) SELECT %s, * FROM unnest(%b::int[], %b::bigint[])",
+        topic,
+        ids,
+        since,
+    )
+    wake("analyse", "analysis")

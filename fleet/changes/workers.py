@@ -1,0 +1,29 @@
+"""Waking the workers, and knowing that they are alive."""
+
+from datetime import timedelta
+
+from django.db.models.functions import Now
+from procrastinate.contrib.django import app
+
+from fleet.changes.models import Heartbeat
+
+# Each queue has a process of its own, so that no import or analysis delays an email. The value is its thread count.
+QUEUES = {"alerts": 2, "analysis": 1, "imports": 2}
+HEARTBEAT_INTERVAL = timedelta(seconds=4)
+
+
+def wake(task: str, queue: str) -> None:
+    """Queue a job that drains one of the product's tables. It starts when the current transaction commits."""
+    app.configure_task(task, queue=queue).defer()
+
+
+def beat(queue: str) -> None:
+    Heartbeat.objects.bulk_create(
+        [Heartbeat(queue=queue, time=Now())], update_conflicts=True, unique_fields=["queue"], update_fields=["time"]
+    )
+
+
+def stopped_workers() -> list[str]:
+    """The queues that no worker has attended to lately."""
+    alive = Heartbeat.objects.filter(time__gt=Now() - 4 * HEARTBEAT_INTERVAL).values_list("queue", flat=True)
+    return sorted(QUEUES.keys() - set(alive))

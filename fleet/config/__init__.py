@@ -1,0 +1,1 @@
+"""Settings, URLs, the embedded database and the processes that make up a site."""

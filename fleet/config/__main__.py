@@ -1,0 +1,3 @@
+from fleet.config.cli import main
+
+main()

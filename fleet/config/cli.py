@@ -1,0 +1,53 @@
+"""The `coilwatch` program: Django's commands, with the database made ready for those that use it."""
+
+import os
+import signal
+import sys
+from contextlib import ExitStack
+
+import django
+from django.core.management import call_command, execute_from_command_line, get_commands
+from django.db import OperationalError, connection
+
+from fleet.config import paths
+from fleet.config.embedded import DatabaseUnavailable, EmbeddedDatabase
+
+WITHOUT_DATABASE = {"check", "diagnose", "evaluate", "spectacular", "test", "train"}
+WITHOUT_MIGRATING = {"makemigrations", "migrate", "restore", "showmigrations", "web", "worker"}
+MIGRATION_LOCK = 0x636F696C
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "fleet.config.settings"
+    # The arrays are small and several processes share the cores, so maths libraries' threads only get in the way.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    django.setup()
+    command = sys.argv[1] if len(sys.argv) > 1 else ""
+    try:
+        with ExitStack() as stack:
+            if command in get_commands().keys() - WITHOUT_DATABASE and not {"-h", "--help"} & set(sys.argv):
+                if not os.environ.get("DATABASE_URL"):
+                    stack.enter_context(EmbeddedDatabase(paths.data_dir()).joined())
+                stack.callback(connection.close_pool)  # type: ignore[attr-defined]
+                if command not in WITHOUT_MIGRATING:
+                    migrate()
+            execute_from_command_line()
+    except DatabaseUnavailable as error:
+        sys.exit(str(error))
+    except OperationalError as error:
+        sys.exit(f"The database is not available: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def migrate() -> None:
+    """Bring the schema up to date, one process at a time."""
+    from django.db.migrations.executor import MigrationExecutor
+
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0)
+        cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

@@ -1,0 +1,38 @@
+import logging
+import threading
+import time
+from argparse import ArgumentParser
+from typing import Any
+
+from django.db import Error, connection
+from procrastinate.contrib.django import app
+
+from fleet.changes import workers
+from fleet.config.child import ChildCommand
+
+logger = logging.getLogger(__name__)
+
+
+class Command(ChildCommand):
+    help = "Run one worker. A site needs at least one for each queue."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("queue", choices=workers.QUEUES)
+
+    def handle(self, *args: Any, queue: str, **options: Any) -> None:
+        threading.Thread(target=_keep_beating, args=[queue], daemon=True).start()
+        with app.replace_connector(app.connector.get_worker_connector()):  # type: ignore[attr-defined]
+            # Polling as well as listening, because a database restart can cost a worker its LISTEN.
+            app.run_worker(queues=[queue], name=queue, concurrency=workers.QUEUES[queue], fetch_job_polling_interval=2)
+
+
+def _keep_beating(queue: str) -> None:
+    while True:
+        try:
+            workers.beat(queue)
+        except Error as error:
+            logger.warning("No heartbeat from the %s worker: %s", queue, error)
+        finally:
+            connection.close()
+        time.sleep(workers.HEARTBEAT_INTERVAL.total_seconds())

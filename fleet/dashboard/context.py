@@ -1,0 +1,16 @@
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from fleet.accounts.roles import RIGHTS
+
+
+def site(request: HttpRequest) -> dict[str, Any]:
+    role = getattr(getattr(request, "user", None), "role", "")
+    return {
+        "can": dict.fromkeys(RIGHTS.get(role, ()), True),
+        "demo": settings.DEMO,
+        "email_enabled": settings.EMAIL_ENABLED,
+        "site_zone": settings.TIME_ZONE,
+    }

@@ -1,0 +1,66 @@
+"""Template tags and filters that every template has."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+
+from diagnostics.channels import describe
+from diagnostics.series import to_datetime
+
+register = template.Library()
+
+
+@register.simple_tag
+def chart(figure: Any, description: str) -> str:
+    """Draws a Plotly figure. The description is for people who cannot see it."""
+    return format_html(
+        '<div class="chart" role="img" aria-label="{}" style="min-height:{}px" data-figure="{}"></div>',
+        description,
+        figure.layout.height,
+        figure.to_json(),
+    )
+
+
+@register.simple_tag
+def badge(level: str, text: str = "") -> str:
+    """A shape, a colour and a word: critical, warning, info, normal or unknown."""
+    return format_html('<span class="badge {}">{}</span>', level, text or level.capitalize())
+
+
+@register.filter
+def when(moment: datetime | int | None) -> str:
+    """A datetime, or microseconds, on the site's clock."""
+    if not moment:
+        return "–"
+    local = timezone.localtime(_moment(moment))
+    return format_html('<time datetime="{}">{}</time>', local.isoformat(), f"{local:%Y-%m-%d %H:%M}")
+
+
+@register.filter
+def ago(moment: datetime | int | None) -> str:
+    """How long ago. The page keeps it counting."""
+    if not moment:
+        return "never"
+    local = timezone.localtime(_moment(moment))
+    shown = f"{local:%Y-%m-%d %H:%M}"
+    return format_html('<time data-ago datetime="{}" title="{}">{}</time>', local.isoformat(), shown, shown)
+
+
+@register.filter
+def percent(probability: float) -> str:
+    """Never 0 % or 100 %, which no model can claim."""
+    if probability < 0.005:
+        return "<1\u202f%"
+    return ">99\u202f%" if probability > 0.995 else f"{probability * 100:.0f}\u202f%"
+
+
+@register.filter
+def channel_label(name: str) -> str:
+    return describe(name).label
+
+
+def _moment(moment: datetime | int) -> datetime:
+    return moment if isinstance(moment, datetime) else to_datetime(moment)

@@ -1,0 +1,54 @@
+from django.db import models
+
+from diagnostics import findings
+from diagnostics.channels import describe
+from diagnostics.series import to_micros
+from fleet.assets.models import Transformer
+
+
+class Severity(models.TextChoices):
+    INFO = "info"
+    WARNING = "warning"
+    CRITICAL = "critical"
+
+
+class Finding(models.Model):
+    """The stored form of `diagnostics.findings.Finding`, which describes the fields."""
+
+    transformer = models.ForeignKey(Transformer, models.CASCADE, related_name="findings", db_index=False)
+    source = models.CharField(max_length=20, help_text="Which check keeps it up to date.")
+    condition = models.CharField(max_length=120)
+    kind = models.CharField(max_length=12)
+    type = models.CharField(max_length=40)
+    channel = models.CharField(max_length=64, blank=True)
+    severity = models.CharField(max_length=8, choices=Severity.choices)
+    started = models.DateTimeField()
+    raised = models.DateTimeField()
+    cleared = models.DateTimeField(null=True, blank=True)
+    withdrawn = models.BooleanField(default=False, help_text="The data it rested on has changed, and it does not hold.")
+    summary = models.TextField()
+    action = models.TextField()
+    model = models.CharField(max_length=60)
+    evidence = models.JSONField(default=dict)
+
+    class Meta:
+        indexes = [models.Index(fields=["transformer", "raised"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["transformer", "condition"], condition=models.Q(cleared=None), name="one_open_finding"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.summary
+
+    @property
+    def title(self) -> str:
+        name = self.type.replace("_", " ")
+        name = f"Sensor {name}" if self.kind == "sensor" else name[:1].upper() + name[1:]
+        return f"{name}, {describe(self.channel).label}" if self.channel else name
+
+    def as_result(self) -> findings.Finding:
+        values = {name: getattr(self, name) for name in findings.Finding.__dataclass_fields__}
+        times = {name: to_micros(values[name]) for name in ("started", "raised", "cleared") if values[name]}
+        return findings.Finding(**values | times)

@@ -1,0 +1,68 @@
+"""Taking an import's values out again, without losing any that another source also sent."""
+
+import numpy as np
+from django.db.models import Max, Min
+
+from diagnostics.series import DAWN, DOOM
+from fleet.telemetry import points as pts
+from fleet.telemetry.models import Conflict, Extent, Latest, Repeat
+from fleet.telemetry.points import Points
+from fleet.telemetry.reading import windows
+from fleet.telemetry.store import MEASURED
+from fleet.telemetry.writing import lock_units, newest_points
+
+
+def units_of(source: int) -> list[int]:
+    return sorted(set(Extent.objects.filter(source=source).values_list("transformer_id", flat=True)))
+
+
+def unwrite(unit: int, source: int) -> tuple[int, int]:
+    """Remove one unit's values of an import, in the caller's transaction. Returns their count and earliest time."""
+    latest = lock_units([unit])
+    extents = Extent.objects.filter(transformer_id=unit, source=source)
+    span = extents.aggregate(first=Min("first", default=0), last=Max("last", default=-1))
+    extents.delete()
+    Conflict.objects.filter(transformer_id=unit, source=source).delete()
+    Repeat.objects.filter(transformer_id=unit, source=source).delete()
+
+    removed = 0
+    for start, stop in windows(unit, span["first"], span["last"] + 1):
+        points = MEASURED.read({unit: (start, stop)}).copy()
+        _hand_over(points, unit, source)
+        going = points["source"] == source
+        removed += int(going.sum())
+        MEASURED.erase(unit, start, stop)
+        MEASURED.append(pts.pick(points, ~going))
+    if (latest["source"] == source).any():
+        _recount_latest(unit)
+    return removed, span["first"]
+
+
+def _hand_over(points: Points, unit: int, source: int) -> None:
+    """Give the import's points to a source that repeated them, or else to the first value that was kept aside."""
+    for repeat in Repeat.objects.filter(transformer_id=unit).order_by("id"):
+        within = (points["channel"] == repeat.channel) & (points["time"] >= repeat.first) & (points["time"] <= repeat.last)
+        points["source"][within & (points["source"] == source)] = repeat.source
+
+    going = np.flatnonzero(points["source"] == source)
+    if not len(going):
+        return
+    times = points["time"][going]
+    aside = Conflict.objects.filter(transformer_id=unit, time__range=(times.min(), times.max())).order_by("id")
+    if not aside.exists():
+        return
+    places = dict(zip(zip(points["channel"][going].tolist(), times.tolist(), strict=True), going.tolist(), strict=True))
+    promoted = []
+    for key, channel, time, value, other in aside.values_list("id", "channel_id", "time", "value", "source"):
+        if (at := places.pop((channel, time), None)) is not None:
+            points[at] = (unit, channel, time, value, other)
+            promoted.append(key)
+    Conflict.objects.filter(id__in=promoted).delete()
+
+
+def _recount_latest(unit: int) -> None:
+    latest = np.empty(0, pts.POINT)
+    for span in windows(unit, DAWN, DOOM):
+        latest = newest_points(pts.sort(pts.join(latest, newest_points(MEASURED.read({unit: span})))))
+    time = int(latest["time"].max()) if len(latest) else None
+    Latest.objects.filter(transformer_id=unit).update(points=latest.tobytes(), time=time)

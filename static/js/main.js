@@ -1,0 +1,3 @@
+import "./charts.js";
+import "./clock.js";
+import "./panels.js";
