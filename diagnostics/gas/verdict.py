@@ -14,8 +14,7 @@ from diagnostics.series import Floats
 MODEL = "gas-verdict/1"
 WEIGHTS = Path(__file__).with_name("verdict.safetensors")
 FEWEST_GASES = 2  # one gas gives no ratio
-# Between the 90th and 95th percentile levels, gases count as a fault from this probability. False alarms and
-# missed faults are then about as common as each other; see `./run evaluate gas`.
+# Gases that fail an IEEE test, but lie below the 95th percentile, count as a fault from this probability.
 FAULT_THRESHOLD = 0.5
 
 FLOORS = np.array([DETECTION_LIMITS[gas] for gas in FAULT_GASES])

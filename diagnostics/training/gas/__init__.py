@@ -5,7 +5,9 @@ from pathlib import Path
 from safetensors.numpy import save_file
 
 from diagnostics.gas.verdict import WEIGHTS
+from diagnostics.training.gas import monitor_trials
 from diagnostics.training.gas.cases import distinct_cases, read_rows
+from diagnostics.training.gas.monitor_files import read_monitors
 
 
 def train(data: Path) -> None:
@@ -14,3 +16,10 @@ def train(data: Path) -> None:
 
     cases = distinct_cases(read_rows(data))
     save_file(dict(fit_network(cases[~cases.tc10]).weights), WEIGHTS)
+
+
+def evaluate(data: Path) -> None:
+    from diagnostics.training.gas import verdict_trials
+
+    for title, table in (verdict_trials.report(read_rows(data)) | monitor_trials.report(read_monitors(data))).items():
+        print(f"{title}\n{table.to_string()}\n")

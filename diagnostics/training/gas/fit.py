@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -23,13 +23,16 @@ from diagnostics.gas.verdict import FEWEST_GASES, FLOORS, Network, features
 from diagnostics.series import Floats
 from diagnostics.training.gas.cases import MILD_THERMAL, NORMAL, ppm_of
 
-LESSONS = 40_000
+LESSONS = 60_000
 WIDTH = 64
-EPOCHS = 30
+EPOCHS = 40
 BATCH = 256
 # Nearly all training cases were labelled in China, some by the three-ratio code. Duval's zones were drawn from
-# other cases, so they get a seat on the committee.
-DUVAL_VOTE = 0.2
+# other cases, so they get a share of the vote. It grows with the total gas, because above 10,000 ppm the cases
+# are few, and in cross-validation the classifiers do no better there than the zones.
+DUVAL_SHARE = {1_000: 0.15, 10_000: 0.5}
+# Averaging leaves the committee too unsure. This power of its probabilities calibrates them in cross-validation.
+SHARPENING = 1.4
 ZONE_VOTES = {"DT": ("D2", "T3"), "S": ("PD", "T1")}
 
 
@@ -56,17 +59,21 @@ def fit_committee(cases: pd.DataFrame, seed: int) -> Committee:
     merged = faulty[faulty.label == MILD_THERMAL]
     faulty = pd.concat([faulty.drop(merged.index), merged.assign(label="T1"), merged.assign(label="T2")])
     members = [
-        ExtraTreesClassifier(150, min_samples_leaf=2, random_state=seed),
-        RandomForestClassifier(100, min_samples_leaf=2, random_state=seed),
+        ExtraTreesClassifier(150, max_features=0.4, random_state=seed),
+        HistGradientBoostingClassifier(
+            learning_rate=0.06, max_iter=70, max_depth=4, max_features=0.3, random_state=seed
+        ),
         make_pipeline(StandardScaler(), CalibratedClassifierCV(SVC(C=5), ensemble=False)),
-        make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
     ]
     for member in members:
         member.fit(features(ppm_of(faulty)), faulty.label.map(FAULTS.index))
 
     def name_fault(ppm: Floats) -> Floats:
         learned = np.mean([member.predict_proba(features(ppm)) for member in members], axis=0)
-        return (1 - DUVAL_VOTE) * learned + DUVAL_VOTE * duval_votes(ppm)
+        total = np.log(ppm.sum(axis=1, keepdims=True))
+        share = np.interp(total, np.log(list(DUVAL_SHARE)), list(DUVAL_SHARE.values()))
+        odds = ((1 - share) * learned + share * duval_votes(ppm)) ** SHARPENING
+        return odds / odds.sum(axis=1, keepdims=True)
 
     measured = cases[~cases.percentages]  # percentages say nothing of the level
     gates = [

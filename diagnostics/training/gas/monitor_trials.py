@@ -76,5 +76,21 @@ def measure(series: Series) -> dict[str, float]:
     }
 
 
-def report(monitors: dict[str, Series]) -> pd.DataFrame:
-    return pd.DataFrame.from_dict({name: measure(series) for name, series in monitors.items()}, orient="index")
+def slow_rises(series: Series) -> dict[str, float]:
+    """The median days until each of several slower rises alerts."""
+    spans = list(trials(series, length=120 * DAY))[::3]
+    return {
+        f"{gas} {rate:g} ppm/day": float(np.median([days_to_alert(*span, gas, rate) for span in spans]))
+        for gas, rate in (("c2h2", 0.1), ("c2h4", 1), ("c2h4", 5), ("h2", 2), ("h2", 10))
+    }
+
+
+def report(monitors: dict[str, Series]) -> dict[str, pd.DataFrame]:
+    tables = {
+        "Online monitors: alerts untouched, and with acetylene added": measure,
+        "Median days to alert": slow_rises,
+    }
+    return {
+        title: pd.DataFrame([row(series) for series in monitors.values()], index=list(monitors)).round(1)
+        for title, row in tables.items()
+    }
