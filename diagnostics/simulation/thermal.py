@@ -67,7 +67,9 @@ class _Heat:
     bulk: Floats
     gradient: Floats
     contact: Floats
-    resistance: Floats  # of the cooling, relative to sound cooling with the fans running
+    # The resistance of the cooling, relative to sound cooling with the fans running.
+    fans_running: Floats
+    fans_stopped: Floats
 
 
 def simulate(design: Design, start: int, end: int, step: int, faults: Sequence[Fault] = ()) -> Series:
@@ -130,7 +132,9 @@ def _heat(design: Design, duty: _Duty, faults: Sequence[Fault]) -> _Heat:
         bulk += CONTACT_TO_OIL * contact.max(axis=1, keepdims=True)
     cooled_rise = build.bulk_rise + dry * build.gradient
     resistance = 1 + _extra(faults, "cooling", times, by_phase=dry) / cooled_rise
-    return _Heat(bulk, gradient, build.contact_rise * copper.mean(axis=1) + contact.max(axis=1), resistance)
+    # A failed fan shows only while it is called for; blocked cooling, which is worse than no fans, shows always.
+    stopped = np.maximum(resistance, 1 + (design.fan_gain - 1) * np.array(design.fan_shares))
+    return _Heat(bulk, gradient, build.contact_rise * copper.mean(axis=1) + contact.max(axis=1), resistance, stopped)
 
 
 def _fans(design: Design, duty: _Duty, heat: _Heat) -> Floats:
@@ -139,9 +143,8 @@ def _fans(design: Design, duty: _Duty, heat: _Heat) -> Floats:
         return np.zeros(len(duty.times))
     ticks = duty.times % TICK == 0
     rise = (heat.bulk + (design.unit.kind == "dry") * heat.gradient)[ticks]
-    resistance, ambient = heat.resistance[ticks], duty.ambient[ticks]
-    running = ambient + (rise * resistance).max(axis=1)
-    stopped = ambient + (rise * np.maximum(resistance, design.fan_gain)).max(axis=1)
+    running = duty.ambient[ticks] + (rise * heat.fans_running[ticks]).max(axis=1)
+    stopped = duty.ambient[ticks] + (rise * heat.fans_stopped[ticks]).max(axis=1)
     minutes = design.build.winding_minutes * 1.5 if design.unit.kind == "dry" else design.build.bulk_minutes
     gain = 1 - float(np.exp(-TICK / MINUTE / minutes))
     temperature, on, states = float(running[0]), False, []
@@ -160,8 +163,7 @@ def _temperatures(design: Design, duty: _Duty, heat: _Heat) -> dict[str, Floats]
         return lag(target, np.exp(-elapsed / minutes), target[0])
 
     fans = _fans(design, duty, heat)
-    # A failed fan shows only while it is called for; blocked cooling, which is worse than no fans, shows always.
-    resistance = np.where(fans[:, None] > 0, heat.resistance, np.maximum(heat.resistance, design.fan_gain))
+    resistance = np.where(fans[:, None] > 0, heat.fans_running, heat.fans_stopped)
     air = follow(duty.ambient, build.winding_minutes if dry else build.bulk_minutes)
     bulk = follow(heat.bulk * resistance, build.bulk_minutes)
     target = heat.gradient * resistance if dry else heat.gradient

@@ -50,6 +50,7 @@ class Design:
     draught: float  # how far wind and sun, which nothing measures, move the bulk rise, as a fraction
     noise: float  # K, standard deviation
     resolution: float  # K; 0 for none
+    fan_shares: tuple[float, ...] = (1.0, 1.0, 1.0)  # how much of the fans' effect each phase of a dry type feels
 
 
 def random_design(seed: int, kind: Literal["oil", "dry"] | None = None) -> Design:

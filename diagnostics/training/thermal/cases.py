@@ -24,7 +24,7 @@ ONSET = 2 * DAY
 SHOWS_KELVIN = 5.0
 SHOWS_HOURS = 3.0
 TEMPERATURES = (*WINDINGS, "winding_temp", "top_oil_temp", "tap_changer_temp")
-LAG_HOURS = (0.4, 1.5, 5.0)
+LAG_HOURS = (0.3, 1.0, 3.0, 12.0)
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,11 @@ class Cases:
         return self.context, self.time, self.fourier
 
 
-def regressors(series: Series, load: bool = True, ambient: bool = True) -> Floats:
-    """Lagged losses and ambient, to which a baseline is fitted. It knows nothing of fans, wind or outages."""
-    drivers = np.column_stack([load * series.values["load"] ** 2, ambient * (series.values["ambient_temp"] - 20) / 20])
+def regressors(series: Series) -> Floats:
+    """The measured load, losses, ambient and fans through several lags, to which a baseline is fitted."""
+    blank = np.zeros(len(series))
+    load, air, fans = (series.values.get(name, blank) for name in ("load", "ambient_temp", "fans_on"))
+    drivers = np.column_stack([np.abs(load), load**2, air / 20, fans])
     hours = np.diff(series.times, prepend=series.times[0]) / HOUR
     lagged = [lag(drivers, np.exp(-hours / tau), drivers[0]) for tau in LAG_HOURS]
     return np.column_stack([np.ones(len(series)), *lagged])
@@ -58,14 +60,15 @@ class Specimen:
     def __init__(self, seed: int) -> None:
         self.rng = rng = np.random.default_rng([seed, 1])
         design = random_design(seed, "oil" if seed % 2 else "dry")
+        if design.unit.kind == "dry" and design.fan_gain > 1 and rng.random() < 0.5:
+            design = _with_rough_fans(design, rng)
         self.design = replace(design, channels=_fitted(design, rng))
         self.temperatures = [name for name in self.design.channels if name in TEMPERATURES]
-        self.knows = "load" in self.design.channels, "ambient_temp" in self.design.channels
         learned = EPOCH + int(rng.integers(365)) * DAY
         self.start = learned + LEARNING + int(rng.integers(20 * 24)) * HOUR
         healthy = run(self.design, learned, self.start + WATCHED, STEP)
-        past, self.twin = healthy.truth.between(learned, learned + LEARNING), healthy.truth[-(WATCHED // STEP) :]
-        self.weights = fit_baseline(regressors(past, *self.knows), self._table(past))
+        past, self.twin = healthy.measured.between(learned, learned + LEARNING), healthy.truth[-(WATCHED // STEP) :]
+        self.weights = fit_baseline(regressors(past), self._table(past))
 
     def _table(self, series: Series) -> Floats:
         return np.column_stack([series.values[name] for name in self.temperatures])
@@ -86,8 +89,7 @@ class Specimen:
     def watch(self, faults: list[Fault]) -> tuple[Run, dict[str, Floats]]:
         """A run, and what the baseline expects of it."""
         watched = run(self.design, self.start, self.start + WATCHED, STEP, faults)
-        inputs = regressors(watched.truth, *self.knows)
-        expected = inputs @ self.weights
+        expected = regressors(watched.measured) @ self.weights
         expected += self._field_error(watched.truth, expected - watched.truth.values["ambient_temp"][:, None])
         return watched, dict(zip(self.temperatures, expected.T, strict=True))
 
@@ -136,6 +138,16 @@ class Specimen:
             first = self.rng.integers(-24, len(rows) - 6)
             return np.delete(rows, slice(max(first, 0), min(max(first + self.rng.integers(48), 0), len(rows) - 2)))
         return rows
+
+
+def _with_rough_fans(design: Design, rng: np.random.Generator) -> Design:
+    """Strong fans that run on long after the load has fallen and cool the phases unevenly, as in wind turbines."""
+    return replace(
+        design,
+        fan_gain=rng.uniform(1.4, 2.0),
+        fan_stop=design.fan_start - rng.uniform(15, 35),
+        fan_shares=tuple(rng.uniform(0.7, 1.1, 3).tolist()),
+    )
 
 
 def _fitted(design: Design, rng: np.random.Generator) -> tuple[str, ...]:
