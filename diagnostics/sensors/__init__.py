@@ -1,0 +1,1 @@
+"""Sensor or transformer? Validates temperature readings, recovers lost ones, and finds real overheating."""

@@ -1,0 +1,86 @@
+"""Everything a baseline remembers of its learning period: sums of products, from which any regression follows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from diagnostics.sensors.drivers import COLUMNS
+from diagnostics.series import Floats
+
+SENSOR_LAGS = (20, 90, 480)  # minutes; recovery also looks at where the other sensors have been
+EXTREMES = 2  # the second largest sets a tolerance, so that one glitch while learning does not
+# Ridge penalties. Ambient's is in K²·hours, and pulls towards a degree of temperature for each degree of ambient.
+AMBIENT_PRIOR = 200.0
+RIDGE = 1e-6
+RIDGE_HOURS = 0.005
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of a row: a constant and the drivers, each sensor's rise, then each rise through each lag."""
+
+    groups: tuple[str, ...]
+    sensors: tuple[int, ...]
+
+    @cached_property
+    def drivers(self) -> list[int]:
+        """Which columns of the drivers' table are used."""
+        return [0, *(column for group in self.groups for column in COLUMNS[group])]
+
+    @property
+    def rises(self) -> slice:
+        return slice(len(self.drivers), len(self.drivers) + len(self.sensors))
+
+    @property
+    def width(self) -> int:
+        return self.rises.stop + len(self.sensors) * len(SENSOR_LAGS)
+
+    def of_group(self, group: str) -> list[int]:
+        return [self.drivers.index(column) for column in COLUMNS[group]] if group in self.groups else []
+
+    def of_sensor(self, sensor: int) -> list[int]:
+        """Its rise, then its lags."""
+        return list(range(self.rises.start + self.sensors.index(sensor), self.width, len(self.sensors)))
+
+
+@dataclass(frozen=True)
+class Moments:
+    levels: Floats  # of rows, each weighted by the hours it stands for
+    steps: Floats  # of the changes in drivers and rises from one row to the next
+    step_count: int
+    largest_steps: Floats  # EXTREMES × sensors: each day's largest unexplained step, in K
+    peak_load: float
+    first: int
+    last: int
+
+    @property
+    def hours(self) -> float:
+        return float(self.levels[0, 0])
+
+    def __add__(self, later: "Moments") -> "Moments":
+        return Moments(
+            self.levels + later.levels,
+            self.steps + later.steps,
+            self.step_count + later.step_count,
+            np.sort(np.vstack([self.largest_steps, later.largest_steps]), axis=0)[-EXTREMES:],
+            max(self.peak_load, later.peak_load),
+            self.first,
+            later.last,
+        )
+
+    def penalised(self, layout: Layout) -> Floats:
+        """`levels` with the ridge on its diagonal, fit to be solved."""
+        penalty = (self.levels.diagonal() + 1e-9) * (RIDGE + RIDGE_HOURS / self.hours)
+        penalty[0] = 0
+        penalty[layout.of_group("ambient")] = AMBIENT_PRIOR
+        penalty[layout.of_group("fans")] += 0.1
+        penalty[layout.rises.start :] = 1e-4 * self.hours + 0.05
+        return self.levels + np.diag(penalty)
+
+
+def leftover(moments: Floats, weights: Floats) -> Floats:
+    """The sums of products of what `weights` leave unexplained. The regressors come first, the targets next."""
+    count, targets = weights.shape
+    residual = np.vstack([-weights, np.eye(targets)])
+    return residual.T @ moments[: count + targets, : count + targets] @ residual

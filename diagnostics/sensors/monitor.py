@@ -1,0 +1,225 @@
+"""Takes one unit's temperatures through every step: validation, heat, recovery, the thermal model and learning."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from diagnostics.sensors import drivers as driving
+from diagnostics.sensors import feed as feeding
+from diagnostics.sensors import learning, signs
+from diagnostics.sensors.drivers import Drivers, DriverState
+from diagnostics.sensors.episodes import Block, Episode
+from diagnostics.sensors.estimates import Estimates, Withheld
+from diagnostics.sensors.feed import Feed, FeedState
+from diagnostics.sensors.heat import LEARNED_BASES, Heat
+from diagnostics.sensors.learning import Learner
+from diagnostics.sensors.ledger import Ledger
+from diagnostics.sensors.names import AMBIENT, SENSORS, Verdict
+from diagnostics.sensors.recovery import Loss, Recovery
+from diagnostics.sensors.trail import Trail, TrailState, extend
+from diagnostics.sensors.validation import Judged, Rows, Validator, ValidatorState
+from diagnostics.sensors.window import Window
+from diagnostics.series import DAY, HOUR, Floats, Mask, Series
+from diagnostics.status import Profile
+from diagnostics.thermal import model
+from diagnostics.thermal.inputs import CURRENTS, HIGHEST_LOAD, VOLTAGES
+from diagnostics.thermal.model import ThermalState
+from diagnostics.unit import Unit
+
+BLOCK_ROWS = 10_000  # bounds memory at one reading a second
+STALE = HOUR  # a temperature stands in for later ones at most this long
+SLOWEST_LEARNED = 2 * HOUR  # a sensor that reports less often gets no baseline
+NOVEL = 3.0  # beyond this widening of the tolerances, the baseline's expectation is not worth showing
+WANDERED = 2.0  # K between sensors; from here on, a baseline stops taking in new seasons
+
+
+@dataclass
+class MonitorState:
+    learner: Learner
+    feed: FeedState = field(default_factory=FeedState)
+    drivers: DriverState = field(default_factory=DriverState)
+    validator: ValidatorState = field(default_factory=lambda: ValidatorState({}))
+    trail: TrailState = field(default_factory=TrailState)
+    window: Window = field(default_factory=Window)
+    episodes: dict[str, Episode] = field(default_factory=dict)
+    losses: dict[int, Loss] = field(default_factory=dict)
+    withheld: list[Withheld] = field(default_factory=list)
+    thermal: ThermalState | None = None
+    last_overload: int | None = None
+    # The drivers' table and lagged ambient at the last row, to carry steps over a change of baseline.
+    last_drivers: Floats | None = None
+
+
+class Monitor:
+    """Changes `state` in place."""
+
+    def __init__(self, unit: Unit, state: MonitorState, ledger: Ledger, sisters: Sequence[Profile]) -> None:
+        self.unit, self.state, self.ledger, self.sisters = unit, state, ledger, sisters
+        self.baseline = state.learner.baseline()
+        self.estimates = Estimates()
+
+    def advance(self, series: Series) -> None:
+        """Every row of `series` has at least one value."""
+        while len(series):
+            if series.times[0] >= self.state.learner.due(self.unit):
+                self._review(int(series.times[0]))
+            count = min(int(np.searchsorted(series.times, self.state.learner.due(self.unit))), BLOCK_ROWS)
+            self._block(series[:count])
+            series = series[count:]
+
+    def _review(self, time: int) -> None:
+        state, unit, old = self.state, self.unit, self.state.learner
+        watches = state.validator.watches.values()
+        if unit.learn_from is not None and old.started < unit.learn_from <= time:
+            state.learner = learning.begin(time)
+            self._forget_learned_findings(time)
+        elif old.learning and any(one.open and one.basis == "symmetry" for one in state.episodes.values()):
+            # The unit has no healthy past. Whatever was learned so far is the fault itself.
+            state.learner = Learner(time, (time // DAY + 1) * DAY, old.layout, usable_at=old.usable_at)
+        else:
+            old.period.troubled |= any(watch.mode == "drift" for watch in watches) and bool(self.baseline.sensors)
+            wandered = any(abs(watch.offset) > WANDERED for watch in watches)
+            state.learner = learning.review(old, unit, time, wandered)
+        previous, self.baseline = self.baseline, state.learner.baseline()
+        if state.last_drivers is not None:
+            shift = previous.expected_at(state.last_drivers) - self.baseline.expected_at(state.last_drivers)
+            state.validator.rebase(shift.tolist(), previous.levels, self.baseline.levels, state.learner is not old)
+        if state.learner is not old:
+            state.trail, state.losses = TrailState(), {}
+
+    def _forget_learned_findings(self, time: int) -> None:
+        """They were departures from a baseline that the user has now withdrawn. Those that rest on physics stay."""
+        for condition, episode in list(self.state.episodes.items()):
+            if episode.basis in LEARNED_BASES:
+                del self.state.episodes[condition]
+                self.ledger.clear(condition, time)
+
+    def _block(self, series: Series) -> None:
+        state, baseline = self.state, self.baseline
+        feed = feeding.read(state.feed, series, self.ledger)
+        if not len(feed.times):
+            return
+        drivers = driving.follow(state.drivers, feed, self._load_ceiling(), self.ledger)
+        age, period = feed.pick(feed.age, SENSORS), feed.pick(feed.period, SENSORS)
+        overdue = (age > STALE) | ((age >= 0.99 * period) & (age > 0))
+        # Rows that bring only load or ambient feed the lags, but leave nothing new to judge.
+        due = ((age == 0) | overdue).any(axis=1) | np.isnan(age).all(axis=1)
+        if not due.all():
+            feed, drivers, overdue, period = feed[due], drivers[due], overdue[due], period[due]
+        if not due.any():
+            return
+        table, base = drivers.table[:, baseline.layout.drivers], baseline.base(drivers.base)
+        readings = np.where(overdue, np.nan, feed.pick(feed.values, SENSORS))
+        resumed = feed.resumed | state.validator.follows_break(feed.times, period)
+        expected, widen = baseline.expected(table, base), baseline.widening(drivers)
+        rows = Rows(feed.times, readings, expected, widen, period, resumed, feed.repeated, drivers.energised)
+        elapsed = np.diff(feed.times, prepend=state.validator.time) * ~resumed
+        judged = Validator(state.validator, baseline, self.ledger).run(rows)
+        state.last_drivers = np.append(drivers.table[-1], drivers.base[-1])
+
+        standing = np.where(judged.verdict <= Verdict.WITHHELD, readings, np.nan)
+        for sensor in np.flatnonzero((judged.verdict == Verdict.FAULTY).any(axis=0)).tolist():
+            self.estimates.discount(SENSORS[sensor], feed.times[judged.verdict[:, sensor] == Verdict.FAULTY])
+        if AMBIENT in series.values:
+            self.estimates.discount(AMBIENT, feed.times[np.isnan(drivers.air)])
+        shown = self._shown(feed, drivers, rows, standing)
+        block = Block(feed.times, elapsed, drivers.slow_load)
+        heat = Heat(self.unit, block, state.window, shown, self._rating(drivers), self.ledger, state.episodes)
+        state.window = state.window.extended(shown)
+        overheated = self._judge_heat(heat, rows, judged, drivers, standing)
+        best = standing
+        if baseline.layout.sensors:
+            trail = self._extend_trail(rows, judged, table, base)
+            best = self._recover(
+                Recovery(baseline, trail, base, drivers.known, widen, judged.clean_until), judged, overheated, standing
+            )
+            self._learn(trail, rows, judged, drivers, overheated)
+        usable = (judged.verdict <= Verdict.HOT) & ~(period > SLOWEST_LEARNED)
+        learning.note_usable(state.learner, feed.times, dict(zip(SENSORS, usable.T, strict=True)) | drivers.known)
+        self._judge_loading(heat, feed, drivers, judged, best, overheated.any(axis=1))
+
+    def _load_ceiling(self) -> dict[str, float]:
+        learner = self.state.learner
+        ceiling = {"current": HIGHEST_LOAD * self.unit.rated_current} if self.unit.rated_current else {}
+        if learner.fitted and learner.fitted.peak_load and not learner.learning:
+            return dict.fromkeys(("load", "current"), 10 * learner.fitted.peak_load) | ceiling
+        return ceiling
+
+    def _rating(self, drivers: Drivers) -> float | None:
+        """The drivers' load at the unit's rated load, if that is known."""
+        if self.state.drivers.source == "current":
+            return self.unit.rated_current
+        return 1.0 if drivers.per_unit[-1] else None
+
+    def _shown(self, feed: Feed, drivers: Drivers, rows: Rows, standing: Floats) -> Series:
+        """What PT-TNNet and the charts get to see."""
+        values = {SENSORS[sensor]: standing[:, sensor] for sensor in self.state.validator.watches}
+        for sensor in self.baseline.sensors:
+            expected = np.where(rows.widen < NOVEL, rows.expected[:, sensor], np.nan)
+            values[f"{SENSORS[sensor]}:expected"] = rows.expected[:, sensor]
+            self.estimates.add(f"{SENSORS[sensor]}:expected", rows.times, expected)
+        others = feed.pick(feed.values, ("fans_on", *VOLTAGES))
+        values |= {"fans_on": others[:, 0], VOLTAGES[0]: np.fmax.reduce(others[:, 1:], axis=1)}
+        return Series(rows.times, values | {"load": drivers.load, AMBIENT: drivers.air})
+
+    def _judge_heat(self, heat: Heat, rows: Rows, judged: Judged, drivers: Drivers, standing: Floats) -> Mask:
+        """Returns rows × SENSORS: where a thermal finding is open that concerns the sensor."""
+        sensors = sorted(self.state.validator.watches)
+        overheated = np.zeros(standing.shape, bool)
+        believed = np.where(judged.verdict == Verdict.WITHHELD, np.nan, standing)
+        for sensor, shown in signs.local(sensors, rows, judged, drivers, believed).items():
+            vanished = frozenset(row for row, which in judged.heat_vanished if which == sensor)
+            overheated[:, sensor] = heat.judge(f"thermal:{SENSORS[sensor]}", SENSORS[sensor], shown, vanished)
+        lone = SENSORS[self.baseline.sensors[0]] if len(self.baseline.sensors) == 1 else ""
+        return (
+            overheated | heat.judge("thermal:unit", lone, signs.common(self.baseline, rows, judged, drivers))[:, None]
+        )
+
+    def _extend_trail(self, rows: Rows, judged: Judged, table: Floats, base: Floats) -> Trail:
+        layout = self.baseline.layout
+        verdict = judged.verdict[:, layout.sensors]
+        stand_in = judged.estimate if self.baseline.sensors else np.nan
+        rough = np.where(judged.verdict <= Verdict.HOT, rows.readings, stand_in)[:, layout.sensors]
+        return extend(self.state.trail, layout, rows.times, table, rough - base[:, None], verdict == Verdict.TRUSTED)
+
+    def _recover(self, recovery: Recovery, judged: Judged, overheated: Mask, standing: Floats) -> Floats:
+        """Returns each sensor's best value. One that is known to run hot gets no estimate: it would be too cool."""
+        lost = (judged.verdict >= Verdict.WITHHELD) & (judged.verdict != Verdict.ABSENT) & ~overheated
+        times = recovery.trail.times[recovery.trail.earlier :]
+        estimates = recovery.estimate(self.state.losses, lost)
+        self.state.withheld = self.estimates.add_recovered(times, estimates, judged, self.state.withheld)
+        return np.where(np.isnan(standing), estimates[0], standing)
+
+    def _learn(self, trail: Trail, rows: Rows, judged: Judged, drivers: Drivers, overheated: Mask) -> None:
+        learner, sensors = self.state.learner, self.baseline.layout.sensors
+        learner.period.troubled |= bool(overheated.any() or (judged.verdict == Verdict.HOT).any())
+        departure = np.nan_to_num((rows.readings - rows.expected)[:, sensors].mean(axis=1))
+        departure *= bool(self.baseline.sensors)
+        learning.gather(learner, trail, drivers, rows.resumed, judged.step[:, sensors], departure)
+
+    def _judge_loading(
+        self, heat: Heat, feed: Feed, drivers: Drivers, judged: Judged, best: Floats, overheated: Mask
+    ) -> None:
+        """Run the standard thermal model, and judge what it shows. Heat that has its finding gets no second one."""
+        state, rated = self.state, self.unit.rated_current or np.nan
+        spiking = judged.verdict == Verdict.WITHHELD
+        load = np.where(drivers.per_unit, drivers.load, np.nan)
+        if state.drivers.source == "current":
+            load = np.fmax.reduce(np.abs(feed.pick(feed.values, CURRENTS)), axis=1) / rated + 0 * drivers.load
+        values = dict(zip(SENSORS, np.where(spiking, np.nan, best).T, strict=True))
+        estimated = ((judged.verdict >= Verdict.WITHHELD) & (judged.verdict != Verdict.ABSENT)).any(axis=1)
+        inputs = Series(feed.times, values | {"load": load, AMBIENT: drivers.air})
+        state.thermal, trace = model.advance(self.unit, inputs, state.thermal, estimated)
+        heat.readings.values["hot_spot"] = trace.values["hot_spot"]
+        if (overloads := feed.times[load > signs.OVERLOAD]).size:
+            state.last_overload = int(overloads[-1])
+
+        believed = np.where(judged.verdict <= Verdict.HOT, best, np.nan)
+        conditions = signs.duty(self.unit, load, drivers.air, trace.values["hot_spot"], estimated)
+        conditions["thermal:design"] = signs.design(believed, trace, drivers, self.sisters, state.drivers.source)
+        for condition, shown in conditions.items():
+            if condition in ("thermal:design", "thermal:loading"):
+                for one in shown:
+                    one.abnormal[overheated] = False
+            heat.judge(condition, "", shown)

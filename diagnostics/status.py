@@ -1,0 +1,31 @@
+"""Where the analysis of one unit stands, for its page. Plain values: `msgspec.to_builtins` makes JSON of them."""
+
+from dataclasses import dataclass, field
+
+from diagnostics.thermal.model import ThermalState
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A unit's baseline in brief, by which its sisters can be judged."""
+
+    source: str  # "load" (per unit) or "current" (A)
+    peak_load: float  # the highest lasting load it was learned on
+    rises: dict[
+        str, list[float]
+    ]  # by channel: the steady rise over ambient as a polynomial in load, highest power first
+
+
+@dataclass(frozen=True)
+class Status:
+    time: int
+    learning: bool = True
+    learned_from: int | None = None
+    learned_until: int | None = None
+    baseline: str = ""  # one sentence
+    distrusted: list[str] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)  # sentences: what the fitted channels allow
+    blind_spots: list[str] = field(default_factory=list)  # and what they do not
+    last_overload: int | None = None
+    thermal: ThermalState | None = None
+    profile: Profile | None = None

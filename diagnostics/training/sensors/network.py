@@ -1,0 +1,122 @@
+"""Trains the recovery LSTM on simulated units. No field data is used."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+from torch import nn
+
+from diagnostics.sensors import drivers, feed, lstm, trail
+from diagnostics.sensors.baseline import Baseline
+from diagnostics.sensors.ledger import Ledger
+from diagnostics.sensors.moments import EXTREMES, Layout, Moments
+from diagnostics.sensors.names import SENSORS
+from diagnostics.sensors.recovery import regress
+from diagnostics.series import DAY, HOUR, MINUTE, SECOND, YEAR, Floats, Series
+from diagnostics.simulation import thermal_site as site
+from diagnostics.simulation.thermal import simulate
+from diagnostics.simulation.thermal_design import Design, random_design
+
+SEEDS = range(300_000, 300_240)  # the evaluation draws its units from elsewhere
+# The step between readings, and how long a unit is learned and then sampled.
+SCHEDULES = [(10 * MINUTE, 60 * DAY, 40 * DAY)] * 5 + [
+    (HOUR, 120 * DAY, 120 * DAY),
+    (MINUTE, 10 * DAY, 6 * DAY),
+    (5 * SECOND, DAY, DAY // 2),
+]
+LOSSES_PER_UNIT, LOST_STEPS = 64, 72
+EPOCHS, BATCH = 30, 256
+
+
+class Network(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(lstm.INPUTS, lstm.UNITS, batch_first=True)
+        self.head = nn.Linear(lstm.UNITS, 2)
+
+    def forward(self, steps: torch.Tensor) -> torch.Tensor:
+        """The mean and the logarithm of the spread."""
+        return self.head(self.lstm(steps)[0])
+
+
+def _readings(design: Design, step: int, span: int, rng: np.random.Generator) -> Series:
+    """In service each sensor also feels its own draughts, which come and go over hours and over weeks."""
+    start = 50 * YEAR + int(rng.integers(365)) * DAY
+    series = simulate(replace(design, resolution=0, outages_per_year=0), start, start + span, step)
+    share, kelvin = rng.uniform(0, 0.02), rng.uniform(0, 0.4)
+    for name in set(SENSORS) & set(series.values):
+        column, own = series.values[name], np.random.default_rng([design.seed, SENSORS.index(name)])
+        gusts = site.wander(design.seed, f"gusts {name}", series.times, int(own.uniform(2, 24) * HOUR))
+        weeks = site.wander(design.seed, f"weeks {name}", series.times, int(own.uniform(4, 20) * DAY))
+        column += share * (column - design.mean_ambient) * (gusts + 0.7 * weeks) + kelvin * weeks
+        series.values[name] = (column / design.resolution).round() * design.resolution
+    return series
+
+
+def _fit(series: Series, learned: int) -> tuple[Baseline, trail.Trail]:
+    """A baseline from the first `learned` rows, all known to be sound, and the rows of the whole series."""
+    rows = feed.read(feed.FeedState(), series, Ledger({}))
+    driven = drivers.follow(drivers.DriverState(), rows, {}, Ledger({}))
+    sensors = tuple(sensor for sensor, name in enumerate(SENSORS) if name in series.values)
+    layout = Layout(tuple(group for group, known in driven.known.items() if known.all()), sensors)
+    rises = rows.pick(rows.values, SENSORS)[:, sensors] - np.nan_to_num(driven.base)[:, None]
+    table = driven.table[:, layout.drivers]
+    whole = trail.extend(trail.TrailState(), layout, rows.times, table, rises, np.ones(rises.shape, bool))
+    levels = whole.rows[:learned].T @ whole.rows[:learned] * (rows.times[1] - rows.times[0]) / HOUR
+    moments = Moments(levels, 0 * levels, 1, np.zeros((EXTREMES, len(sensors))), 1.0, 0, 0)
+    return Baseline(layout, moments, False, 0.0), whole
+
+
+def _examples(seed: int) -> list[tuple[Floats, Floats]]:
+    """The network's inputs and the true residual, through STEPS readings and then a loss."""
+    rng = np.random.default_rng(seed)
+    step, learning, sampling = SCHEDULES[seed % len(SCHEDULES)]
+    design = random_design(seed)
+    baseline, whole = _fit(_readings(design, step, learning + sampling, rng), learning // step)
+    examples = []
+    for _ in range(LOSSES_PER_UNIT):
+        sensor = int(rng.choice(baseline.sensors))
+        helpers = [other for other in baseline.sensors if other != sensor and rng.random() < 0.85]
+        regression = regress(baseline, sensor, helpers, list(baseline.layout.groups))
+        # Fast readings are thinned during the loss, so that the network also meets long losses at short steps.
+        stride = int(np.exp(rng.uniform(0, np.log(max(5 * MINUTE // step, 3)))))
+        first = int(rng.integers(learning // step, len(whole.times) - stride * LOST_STEPS))
+        rows = first + np.append(np.arange(-lstm.STEPS, 0), stride * np.arange(LOST_STEPS))
+        lost = rows >= first
+        known = rows < first - (rng.random() < 0.25) * rng.integers(1, 2 * lstm.STEPS)
+        rise, residual = whole.rows[rows] @ regression.weights, regression.residual(whole.rows[rows])
+        steps = lstm.inputs(
+            residual=residual,
+            known=known,
+            usual=regression.residual(whole.usual[first - 1]),
+            elapsed=np.array(float(step)),
+            lost_for=lost * (whole.times[rows] - whole.times[first - 1]) / 1.0,
+            moved=lost * (rise - rise[lstm.STEPS - 1]),
+            change=rise - whole.rows[rows - 1] @ regression.weights,
+            helped=np.array(bool(helpers)),
+        )
+        examples.append((steps, residual))
+    return examples
+
+
+def train() -> None:
+    torch.manual_seed(0)
+    examples = [example for seed in SEEDS for example in _examples(seed)]
+    steps, residuals = (torch.tensor(np.array(part), dtype=torch.float32) for part in zip(*examples, strict=True))
+    network = Network()
+    optimiser = torch.optim.Adam(network.parameters())
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=EPOCHS * -(-len(steps) // BATCH))
+    for _ in range(EPOCHS):
+        for batch in torch.randperm(len(steps)).split(BATCH):
+            mean, log_spread = network(steps[batch])[:, lstm.STEPS :].unbind(-1)
+            error = (residuals[batch, lstm.STEPS :] - mean) / log_spread.exp()
+            # The normal likelihood, with straight tails so that a few wild errors do not set the band.
+            loss = (nn.functional.huber_loss(error, 0 * error, reduction="none", delta=2.5) + log_spread).mean()
+            optimiser.zero_grad()
+            loss.backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            optimiser.step()
+            schedule.step()
+    save_file(network.state_dict(), lstm.WEIGHTS)
+    print(f"Trained on {len(steps):,} losses from {len(SEEDS)} simulated units; wrote {lstm.WEIGHTS.name}.")
