@@ -1,0 +1,323 @@
+"""Networks drawn at random, and the things that happen on them: faults, and what only looks like one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from diagnostics.series import Floats
+from diagnostics.simulation.waveform_circuit import BUS, FAR, LINE, OPEN, SOURCE, Circuit, Fault, Run, balanced
+from diagnostics.waveform import classes
+from diagnostics.waveform.phasors import Phasors
+
+Earthing = Literal["solid", "resistance", "isolated", "resonant"]
+EARTHINGS: tuple[Earthing, ...] = ("solid", "resistance", "isolated", "resonant")
+ALL_POLES = (0, 1, 2)
+
+
+def spread(rng: Generator, low: float, high: float) -> float:
+    """Log-uniform."""
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+@dataclass(frozen=True)
+class Conditions:
+    earthing: Earthing
+    source: float  # per-unit reactance behind the bus
+    resistance: float  # of the fault, from 0 (bolted) to 1 (the highest that is simulated)
+    inception: float  # cycles from the start of the record; its fraction is the point on the wave
+    load: float  # per unit
+    length: float  # cycles
+
+    @classmethod
+    def draw(cls, rng: Generator) -> "Conditions":
+        inception = spread(rng, 2, 12)
+        return cls(
+            earthing=EARTHINGS[rng.choice(4, p=[0.55, 0.15, 0.15, 0.15])],
+            source=spread(rng, 0.02, 0.35),
+            resistance=rng.uniform(),
+            inception=inception,
+            load=spread(rng, 0.05, 1.0) if rng.random() < 0.85 else 0.002,
+            length=inception + spread(rng, 4, 60),
+        )
+
+    @property
+    def floats(self) -> bool:
+        """Whether an earth fault shifts the neutral instead of drawing a short-circuit current."""
+        return self.earthing in ("isolated", "resonant")
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What the instrument transformers are given."""
+
+    signals: Callable[[Floats], tuple[Floats, Floats]]  # currents and voltages at times in cycles
+    truth: list[tuple[float, str | None]]
+
+
+def _impedance(rng: Generator, reactance: float, low: float, high: float) -> complex:
+    """With a ratio of reactance to resistance between `low` and `high`."""
+    return complex(reactance / spread(rng, low, high), reactance)
+
+
+def network(rng: Generator, conditions: Conditions, *, passive: bool = False) -> Circuit:
+    source = _impedance(rng, conditions.source, 3, 40)
+    line = _impedance(rng, spread(rng, 0.005, max(0.01, 0.33 / max(conditions.load, 0.5) - conditions.source)), 0.7, 15)
+    bus_capacitance, far_capacitance = spread(rng, 0.004, 0.08), spread(rng, 0.001, 0.02)
+    coil = rng.uniform(0.85, 1.1) / (bus_capacitance + far_capacitance)
+    neutral = {
+        "solid": source * spread(rng, 0.4, 3),
+        "resistance": source + spread(rng, 0.4, 3),
+        "isolated": source + OPEN,
+        "resonant": complex(0.02 * coil, coil),
+    }[conditions.earthing]
+    earthed_far_end = conditions.earthing == "solid" and rng.random() < 0.5
+    far_neutral = _impedance(rng, spread(rng, 0.1, 2), 5, 30) if earthed_far_end else complex(OPEN, 1)
+
+    far_emf: dict[float, Phasors] = {}
+    if passive or rng.random() < 0.55:
+        load = np.exp(1j * rng.uniform(0.1, 0.8)) / conditions.load
+    else:  # a second source, with power flowing either way
+        load = _impedance(rng, spread(rng, 0.15, 3), 3, 30)
+        flow = conditions.load * np.exp(1j * rng.uniform(-0.6, 0.4)) * rng.choice([-1, 1])
+        far_emf[1.0] = balanced(1 - flow * (source + line + load))
+    emf: dict[float, Phasors] = {1.0: balanced(1.0) * (1 + rng.normal(0, 0.005, 3))}
+    uneven = spread(rng, 0.003, 0.15) * conditions.load * np.exp(2j * np.pi * rng.random())
+    far_emf[1.0] = far_emf.get(1.0, 0) + balanced(uneven * load, 2)
+    distortion = spread(rng, 0.005, 0.15) * conditions.load
+    for order in (3, 5, 7):
+        emf[order] = balanced(spread(rng, 0.001, 0.015) * np.exp(2j * np.pi * rng.random()), order)
+    for order in (5, 7):  # rectifiers in the load
+        drawn = distortion * 5 / order * np.exp(2j * np.pi * rng.random())
+        far_emf[order] = balanced(drawn * abs(complex(load.real, order * load.imag)), order)
+    lines = (line, line * rng.uniform(1.5, 4))
+    other_load = spread(rng, 0.05, 0.6)
+    return Circuit(
+        (source, neutral), lines, (load, far_neutral), bus_capacitance, far_capacitance, other_load, emf, far_emf
+    )
+
+
+def _fault(rng: Generator, conditions: Conditions, circuit: Circuit, label: str, at_bus: bool) -> Fault:
+    phases = tuple("ABC".index(letter) for letter in label.removesuffix("G"))
+    loop = abs(circuit.source[0] + (0 if at_bus else circuit.line[0]))
+    arc = 1e-3 + loop * 0.35 * conditions.resistance**3
+    highest = (3.0 if conditions.floats else 0.8) if len(phases) == 1 else 1.5 * loop
+    earthed = label.endswith("G") or (label == "ABC" and rng.random() < 0.5)
+    return Fault(phases, arc, 1e-3 * (highest / 1e-3) ** conditions.resistance if earthed else OPEN, at_bus)
+
+
+def measured(run: Run, current: slice = LINE, voltage: slice = BUS) -> Scene:
+    def signals(times: Floats) -> tuple[Floats, Floats]:
+        states = run.states(times)
+        return states[current], states[voltage]
+
+    return Scene(signals, run.truth)
+
+
+def short_circuit(rng: Generator, conditions: Conditions, label: str, *, eventful: bool) -> Scene:
+    """An `eventful` fault may also be switched onto, strike again and again, spread to more phases or be reclosed."""
+    circuit, time = network(rng, conditions), conditions.inception
+    fault = _fault(rng, conditions, circuit, label, at_bus=rng.random() < 0.2)
+    shifts_neutral = conditions.floats and len(fault.phases) == 1
+    after = None if conditions.floats and fault.earth < OPEN else "none"  # the neutral swings on for a while
+    lasts = spread(rng, 2, 8) if rng.random() < 0.6 else spread(rng, 8, 100 if shifts_neutral else 45)
+    twist = rng.random() if eventful else 1.0
+
+    if twist < 0.08 and not fault.at_bus and not shifts_neutral:
+        run = Run(replace(circuit, open_poles=ALL_POLES, far_open=True))
+        run.switch(time, label, fault=fault, open_poles=(), load=(complex(OPEN, 1),) * 2)
+    else:
+        run = Run(circuit)
+        if shifts_neutral and twist < 0.45:
+            _restrike(rng, run, fault, label, conditions)
+            return measured(run)
+        run.switch(time, label, fault=fault)
+    if 0.08 <= twist < 0.25 and label != "ABC":
+        time += spread(rng, 0.2, 10)
+        wider = rng.choice([f for f in classes.FAULTS if set(f) > set(label) or f == "ABC"])
+        run.switch(time, str(wider), fault=_fault(rng, conditions, circuit, wider, fault.at_bus))
+
+    if fault.at_bus or rng.random() < 0.35:
+        time = run.clear_fault(time + lasts, after)
+        if 0.4 <= twist < 0.7:
+            return _sound_feeder(measured(run), conditions.load * rng.uniform(0.3, 1), rng.uniform(0, 0.1))
+        # From a bus fault, a feeder sees only what flows back; the incomer carries the fault.
+        return measured(run, SOURCE if rng.random() < 0.5 else LINE)
+    one_pole = len(run.circuit.fault.phases) == 1 and conditions.earthing == "solid" and rng.random() < 0.3
+    poles = fault.phases if one_pole else ALL_POLES
+    time = run.open_breaker(time + lasts, poles, None if one_pole else after)
+    run.switch(time + 0.5, classes.OPEN if one_pole else after, fault=Fault())
+    if 0.25 <= twist < 0.4:
+        again = rng.random() < 0.5
+        time += rng.uniform(8, 25)
+        run.switch(time, label if again else "none", open_poles=(), fault=fault if again else Fault())
+        if again:
+            run.open_breaker(time + spread(rng, 2, 6), ALL_POLES, after)
+    return measured(run, LINE, FAR if rng.random() < 0.25 else BUS)
+
+
+def _sound_feeder(scene: Scene, load: float, lag: float) -> Scene:
+    """The fault is on another feeder. This one's load merely follows the voltage."""
+
+    def signals(times: Floats) -> tuple[Floats, Floats]:
+        driving = scene.signals(times - lag)[1]
+        return load * (driving - driving.mean(axis=0)), scene.signals(times)[1]
+
+    return Scene(signals, scene.truth)
+
+
+def _restrike(rng: Generator, run: Run, fault: Fault, label: str, conditions: Conditions) -> None:
+    """An arc to earth that strikes near the voltage's peak and goes out again."""
+    time = np.floor(conditions.inception) + fault.phases[0] / 3 + rng.uniform(-0.1, 0.03)
+    pause = spread(rng, 1, 16)
+    for _ in range(10):
+        run.switch(time, label, fault=replace(fault, earth=min(fault.earth, 0.3)))
+        out = run.clear_fault(time + rng.choice([0.05, 0.4, 0.9]), label)
+        run.truth.append((out + 2.5, None))
+        time += np.ceil(2 * (out - time) + pause * rng.uniform(0.5, 1.5)) / 2
+
+
+def steady(rng: Generator, conditions: Conditions) -> Scene:
+    circuit = network(rng, conditions)
+    run = Run(circuit)
+    if rng.random() < 0.6:  # a tap change, or a shallow dip or swell from far away
+        change = rng.uniform(0.9, 1.06) + rng.normal(0, 0.008, 3)
+        emfs = {name: {f: e * change for f, e in getattr(circuit, name).items()} for name in ("emf", "far_emf")}
+        run.switch(conditions.inception, "none", 1.0, **emfs)
+        run.switch(conditions.inception + spread(rng, 1, 80), "none", emf=circuit.emf, far_emf=circuit.far_emf)
+    return measured(run)
+
+
+def transient(rng: Generator, conditions: Conditions) -> Scene:
+    """A surge or a flash of load that is over within half a cycle."""
+    run = Run(network(rng, conditions))
+    phases = tuple(rng.permutation(3)[: 1 if not conditions.floats and rng.random() < 0.5 else 2])
+    earth = 1e-3 if len(phases) == 1 else OPEN
+    run.switch(conditions.inception, "none", fault=Fault(phases, spread(rng, 0.5, 5), earth))
+    run.switch(conditions.inception + rng.uniform(0.03, 0.4), "none", fault=Fault())
+    return measured(run)
+
+
+def load_step(rng: Generator, conditions: Conditions) -> Scene:
+    run = Run(network(rng, conditions, passive=True))
+    load = np.exp(1j * rng.uniform(0.1, 0.8)) / spread(rng, 0.05, 1.2)
+    if rng.random() < 0.25:  # a load on one or two phases, small beside the rest
+        resistance = 1 / (conditions.load * rng.uniform(0.1, 0.4))
+        phases = tuple(rng.permutation(3)[: 1 if conditions.earthing == "solid" and rng.random() < 0.5 else 2])
+        run.switch(conditions.inception, "none", fault=Fault(phases, resistance, 1e-3 if len(phases) == 1 else OPEN))
+    else:
+        run.switch(conditions.inception, "none", load=(load, run.circuit.load[1]), far_emf={})
+    return measured(run, SOURCE if rng.random() < 0.3 else LINE)
+
+
+def switching(rng: Generator, conditions: Conditions) -> Scene:
+    """A breaker opens or closes on a sound feeder, or a capacitor bank is switched in."""
+    circuit, time, kind = network(rng, conditions), conditions.inception, rng.random()
+    run = Run(replace(circuit, open_poles=ALL_POLES, far_open=True) if kind < 0.35 else circuit)
+    if kind < 0.35:
+        poles = rng.permutation(3).tolist()
+        for closed, delay in enumerate(np.sort(rng.uniform(0, 0.3, 3)), 1):
+            run.switch(time + delay, "none", open_poles=tuple(poles[closed:]))
+    elif kind < 0.8:
+        run.open_breaker(time, ALL_POLES, "none")
+    else:
+        bank = spread(rng, 0.05, 0.4)
+        run.switch(time, "none", circuit.far_capacitance / bank, far_capacitance=bank)
+    return measured(run, LINE, FAR if rng.random() < 0.4 else BUS)
+
+
+def motor_start(rng: Generator, conditions: Conditions) -> Scene:
+    circuit, dip = network(rng, conditions, passive=True), spread(rng, 0.03, 0.4)
+    locked = _impedance(rng, conditions.source * (1 - dip) / dip, 2.5, 15)
+    alone = rng.random() < 0.7
+    circuit = replace(circuit, far_emf={}, line=(0.002 + 0.004j,) * 2)
+    run = Run(replace(circuit, open_poles=ALL_POLES) if alone else circuit)
+    others = 0 if alone else 1 / circuit.load[0]
+    lasts, running = spread(rng, 20, 600), 6 * abs(locked) * np.exp(0.5j)
+    for progress, speed in ((0, 0), (0.8, 0.03), (0.85, 0.08), (0.9, 0.2), (0.95, 0.5), (1, 1)):
+        if (time := conditions.inception + progress * lasts) < conditions.length:
+            motor = locked + speed * (running - locked)
+            run.switch(time, "none", open_poles=(), load=(1 / (1 / motor + others), complex(OPEN, 1)))
+    return measured(run)
+
+
+def power_swing(rng: Generator, conditions: Conditions) -> Scene:
+    """The far source slips against ours, until the breaker parts them."""
+    circuit = network(rng, conditions)
+    far_emf = {1 + spread(rng, 0.004, 0.07) * rng.choice([-1, 1]): balanced(np.exp(2j * np.pi * rng.random()))}
+    run = Run(replace(circuit, load=(_impedance(rng, spread(rng, 0.1, 1), 5, 30), circuit.load[1]), far_emf=far_emf))
+    run.open_breaker(conditions.length * rng.uniform(0.5, 1.5), ALL_POLES, "none")
+    return measured(run)
+
+
+def supply_loss(rng: Generator, conditions: Conditions) -> Scene:
+    """The incomer opens, and motors hold the voltage up for a while as they slow down."""
+    before = measured(Run(network(rng, conditions, passive=True)))
+    decay, slowing, left = spread(rng, 0.2, 30), spread(rng, 1e-4, 4e-3), rng.choice([0, rng.uniform(0, 0.6)])
+
+    def signals(times: Floats) -> tuple[Floats, Floats]:
+        since = np.maximum(times - conditions.inception, 0)
+        current, voltage = before.signals(times - slowing * since**2)
+        envelope = np.exp(-since / decay)
+        return current * envelope * np.where(since > 0, left, 1), voltage * envelope
+
+    return Scene(signals, before.truth)
+
+
+def lost_phase(rng: Generator, conditions: Conditions) -> Scene:
+    """A conductor parts or a pole stays open, or else a voltage transformer's fuse blows."""
+    run, phase = Run(network(rng, replace(conditions, load=max(conditions.load, 0.1)))), int(rng.integers(3))
+    if rng.random() < 0.6:
+        run.open_breaker(conditions.inception, (phase,), classes.OPEN)
+        return measured(run)
+    sound, left = measured(run), rng.uniform(0, 0.5)
+
+    def signals(times: Floats) -> tuple[Floats, Floats]:
+        current, voltage = sound.signals(times)
+        voltage[phase, times > conditions.inception] *= left
+        return current, voltage
+
+    return Scene(signals, [*sound.truth, (conditions.inception, classes.OPEN)])
+
+
+def inrush(rng: Generator, conditions: Conditions) -> Scene:
+    """Each limb's flux starts from its remanence, and draws current while it is past the knee of the core."""
+    alone = rng.random() < 0.7
+    background = measured(Run(network(rng, replace(conditions, load=0.002) if alone else conditions, passive=True)))
+    closing = conditions.inception + rng.uniform(0, 0.15, (3, 1))
+    remanence = rng.uniform(0, 0.7) * balanced(np.exp(2j * np.pi * rng.random())).real[:, None]
+    offset = remanence - (balanced(1.0)[:, None] * np.exp(2j * np.pi * closing)).imag
+    offset *= max(1, 0.7 / np.abs(offset).max())
+    knee, air_core, decay = rng.uniform(1.05, 1.3), spread(rng, 0.1, 0.6) + conditions.source, spread(rng, 3, 80)
+    delta, circulating, was_dead = rng.random() < 0.4, rng.choice([0, rng.uniform(0.5, 1), 1]), rng.random() < 0.3
+
+    def signals(times: Floats) -> tuple[Floats, Floats]:
+        since = times - closing
+        settled = np.clip(offset, 1 - knee, knee - 1)
+        flux = (balanced(1.0)[:, None] * np.exp(2j * np.pi * times)).imag
+        flux += settled + (offset - settled) / (1 + np.maximum(since, 0) / decay)
+        drawn = np.sign(flux) * 0.03 * np.logaddexp(0, (np.abs(flux) - knee) / 0.03) / air_core
+        drawn *= np.clip(since * 8, 0, 1)
+        drawn = (drawn - drawn[[2, 0, 1]]) / np.sqrt(3) if delta else drawn - circulating * drawn.mean(axis=0)
+        current, voltage = background.signals(times)
+        voltage = voltage - 0.5 * conditions.source * np.gradient(drawn, times, axis=1) / (2 * np.pi)
+        return current + drawn, voltage * (since > 0 if was_dead and alone else 1)
+
+    return Scene(signals, [*background.truth, (conditions.inception, "inrush")])
+
+
+def across_delta_star(scene: Scene) -> Scene:
+    """The same event as the transformer's other winding sees it: no zero sequence, and phases taken in pairs."""
+
+    def signals(times: Floats) -> tuple[Floats, Floats]:
+        current, voltage = ((rows - rows[[1, 2, 0]]) / np.sqrt(3) for rows in scene.signals(times))
+        return current, voltage
+
+    apparent: dict[str | None, str | None] = {"AG": "CA", "BG": "AB", "CG": "BC", classes.OPEN: None}
+    apparent |= dict.fromkeys(("AB", "BC", "CA"), classes.BEYOND) | dict.fromkeys(("ABG", "BCG", "CAG"), None)
+    return Scene(signals, [(time, apparent.get(truth, truth)) for time, truth in scene.truth])
+
+
+NO_FAULT = (steady, transient, load_step, switching, motor_start, power_swing, supply_loss)

@@ -1,0 +1,109 @@
+"""Simulated records with their truth, and the training rows that the diagnosis's own steps make of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from diagnostics.simulation import waveform_events as events
+from diagnostics.simulation.waveform import CURRENTS, LINE_VOLTAGES, VOLTAGES, Recorder, record
+from diagnostics.simulation.waveform_events import Conditions, Scene
+from diagnostics.waveform import classes
+from diagnostics.waveform.events import find_events
+from diagnostics.waveform.features import features
+from diagnostics.waveform.phasors import WINDOW
+from diagnostics.waveform.recording import Recording
+from diagnostics.waveform.trace import Choice, traces
+
+TRAINING_RATES = (4, 8, 12, 16, 20, 20, 24, 24, 32, 32, 48, 64)  # samples a cycle
+UNSEEN_RATES = (10, 14.4, 18, 28, 36, 50, 80, 128)
+BOTH = CURRENTS + VOLTAGES
+TWO_CURRENTS = ("current_a", "current_c")
+_WIRINGS = {
+    BOTH: 0.4,
+    CURRENTS: 0.27,
+    VOLTAGES: 0.15,
+    CURRENTS + LINE_VOLTAGES: 0.07,
+    LINE_VOLTAGES: 0.02,
+    TWO_CURRENTS: 0.03,
+    TWO_CURRENTS + VOLTAGES: 0.03,
+    TWO_CURRENTS + LINE_VOLTAGES: 0.03,
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    recording: Recording
+    choice: Choice
+    truth: list[tuple[float, str | None]]  # from when, in seconds
+
+    def truth_between(self, start: float, end: float) -> str | None:
+        """The state that holds through nearly all of that time, if there is one."""
+        states = [next(s for since, s in reversed(self.truth) if since <= t) for t in np.linspace(start, end, 8)]
+        return states[3] if states.count(states[3]) >= 7 else None
+
+
+def is_held_out(conditions: Conditions) -> bool:
+    """A fifth of the cells of source strength by fault resistance by inception angle never appear in training."""
+    cells = int(np.log(conditions.source) * 2), int(conditions.resistance * 5), int(conditions.inception % 1 * 10)
+    return sum(cells) % 5 == 0
+
+
+def draw_conditions(rng: Generator, *, unseen: bool) -> Conditions:
+    while is_held_out(conditions := Conditions.draw(rng)) != unseen:
+        pass
+    return conditions
+
+
+def make_case(rng: Generator, scene: Scene, conditions: Conditions, recorder: Recorder) -> Case:
+    recording, choice = record(rng, scene, recorder, conditions.length)
+    truth = sorted(scene.truth, key=lambda change: change[0])
+    return Case(recording, choice, [((time - recorder.opens) / recorder.frequency, state) for time, state in truth])
+
+
+def training_case(rng: Generator) -> Case:
+    conditions, kind = draw_conditions(rng, unseen=False), rng.random()
+    roles = list(_WIRINGS)[rng.choice(len(_WIRINGS), p=list(_WIRINGS.values()))]
+    recorder = Recorder.draw(rng, rng.choice(TRAINING_RATES), roles)
+    has_current = "current_a" in roles
+    if kind < 0.6:
+        # Earth faults on one phase are the commonest kind, and the most varied.
+        label = str(rng.choice(classes.FAULTS, p=[0.13] * 3 + [0.08] * 6 + [0.13]))
+        scene = _observable(events.short_circuit(rng, conditions, label, eventful=True), conditions, roles)
+        if not conditions.floats and rng.random() < 0.12:
+            scene = events.across_delta_star(scene)
+        if rng.random() < 0.07:
+            recorder = replace(recorder, opens=conditions.inception + rng.uniform(-1, 3))
+    elif kind < 0.69 and has_current:
+        scene = events.inrush(rng, conditions)
+    elif kind < 0.73 and has_current:
+        scene = events.lost_phase(rng, conditions)
+    else:
+        scene = events.NO_FAULT[rng.integers(len(events.NO_FAULT))](rng, conditions)
+    return make_case(rng, scene, conditions, recorder)
+
+
+def _observable(scene: Scene, conditions: Conditions, roles: tuple[str, ...]) -> Scene:
+    """Leaves out the earth faults that this wiring cannot show, which would teach the network to guess."""
+    if "voltage_a" in roles or not (conditions.floats or "current_b" not in roles):
+        return scene
+    return replace(scene, truth=[(time, None if state in ("AG", "BG", "CG") else state) for time, state in scene.truth])
+
+
+def labelled_rows(case: Case) -> Iterator[tuple[np.ndarray, int]]:
+    for trace in traces(case.recording, case.choice):
+        for event in find_events(trace):
+            state = case.truth_between(trace.seconds(event.window), trace.seconds(event.window + WINDOW))
+            if state == "inrush" and not trace.current.live:
+                state = "none"
+            if state and (trace.current.live or trace.voltage.live):
+                state = classes.renamed(state, "ACB") if trace.swapped else state
+                yield features(trace, event), classes.STATES.index(state)
+
+
+def training_rows(records: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(seed)
+    pairs = (pair for _ in range(records) for pair in labelled_rows(training_case(rng)))
+    rows, labels = zip(*pairs, strict=True)
+    return np.array(rows, dtype=np.float32), np.array(labels)

@@ -1,0 +1,62 @@
+"""Fitting the dual-channel network."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+
+from diagnostics.waveform.classes import STATES, TURNS, renaming
+from diagnostics.waveform.features import rolled
+from diagnostics.waveform.network import scores
+
+_BATCH = 256
+_ATTENTION_WIDTH = 32
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The widths of each channel's hidden layers. None leaves the channel out."""
+
+    plain: tuple[int, ...] | None
+    attended: tuple[int, ...] | None
+
+
+def fit(rows: np.ndarray, labels: np.ndarray, shape: Shape, steps: int, seed: int = 0) -> dict[str, np.ndarray]:
+    torch.manual_seed(seed)
+    inputs = torch.from_numpy(np.concatenate([rolled(rows, turn) for turn in range(3)]))
+    targets = torch.from_numpy(np.concatenate([np.array(renaming(phases))[labels] for phases in TURNS]))
+    fixed = {"mean": inputs.mean(dim=0), "spread": inputs.std(dim=0) + 0.05}
+    learned = _initial(shape, rows.shape[1])
+    optimiser = torch.optim.AdamW(learned.values(), weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.15)
+    for _ in range(steps):
+        batch = torch.randint(len(inputs), (_BATCH,))
+        # Noise and soft targets keep the network from leaning on details that only a simulation has.
+        noisy = inputs[batch] + 0.08 * fixed["spread"] * torch.randn(_BATCH, rows.shape[1])
+        loss = torch.nn.functional.cross_entropy(
+            scores(fixed | learned, noisy, torch), targets[batch], label_smoothing=0.01
+        )
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+    return {name: tensor.detach().numpy() for name, tensor in (fixed | learned).items()}
+
+
+def _initial(shape: Shape, inputs: int) -> dict[str, torch.Tensor]:
+    weights = {}
+
+    def add_layer(name: str, fan_in: int, fan_out: int) -> None:
+        weights[f"{name}.weight"] = torch.randn(fan_in, fan_out) / fan_in**0.5
+        weights[f"{name}.bias"] = torch.zeros(fan_out)
+
+    channels = {name: widths for name, widths in vars(shape).items() if widths is not None}
+    for name, widths in channels.items():
+        for layer, sizes in enumerate(pairwise((inputs, *widths, len(STATES)))):
+            add_layer(f"{name}.{layer}", *sizes)
+    if shape.attended is not None:
+        add_layer("attention", inputs, _ATTENTION_WIDTH)
+        weights["attention.context"] = torch.zeros(_ATTENTION_WIDTH, inputs)
+    weights["share"] = torch.full((len(channels),), 1 / len(channels))
+    return {name: tensor.requires_grad_() for name, tensor in weights.items()}

@@ -1,0 +1,1 @@
+"""Naming the short circuit in a relay's recording."""

@@ -1,0 +1,100 @@
+"""Which of a recorder's channels to diagnose: the currents that were disturbed most, and the voltages beside them."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from diagnostics.waveform import grid, naming
+from diagnostics.waveform.naming import PhaseSet
+from diagnostics.waveform.phasors import TINY, each_cycle
+from diagnostics.waveform.recording import Analog, Recording
+from diagnostics.waveform.trace import Choice, on_grid
+
+# A transformer has at most three windings. More sets of live currents than that are other bays.
+_MOST_WINDINGS = 3
+
+
+@dataclass(frozen=True)
+class Proposal:
+    choice: Choice
+    several_bays: bool  # the chosen currents may belong to other plant than the transformer
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    found: PhaseSet
+    channel: Analog
+    live: bool
+    level: float
+    swing: float  # between the least and the greatest amplitude of a phase
+    rises: bool
+
+    @property
+    def winding(self) -> str:
+        return naming.winding_of(self.channel)
+
+    @property
+    def words(self) -> set[str]:
+        return set(re.findall(r"[^\W\d_]+|\d+", naming.fold(f"{self.channel.name} {self.channel.circuit}")))
+
+
+def propose(recording: Recording) -> Proposal:
+    candidates = [_survey(recording, found) for found in naming.phase_sets(recording.analog)]
+    currents, voltages = (_usable([c for c in candidates if c.found.quantity == q]) for q in ("current", "voltage"))
+    current = _pick_current(currents) if currents else None
+    if current and not current.rises:  # no winding has more to tell than another, so take one that has voltages
+        current = _pick_current([c for c in currents if c.winding in {v.winding for v in voltages}] or currents)
+    voltage = _pick_voltage(voltages, current)
+    choice = {role: index for picked in (current, voltage) if picked for role, index in picked.found.roles.items()}
+    if not voltage or voltage.found.between_phases:
+        choice |= _residuals(recording, {index for c in candidates for index in c.found.members.values()})
+    return Proposal(choice, sum(candidate.live for candidate in currents) > _MOST_WINDINGS)
+
+
+def _survey(recording: Recording, found: PhaseSet) -> _Candidate:
+    indexes = list(found.members.values())
+    live, sizes = False, [np.zeros((len(indexes), 0))]
+    for _, _, signals, steps in on_grid(recording, indexes):
+        live = live or grid.is_live(signals, max(steps))
+        sizes.append(np.abs(each_cycle(signals)))
+    size = np.concatenate(sizes, axis=1)
+    level, swing, opening = (size.max(), np.ptp(size, axis=1).max(), size[:, 0].max()) if live else (0, 0, 0)
+    return _Candidate(found, recording.analog[found.first], live, level, swing, level > 1.5 * opening)
+
+
+def _usable(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Live before dead, measured before computed, and voltages to earth before others."""
+
+    def standing(candidate: _Candidate) -> tuple[bool, ...]:
+        found = candidate.found
+        return candidate.live, not naming.is_computed(candidate.channel), not found.between_phases
+
+    best = max(map(standing, candidates), default=None)
+    return [candidate for candidate in candidates if standing(candidate) == best]
+
+
+def _pick_current(currents: list[_Candidate]) -> _Candidate:
+    """Of those that swung about as far as any, the first: a relay lists its own currents before the far end's."""
+    weight = [candidate.swing**2 / (candidate.level + TINY) for candidate in currents]
+    return next(candidate for candidate, own in zip(currents, weight, strict=True) if own >= 0.6 * max(weight))
+
+
+def _pick_voltage(voltages: list[_Candidate], current: _Candidate | None) -> _Candidate | None:
+    if current and current.rises and current.winding:
+        # Across the transformer, the voltages would show other phases than the currents do.
+        voltages = [voltage for voltage in voltages if voltage.winding in ("", current.winding)]
+    if not voltages:
+        return None
+    depth = [voltage.swing / (voltage.level + TINY) for voltage in voltages]
+    disturbed = [voltage for voltage, own in zip(voltages, depth, strict=True) if own >= 0.4 * max(depth)]
+    return max(disturbed, key=lambda voltage: len(voltage.words & current.words) if current else 0)
+
+
+def _residuals(recording: Recording, taken: set[int]) -> Choice:
+    """Without voltages to earth, only these show an earth fault on an isolated or resonant-earthed network."""
+    found: Choice = {}
+    for index, channel in enumerate(recording.analog):
+        if index not in taken and naming.is_residual(channel) and (quantity := naming.quantity_of(channel)):
+            found.setdefault(f"residual_{quantity}", index)
+    return found

@@ -1,0 +1,117 @@
+"""Samples at any rate, brought onto an even grid that is locked to the power frequency."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from diagnostics.series import Floats
+from diagnostics.waveform.naming import unit_factor
+from diagnostics.waveform.phasors import CYCLE, TINY, cycles, each_cycle
+from diagnostics.waveform.recording import Analog
+
+LONGEST_STEP = 1 / 190  # s: relays write as few as four samples a cycle
+SHORTEST_CYCLES = 2.5
+_PIECE_SECONDS = 60.0  # longer stretches are taken in overlapping pieces, which bounds memory
+_MOST_STRETCHES = 200
+
+
+def scale_of(channel: Analog) -> float:
+    """Takes a channel's values to primary amperes or volts, as far as the file allows."""
+    return (unit_factor(channel) or 1.0) * (channel.to_primary or 1.0)
+
+
+def resolution(channel: Analog) -> float:
+    """The converter's step in the units of `resample`, or 0 where the file holds no whole numbers."""
+    sample = channel.raw[:: max(1, len(channel.raw) // 500)]
+    return abs(channel.gain) * scale_of(channel) if np.all((sample == np.round(sample)) | np.isnan(sample)) else 0.0
+
+
+def stretches(times: Floats) -> Iterator[slice]:
+    """The parts of a record that are sampled fast enough to hold waveforms, and last a few cycles."""
+    steps = np.diff(times)
+    if not len(steps):
+        return
+    # Between their fast parts, recorders store RMS values at rates that would pass for a relay's slowest waveform.
+    longest = LONGEST_STEP if np.quantile(steps, 0.1) > 1 / 700 else 1 / 350
+    edges = np.concatenate([[0], np.flatnonzero(steps > longest) + 1, [len(times)]])
+    long_enough = np.flatnonzero(times[edges[1:] - 1] - times[edges[:-1]] >= SHORTEST_CYCLES / 60)
+    for index in long_enough[:_MOST_STRETCHES]:
+        first, last = edges[index], edges[index + 1]
+        for start in np.arange(times[first], max(times[last - 1] - 2, times[first] + TINY), _PIECE_SECONDS):
+            begin, end = np.searchsorted(times, [start, start + _PIECE_SECONDS + 2])
+            yield slice(begin, min(end, last))
+
+
+def resample(times: Floats, channels: list[Analog], frequency: float) -> Floats:
+    """A row for each channel, starting at `times[0]`. Short gaps are bridged, and skew is taken out."""
+    step = 1 / (frequency * CYCLE)
+    grid = times[0] + step * np.arange(int((times[-1] - times[0]) / step) + 1)
+    rows = np.zeros((len(channels), len(grid)))
+    for row, channel in zip(rows, channels, strict=True):
+        values = channel.values * scale_of(channel)
+        present = ~np.isnan(values)
+        if present.sum() >= 4:
+            skew = channel.skew if abs(channel.skew) < LONGEST_STEP else 0.0
+            row[:] = _onto(grid, times[present] + skew, values[present], step)
+    return rows
+
+
+def _onto(grid: Floats, times: Floats, values: Floats, step: float) -> Floats:
+    if len(times) >= len(grid) / 2:
+        # Each point is the mean over its own step, which keeps high frequencies from folding down.
+        area = np.concatenate([[0.0], np.cumsum(np.diff(times) * (values[1:] + values[:-1]) / 2)])
+        edges = np.append(grid - step / 2, grid[-1] + step / 2).clip(times[0], times[-1])
+        if len(times) > 1.5 * len(grid) and (np.diff(edges) > 0).all():
+            return np.diff(np.interp(edges, times, area)) / np.diff(edges)
+        return np.interp(grid, times, values)
+    from scipy.interpolate import CubicSpline  # slow to import, and only the lowest rates need it
+
+    return CubicSpline(times, values)(grid.clip(times[0], times[-1]))
+
+
+def power_frequency(times: Floats, channels: list[Analog], declared: float | None) -> tuple[float, Floats]:
+    """The signal's own frequency, and the channels resampled at it. The declared one only breaks a tie."""
+    nominals = (60.0, 50.0) if declared == 60 else (50.0, 60.0)
+    tried = {nominal: resample(times, channels, nominal) for nominal in nominals}
+    frequency = min(nominals, key=lambda nominal: _mismatch(tried[nominal]) * (1 if nominal == nominals[0] else 1.2))
+    phasors = each_cycle(tried[frequency])
+    turns = phasors[:, 1:] * phasors[:, :-1].conj()
+    # Steady cycles vote, each by its share of its channel's level; a fault's jump in angle is outvoted.
+    weights = np.sqrt(np.abs(turns) / (np.abs(turns).max(axis=1, keepdims=True, initial=0) + TINY))
+    same_size = np.abs(np.diff(np.abs(phasors))) < 0.03 * np.abs(phasors[:, 1:])
+    weights *= (same_size & (share_of_fundamental(tried[frequency])[:, 1:] > 0.8)).astype(float)
+    if weights.sum() < 3:
+        return frequency, tried[frequency]
+    drift = np.quantile(np.angle(turns), 0.5, weights=weights, method="inverted_cdf") / (2 * np.pi)
+    if not 2e-4 < abs(drift) < 0.1:
+        return frequency, tried[frequency]
+    frequency *= 1 + float(drift)
+    return frequency, resample(times, channels, frequency)
+
+
+def _mismatch(signals: Floats) -> float:
+    """How much a cycle differs from the one before: least at the true frequency."""
+    change = np.abs(signals[:, CYCLE:] - signals[:, :-CYCLE]).sum(axis=1)
+    return float(np.sum(change / (np.abs(signals - signals.mean(axis=1, keepdims=True)).sum(axis=1) + TINY)))
+
+
+def share_of_fundamental(signals: Floats) -> Floats:
+    """For each cycle, the part of its alternating energy that lies at the power frequency."""
+    return np.abs(each_cycle(signals)) ** 2 / 2 / (cycles(signals).var(axis=2) + TINY**2)
+
+
+def is_live(signals: Floats, step: float) -> bool:
+    """Whether any channel carries the power frequency, as against noise, hum of a few steps, or an RMS trend."""
+    phasors, share = each_cycle(signals), share_of_fundamental(signals)
+    size = np.abs(phasors)
+    alternating = (size > 6 * step) & (size > 0.3 * np.abs(cycles(signals).mean(axis=2)) + TINY)
+    repeated = np.abs(phasors[:, 1:] - phasors[:, :-1]) < 0.25 * size[:, 1:]
+    steady = (alternating & (share > 0.7))[:, 1:] & repeated
+    burst = alternating & (share > 0.3) & (size > 10 * np.quantile(size, 0.1, axis=1, keepdims=True))
+    return bool(burst.any() or (steady.sum(axis=1) >= max(1, 0.05 * steady.shape[1])).any())
+
+
+def is_restless(signals: Floats, step: float) -> bool:
+    """Whether any channel strays well beyond its own noise."""
+    noise = np.quantile(np.ptp(cycles(signals), axis=2), 0.1, axis=1)
+    return bool((np.ptp(signals, axis=1) > 8 * noise + 20 * step + TINY).any())

@@ -1,0 +1,190 @@
+"""Which channels form three-phase sets, judged by their names, phase fields and units.
+
+No list of makers' names is kept. Three channels are a set when their names are alike but for one place, and what
+stands in that place spells the phases in some alphabet.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from diagnostics.waveform.recording import Analog
+
+Quantity: TypeAlias = Literal["current", "voltage"]
+
+PHASES = ("a", "b", "c")
+PAIRS = ("ab", "bc", "ca")
+
+# Most telling first. Brazil writes azul, branco, vermelho; the Netherlands, clock hours.
+_ALPHABETS = [
+    tuple(alphabet.split())
+    for alphabet in (
+        "a b c",
+        "l1 l2 l3",
+        "r y b",
+        "r w b",
+        "r s t",
+        "a b v",
+        "u v w",
+        "ж з k",
+        "1 2 3",
+        "x y z",
+        "4 8 12",
+    )
+]
+_LOOK_ALIKES = str.maketrans("авбсекмнортху黄绿红", "abbcekmhoptxyabc")
+_COLOURS = re.compile(r"red|yellow|yel|blue|blu|white|wht")
+_ATOM = re.compile(r"l[123](?!\d)|\d+|[^\W\d_]")
+
+_UNITS: dict[Quantity, re.Pattern[str]] = {
+    "current": re.compile(r"(k|m|kilo)?(a|amps?|amperes?|安培?)"),
+    "voltage": re.compile(r"(k|m|kilo)?(v|b|volts?|伏特?)"),  # b: the Cyrillic В
+}
+_UNIT_REMARK = re.compile(r"[\W_]|pri(mary)?|sec(ondary)?|peak|pk|inst|rms|ac\b")
+_NO_UNIT = ("", "pu", "none", "one", "oe", "in", "un", "xin", "xun", "ct", "vt")
+_NAMED: dict[Quantity, re.Pattern[str]] = {
+    "current": re.compile(r"curr|corr|strom|tok|电流|(?<![a-z])3?i(?![a-z]{3})"),
+    "voltage": re.compile(r"volt|tens|spann|haпp|电压|(?<![a-z])3?[uv](?![a-z]{3})"),
+}
+# Worked out by the relay, not measured.
+_COMPUTED = re.compile(
+    r"diff?|bias|restr|rest\b|stab|mag|ang|rms|harm|(?<![a-z])i(d|op|rt)l?[abc123]?\b|диф|topm|差|制动"
+)
+_RESIDUAL = re.compile(r"3 ?[uvi][0o]|(?<![a-z])[uvi][ _]?(0|o|n|e|g|en|ne|res)(?![a-z])|零序|resid|neutral")
+_WINDINGS = {
+    "high-voltage": re.compile(r"(?<![^\W\d_])(hv|bh|os)(?![^\W\d_])|高压侧"),  # bh: the Cyrillic ВН
+    "middle-voltage": re.compile(r"(?<![^\W\d_])(mv|ch(?! ?\d))(?![^\W\d_])|中压侧"),
+    "low-voltage": re.compile(r"(?<![^\W\d_])(lv|hh|us)(?![^\W\d_])|低压侧"),
+}
+
+
+@dataclass(frozen=True)
+class PhaseSet:
+    quantity: Quantity
+    members: dict[str, int]  # "a" or "ab" to the channel's index; one of the three may be absent
+
+    @property
+    def roles(self) -> dict[str, int]:
+        return {f"{self.quantity}_{phase}": index for phase, index in sorted(self.members.items())}
+
+    @property
+    def first(self) -> int:
+        return min(self.members.values())
+
+    @property
+    def between_phases(self) -> bool:
+        return not self.members.keys() & set(PHASES)
+
+
+def fold(text: str) -> str:
+    """Lower case, with Cyrillic letters as the Latin ones that they look like."""
+    return unicodedata.normalize("NFKC", text).casefold().translate(_LOOK_ALIKES)
+
+
+def quantity_of(channel: Analog) -> Quantity | None:
+    unit = _UNIT_REMARK.sub("", fold(channel.unit))
+    if unit in _NO_UNIT or not (unit.isascii() or unit[-1] in "安培伏特"):  # no unit, or one lost to its encoding
+        return next((quantity for quantity, named in _NAMED.items() if named.search(fold(channel.name))), None)
+    return next((quantity for quantity, pattern in _UNITS.items() if pattern.fullmatch(unit)), None)
+
+
+def unit_factor(channel: Analog) -> float | None:
+    """What turns the channel's values into amperes or volts. None for per-unit and unnamed units."""
+    unit = _UNIT_REMARK.sub("", fold(channel.unit))
+    match = _UNITS["current"].fullmatch(unit) or _UNITS["voltage"].fullmatch(unit)
+    return {None: 1.0, "k": 1e3, "kilo": 1e3, "m": 1e-3}[match[1]] if match else None
+
+
+def winding_of(channel: Analog) -> str:
+    """The winding that the channel's name points to, or ""."""
+    text = fold(f"{channel.name} {channel.circuit}")
+    return next((winding for winding, pattern in _WINDINGS.items() if pattern.search(text)), "")
+
+
+def is_computed(channel: Analog) -> bool:
+    return bool(_COMPUTED.search(fold(channel.name)))
+
+
+def is_residual(channel: Analog) -> bool:
+    return bool(_RESIDUAL.search(fold(channel.name))) and not is_computed(channel)
+
+
+def phase_sets(channels: Sequence[Analog]) -> list[PhaseSet]:
+    sets = []
+    for quantity in _UNITS:
+        free = {index: channel for index, channel in enumerate(channels) if quantity_of(channel) == quantity}
+        sets += [PhaseSet(quantity, members) for members in _group(free, quantity)]
+    return sorted(sets, key=lambda found: found.first)
+
+
+_Reading: TypeAlias = tuple[int, tuple[str, ...], str]  # how telling, the rest of the name, the phase
+_BY_FIELD = 8  # the phase field counts for less than letters in the name, and for more than bare digits
+
+
+def _group(free: dict[int, Analog], quantity: Quantity) -> Iterator[dict[str, int]]:
+    """Whole sets first, then pairs: two line voltages, or two current transformers, determine the third."""
+    readings: dict[tuple[int, bool], list[tuple[int, tuple[str, ...], str]]] = {}
+    for index, channel in free.items():
+        for rank, rest, phase in _readings(channel, quantity):
+            # The second try ignores numbers, for names such as F1-IA, F2-IB and F3-IC.
+            readings.setdefault((rank, False), []).append((index, rest, phase))
+            readings.setdefault((rank, True), []).append((index, tuple(a for a in rest if not a.isdigit()), phase))
+    for least in (3, 2):
+        for _, found in sorted(readings.items()):
+            filling: dict[tuple[str, ...], list[dict[str, int]]] = {}
+            for index, rest, phase in found:
+                if index in free and (least == 3 or not is_residual(free[index])):
+                    runs = filling.setdefault(rest, [{}])
+                    if phase in runs[-1]:
+                        runs.append({})
+                    runs[-1][phase] = index
+            for members in (run for runs in filling.values() for run in runs):
+                whole = len(members) == 3 or (least == 2 and _is_usable_pair(members, quantity))
+                if whole and len(set(members.values()) & free.keys()) == len(members):
+                    yield members
+                    for index in members.values():
+                        del free[index]
+
+
+def _is_usable_pair(members: dict[str, int], quantity: Quantity) -> bool:
+    if quantity == "current":
+        return members.keys() == {"a", "c"}
+    return len(members) == 2 and members.keys() <= set(PAIRS)
+
+
+def _readings(channel: Analog, quantity: Quantity) -> Iterator[_Reading]:
+    """Every way in which the channel could be one phase of a set."""
+    atoms = _atoms(channel.name)
+    # Digits count as phases in I1 or "Phase 1", but not in CH1.
+    is_named = _NAMED[quantity].search(fold(channel.name)) or re.search("ph|fas", fold(channel.name))
+    for rank, alphabet in enumerate(_ALPHABETS if is_named else _ALPHABETS[:_BY_FIELD]):
+        for width, phase, spelling in _spellings(alphabet, quantity):
+            places = [at for at in range(len(atoms)) if atoms[at : at + width] == spelling]
+            # Some names give the phase twice, as "BUS A - LINE A" does.
+            for chosen in [[at] for at in places[:4]] + ([places] if len(places) > 1 else []):
+                hidden = {at + step for at in chosen for step in range(width)}
+                rest = tuple("*" if at in hidden else atom for at, atom in enumerate(atoms))
+                yield rank + (rank >= _BY_FIELD), rest, phase
+    field = _atoms(channel.phase)
+    for alphabet in _ALPHABETS:
+        for width, phase, spelling in _spellings(alphabet, quantity):
+            if field in (spelling, (*spelling, "n"), (*spelling, "g"), (*spelling, "e")):
+                yield _BY_FIELD, (str(width) + alphabet[2],), phase
+
+
+def _atoms(text: str) -> tuple[str, ...]:
+    atoms = _ATOM.findall(_COLOURS.sub(lambda colour: colour[0][0], fold(text[:128])))
+    split = re.sub(r"l([123]) ([123])\b", r"l\1 l\2", " ".join(atoms))
+    return tuple(re.sub(r"(?<=[uvl] )([123])([123])\b", r"\1 \2", split).split())  # U12 lies between phases 1 and 2
+
+
+def _spellings(alphabet: tuple[str, ...], quantity: Quantity) -> Iterator[tuple[int, str, tuple[str, ...]]]:
+    if quantity == "voltage":
+        for first, pair in enumerate(PAIRS):
+            letters = (alphabet[first], alphabet[(first + 1) % 3])
+            yield 2, pair, letters
+            yield 2, pair, letters[::-1]  # the sign is settled from the signal
+    for phase, letter in zip(PHASES, alphabet, strict=True):
+        yield 1, phase, (letter,)

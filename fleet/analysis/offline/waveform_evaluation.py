@@ -1,0 +1,37 @@
+"""The waveform diagnosis on public relay records, none of which is trained on."""
+
+import csv
+from pathlib import Path
+
+from diagnostics.waveform.classes import FAULTS
+from fleet.analysis.offline.waveform import entry_for
+from fleet.formats.comtrade.bundle import bundles_at
+
+
+def expected_classes(model_label: str) -> tuple[str, ...]:
+    """What counts as right for an entry of index.csv. Empty where the entry is itself unsure."""
+    if model_label.startswith("no fault"):
+        return ("inrush",) if "inrush" in model_label else ("none",)
+    first = model_label.replace(";", " ").split()[0]
+    return (first,) if first in FAULTS else ()
+
+
+def evaluate(data: Path) -> None:
+    index = data / "comtrade" / "index.csv"
+    if not index.exists():
+        print(f"No field records: {index} is missing.")
+        return
+    rows = list(csv.DictReader(index.read_text(encoding="utf-8").splitlines()))
+    read = labelled = right = confidently_wrong = false_alarms = 0
+    for row, bundle in zip(rows, bundles_at(index.parent / row["file"] for row in rows), strict=True):
+        entry, expected = entry_for(bundle), expected_classes(row["model_labelled"])
+        answer, confidence = entry.get("class", "error"), entry.get("confidence", 0)
+        wrong = bool(expected) and answer not in expected
+        read += "error" not in entry
+        labelled += bool(expected)
+        right += answer in expected
+        confidently_wrong += wrong and confidence > 0.9
+        false_alarms += answer in FAULTS and row["model_labelled"].startswith("no fault")
+        print(f"{row['file'][:52]:52} {'/'.join(expected) or '-':7} {answer:8} {confidence:.2f}{'  WRONG' * wrong}")
+    print(f"Read {read} of {len(rows)} records. Right on {right} of the {labelled} that are model-labelled.")
+    print(f"Wrong at a confidence above 0.9: {confidently_wrong}. Fault-free but called a fault: {false_alarms}.")

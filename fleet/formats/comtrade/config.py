@@ -1,0 +1,179 @@
+"""The configuration (.cfg) of a COMTRADE record."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+import chardet
+
+from fleet.formats.comtrade import clock
+from fleet.formats.records import FormatError
+
+DATA_TYPES = ("ASCII", "BINARY", "BINARY32", "FLOAT32")
+MAX_CONFIG_BYTES = 2_000_000  # station recorders with 2,000 channels write about 200 kB
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1251", "cp866", "cp1252"]
+
+
+@dataclass(frozen=True)
+class AnalogLine:
+    name: str
+    phase: str
+    circuit: str
+    unit: str
+    gain: float
+    offset: float
+    skew: float  # s
+    largest: float  # raw
+    to_primary: float | None
+
+
+@dataclass(frozen=True)
+class Config:
+    station: str
+    device: str
+    is_1991: bool
+    analog: list[AnalogLine]
+    digital: list[str]
+    frequency: float | None
+    rates: list[tuple[float, int]]  # Hz (0 when only the timestamps tell) and the last sample at that rate
+    start: datetime | None
+    trigger: datetime | None
+    data_type: str
+    tick: float  # s for each count of a timestamp
+    notes: list[str]
+
+    @property
+    def samples(self) -> int:
+        return self.rates[-1][1]
+
+
+class _Lines:
+    """The lines that are not blank, split into fields, with errors that name the line."""
+
+    def __init__(self, text: str) -> None:
+        numbered = enumerate(re.split(r"\r\n|\r|\n", text), 1)
+        self._lines: Iterator[tuple[int, str]] = ((n, line) for n, line in numbered if line.strip())
+        self._number = 0
+
+    def optional(self) -> list[str]:
+        self._number, line = next(self._lines, (self._number, ""))
+        return [field.strip() for field in line.split(",")] if line else []
+
+    def take(self, what: str, least: int = 1) -> list[str]:
+        fields = self.optional()
+        if not fields:
+            raise FormatError(f"The configuration ends before {what}. Copy the whole file from the recorder again.")
+        if len(fields) < least:
+            raise self.error(what, ",".join(fields))
+        return fields
+
+    def number(self, field: str, what: str, default: float | None = None) -> float:
+        value = _number(field) if field else default
+        if value is None:
+            raise self.error(what, field)
+        return value
+
+    def error(self, what: str, found: str) -> FormatError:
+        return FormatError(f"Line {self._number} of the configuration should give {what}, but has “{found[:60]}”.")
+
+
+def parse_config(content: bytes) -> Config:
+    if len(content) > MAX_CONFIG_BYTES:
+        raise FormatError(f"The configuration is over {MAX_CONFIG_BYTES // 10**6} MB, so it is not a COMTRADE .cfg.")
+    names = b" ".join(field for field in content.split(b",") if not field.isascii())
+    text = content.decode(chardet.detect(names, include_encodings=ENCODINGS)["encoding"] or "utf-8", "replace")
+    lines = _Lines(re.sub("[\x00\x1a\ufeff]", "", text))
+
+    station, device, year = _identity(lines.take("the station name"))
+    analog_count, digital_count = _counts(lines)
+    analog = [_analog(lines, index) for index in range(1, analog_count + 1)]
+    digital = [lines.take(f"digital channel {index}", 2)[1] for index in range(1, digital_count + 1)]
+    frequency, rates = _sampling(lines)
+    stamps = [lines.take("the start time"), lines.take("the trigger time")]
+    data_type = lines.take("the data file type")[0].upper()
+    if data_type not in DATA_TYPES:
+        raise lines.error(f"the data file type ({', '.join(DATA_TYPES)})", data_type)
+    multiplier = _number("".join(lines.optional()[:1])) or 1.0
+    zone = clock.utc_offset("".join(lines.optional()[:1]))
+
+    is_1991 = year is None or year <= 1991
+    start, trigger, notes = clock.start_and_trigger(*stamps, month_first=is_1991, zone=zone)
+    tick = abs(multiplier) * clock.resolution(stamps[0])
+    return Config(station, device, is_1991, analog, digital, frequency, rates, start, trigger, data_type, tick, notes)
+
+
+def _number(field: str) -> float | None:
+    try:
+        value = float(field)
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def _identity(fields: list[str]) -> tuple[str, str, int | None]:
+    """Makers write years that no revision has, such as 1997 and 2001, and commas in the station's name."""
+    if len(fields) > 2 and re.fullmatch(r"\d{4}|", fields[-1]):
+        return ", ".join(fields[:-2]), fields[-2], int(fields[-1]) if fields[-1] else None
+    return fields[0], ", ".join(fields[1:]), None
+
+
+def _counts(lines: _Lines) -> tuple[int, int]:
+    what = "the channel counts, such as 12,8A,4D"
+    line = ",".join(lines.take(what, 2))
+    counts = {kind: int(count) for count, kind in re.findall(r",(\d{1,6}) *([AD])\b", line.upper())}
+    if not any(counts.values()):
+        raise lines.error(what, line)
+    return counts.get("A", 0), counts.get("D", 0)
+
+
+def _analog(lines: _Lines, index: int) -> AnalogLine:
+    fields = lines.take(f"analog channel {index}", 7)
+    if len(fields) > 13 and fields[-1].upper() in ("P", "S"):  # commas in the name
+        fields[1:-11] = [",".join(fields[1:-11])]
+    _, name, phase, circuit, unit, gain, offset, skew, _, largest, primary, secondary, side = (fields + [""] * 6)[:13]
+    return AnalogLine(
+        name or f"Channel {index}",
+        phase,
+        circuit,
+        unit,
+        gain=lines.number(gain, f"the multiplier of {name}", 1.0),
+        offset=lines.number(offset, f"the offset of {name}", 0.0),
+        skew=(_number(skew) or 0.0) * 1e-6,
+        largest=_number(largest) or 0.0,
+        to_primary=_to_primary(_number(primary), _number(secondary), side.upper()),
+    )
+
+
+def _to_primary(primary: float | None, secondary: float | None, side: str) -> float | None:
+    if side == "P":
+        return 1.0
+    # A ratio of 1 on a secondary channel is a setting that nobody filled in.
+    if side == "S" and primary and secondary and 1 < primary / secondary < 1e7:
+        return primary / secondary
+    return None
+
+
+def _sampling(lines: _Lines) -> tuple[float | None, list[tuple[float, int]]]:
+    frequency = lines.take("the line frequency")
+    if any(frequency[1:]):
+        raise lines.error("the line frequency (do the channel counts on line 2 match the list?)", ",".join(frequency))
+    what = "the number of sample rates"
+    following = lines.take(what)
+    if any(following[1:]):  # the frequency may be left empty, and its line was skipped as blank
+        frequency, count = [""], lines.number(frequency[0], what)
+    else:
+        count, following = lines.number(following[0], what), []
+    if not 0 <= count <= 9999:
+        raise lines.error(what, f"{count:g}")
+
+    what = "a sample rate and its last sample"
+    rates = []
+    for _ in range(max(int(count), 1)):
+        fields, following = following or lines.take(what, 2), []
+        rate, last = lines.number(fields[0], what, 0.0), lines.number(fields[1], what)
+        if not (rate == 0 or 1e-6 < rate < 1e10) or not 0 <= last < 1e10:
+            raise lines.error(what, ",".join(fields))
+        rates.append((rate, int(last)))
+    return _number(frequency[0]) or None, rates

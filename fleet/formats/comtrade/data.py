@@ -1,0 +1,98 @@
+"""The data (.dat) of a COMTRADE record. A file that ends early is refused, never padded."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+
+from diagnostics.series import Floats
+from fleet.formats.comtrade.config import Config
+from fleet.formats.records import FormatError
+
+SAMPLE_TYPES = {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
+_NO_STAMP = 0xFFFFFFFF
+_MISMATCH = "The .cfg and .dat may be from different records, or one of them is damaged."
+
+
+@dataclass(frozen=True)
+class Rows:
+    stamps: Floats  # counts; NaN where there is none
+    analog: np.ndarray  # a row for each sample
+    words: np.ndarray
+    bits_per_word: int
+
+
+def row_type(data_type: str, analog: int, digital: int) -> np.dtype:
+    samples, words = (SAMPLE_TYPES[data_type], (analog,)), ("<u2", (-(-digital // 16),))
+    return np.dtype([("number", "<u4"), ("stamp", "<u4"), ("analog", *samples), ("words", *words)])
+
+
+def read_rows(config: Config, content: bytes) -> Rows:
+    return _ascii(config, content) if config.data_type == "ASCII" else _binary(config, content)
+
+
+def missing_markers(config: Config, largest: float) -> tuple[int, ...]:
+    """The raw numbers that mean "no sample" on a channel whose declared maximum is `largest`.
+
+    The 1991 revision's binary marker, 0xFFFF, is left out: it is also -1, which every waveform passes through.
+    """
+    if config.data_type == "ASCII":
+        markers = (999_999,) if config.is_1991 else (99_999, 999_999)
+        return tuple(marker for marker in markers if largest <= marker)
+    if config.data_type == "BINARY":
+        return () if config.is_1991 else (-(2**15),)
+    return (-(2**31),) if config.data_type == "BINARY32" else ()
+
+
+def _rows_to_keep(config: Config, numbers: np.ndarray) -> int:
+    """All that are declared, and any more that carry the numbering on. Counting from 0 puts the total out by one."""
+    if len(numbers) < max(config.samples - 1, 1):
+        raise FormatError(
+            f"The data file is cut short: it holds {len(numbers):,} of the {config.samples:,} samples that the "
+            "configuration declares. Copy it from the recorder again."
+        )
+    declared = min(max(config.samples, 1), len(numbers))
+    breaks = np.flatnonzero(np.diff(numbers[declared - 1 :]) != 1)
+    return declared + int(breaks[0]) if len(breaks) else len(numbers)
+
+
+def _binary(config: Config, content: bytes) -> Rows:
+    layout = row_type(config.data_type, len(config.analog), len(config.digital))
+    rows = np.frombuffer(content, layout, len(content) // layout.itemsize)
+    # Rows of another length than declared would put samples where the numbers should be.
+    steps = np.diff(rows["number"][: config.samples or None].astype(np.int64))
+    if len(steps) and np.mean(steps == 1) < 0.8 and rows["number"].any():
+        raise FormatError(
+            f"The data is not in numbered {config.data_type} rows of {layout.itemsize} bytes. {_MISMATCH}"
+        )
+    if len(rows) < config.samples and content[rows.nbytes :].strip(b"\x1a\r\n"):
+        raise FormatError(f"The data file is cut short in sample {len(rows) + 1:,} of {config.samples:,}.")
+    rows = rows[: _rows_to_keep(config, rows["number"])]
+    if rows["number"][0] and not any(rows[-1].tobytes()):
+        raise FormatError("The data file ends in zeros instead of samples. Copy it from the recorder again.")
+    return Rows(np.where(rows["stamp"] == _NO_STAMP, np.nan, rows["stamp"]), rows["analog"], rows["words"], 16)
+
+
+def _ascii(config: Config, content: bytes) -> Rows:
+    import pandas as pd  # slow to import, and binary records do without it
+
+    first_digital = 2 + len(config.analog)
+    width = first_digital + len(config.digital)
+    content = content.removeprefix(b"\xef\xbb\xbf").rstrip(b"\x1a\x00 \t\r\n").replace(b"\r", b"\n")
+    _check_widths(content, width)
+    try:
+        table = pd.read_csv(
+            io.BytesIO(content), header=None, usecols=range(width), dtype=np.float64, skipinitialspace=True
+        ).to_numpy()
+    except ValueError as error:
+        raise FormatError(f"The ASCII data cannot be read ({str(error)[:80]}). {_MISMATCH}") from None
+    table = table[: _rows_to_keep(config, table[:, 0])]
+    return Rows(table[:, 1], table[:, 2:first_digital], (table[:, first_digital:] > 0).view(np.uint8), 1)
+
+
+def _check_widths(content: bytes, width: int) -> None:
+    """Left to itself, pandas fills a short row with blanks."""
+    for number, line in enumerate(filter(bytes.strip, io.BytesIO(content)), 1):
+        fields = line.count(b",") + 1
+        if fields != width and not (fields == width + 1 and line.rstrip().endswith(b",")):
+            raise FormatError(f"Row {number:,} of the ASCII data has {fields} values instead of {width}. {_MISMATCH}")
