@@ -162,6 +162,12 @@ class OrderVote:
             raise self.contradiction(order)
         return order
 
+    def confirm(self, order: DateOrder) -> None:
+        """Raise if the dates plainly have another order than the one that was chosen for them."""
+        misfits = [day for day in self._examples if order not in day_readings(day)]
+        if misfits and not any(list(day_readings(day)) == [order] for day in self._examples):
+            raise FormatError(f"The date {misfits[0]!r} cannot be read {ORDERS[order]}. Choose another date order.")
+
     def contradiction(self, order: DateOrder) -> "DateOrderError":
         misfit = next((day for day in self._examples if order not in day_readings(day)), "")
         return DateOrderError(f"Some dates are {ORDERS[order]}, but {misfit!r} is not")
@@ -184,11 +190,11 @@ class DateOrderError(FormatError):
 
 def date_order(texts: Iterable[str], given: DateOrder | None = None) -> DateOrder:
     """The order that fits a file's dates."""
-    if given:
-        return given
     vote = OrderVote()
     vote.add(split_time(text)[0] for text in texts)
-    return vote.result()
+    if given:
+        vote.confirm(given)
+    return given or vote.result()
 
 
 def not_a_time(text: str) -> str:

@@ -13,12 +13,14 @@ IGNORE = "ignore"
 class Options:
     transformer: str = ""  # for rows that name none
     mapping: Mapping[str, str] = field(default_factory=dict)  # column or tag: [CODE/]CHANNEL[ (UNIT)], or a role
-    zone: str = ""  # of times that carry none; overrides the sites' zones
+    zone: str = ""  # of times that carry none; overrides the heading's and the site's
     date_order: DateOrder | None = None
     decimal: str = ""  # "." or ","
     sheet: str = ""  # read only this one
     tags: Mapping[str, str] = field(default_factory=dict)  # like `mapping`, but they need not occur in the file
-    site_zone: Callable[[str], str | None] = lambda code: None  # None for a transformer that is not known
+    site_zone: str = "UTC"
+    is_transformer: Callable[[str], bool] = lambda code: False
+    find_tags: Callable[[list[str]], Mapping[str, str]] = lambda tags: {}  # CODE/CHANNEL of those that a sensor has
 
 
 def parse_mapping(pairs: Iterable[str]) -> dict[str, str]:

@@ -68,7 +68,7 @@ class SeriesFile:
     def _options_for(self, table: Table) -> Options:
         """In a workbook, a sheet named after a transformer holds that transformer's readings."""
         several = len(self.tables) > 1
-        if table.sheet and (several or not self._options.transformer) and self._options.site_zone(table.sheet):
+        if table.sheet and (several or not self._options.transformer) and self._options.is_transformer(table.sheet):
             self.description.note(f"Sheet {table.sheet!r} was read as that transformer's.")
             return replace(self._options, transformer=table.sheet)
         return self._options

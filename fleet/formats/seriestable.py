@@ -19,6 +19,7 @@ from fleet.formats.tables import Block, Table
 from fleet.formats.targets import Targets
 from fleet.formats.timecolumn import TimeReader
 
+_SKIPPED = "It does not exist, since the clocks went forward. If the logger ignores summer time, choose a fixed zone."
 _UNORDERED = "It falls in the hour that repeats when the clocks go back, and the rows' order does not show which pass."
 
 
@@ -27,9 +28,10 @@ class SeriesTable:
         self, table: Table, layout: Layout, targets: Targets, options: Options, times: TimeReader, notes: Description
     ) -> None:
         self.table, self.layout = table, layout
-        self._options, self._times, self._description = options, times, notes
+        self._times, self._description = times, notes
         self._values = ValueReader(table, layout, targets, options, notes)
-        self._zone = zones.zone_named(options.zone) if options.zone else _zone_in(table.header[layout.roles["time"]])
+        stated = None if options.zone else _zone_in(table.header[layout.roles["time"]])
+        self._zone = stated or zones.zone_named(options.zone or options.site_zone)
         self._refused: list[Refusal] = []
         self._forward = 0  # steps forward in time less steps back
         notes.columns += layout.columns
@@ -43,17 +45,12 @@ class SeriesTable:
             block, time, zoned = self._timed(block)
             values = self._values.read(block)
             self._refused += values.refused
-            first, second = self._in_utc(values, time, zoned)
-            keep = None
-            if first is not second and (first != second).any():
-                for row in np.unique(values.row[first > second]).tolist():
-                    self._refuse_time(
-                        block, row, "It does not exist, since the clocks went forward. Is the zone right?"
-                    )
-                repeated = np.unique(values.row[first < second])
+            first, second = self._in_utc(time, zoned)
+            for row in np.flatnonzero(first > second).tolist():
+                self._refuse_time(block, row, _SKIPPED)
+            if len(repeated := np.flatnonzero(first < second)):
                 held.append((block.take(repeated), time[repeated]))
-                keep = (first <= second) & ~np.isin(values.row, repeated)
-            yield self._readings(block, values, first, keep)
+            yield self._readings(block, values, first, first == second)
         if held:
             yield self._repeated_hours(Block.join([block for block, _ in held]), np.concatenate([t for _, t in held]))
 
@@ -82,26 +79,18 @@ class SeriesTable:
         self._description.rows -= 1
         return True
 
-    def _in_utc(self, values: Values, time: Times, zoned: Mask) -> tuple[Times, Times]:
-        """For each value, as `zones.to_utc` gives it."""
+    def _in_utc(self, time: Times, zoned: Mask) -> tuple[Times, Times]:
+        """For each row, as `zones.to_utc` gives it."""
         if zoned.all():
-            stamps = time[values.row]
-            return stamps, stamps
-        sites: dict[tzinfo, list[int]] = defaultdict(list)
-        for unit in np.flatnonzero(np.bincount(values.unit)).tolist():
-            sites[self._zone or zones.zone_named(self._options.site_zone(values.codes[unit]) or "UTC")].append(unit)
-        first, second = time[values.row], time[values.row]
-        for zone, members in sites.items():
-            self._description.note(f"Times without a zone were read as {zone}.")
-            chosen = slice(None) if len(sites) == 1 else np.isin(values.unit, members)
-            for result, utc in zip((first, second), zones.to_utc(time, zone), strict=True):
-                result[chosen] = np.where(zoned, time, utc)[values.row[chosen]]
-        return first, second
+            return time, time
+        self._description.note(f"Times without a zone were read as {self._zone}.")
+        first, second = zones.to_utc(time, self._zone)
+        return np.where(zoned, time, first), np.where(zoned, time, second)
 
     def _repeated_hours(self, block: Block, wall: Times) -> Readings:
         values = self._values.read(block)
         self._refused = []  # their cells were judged the first time round
-        first, second = self._in_utc(values, wall, np.zeros(len(block), bool))
+        first, second = self._in_utc(wall, np.zeros(len(block), bool))
         sources = [
             block.columns[self.layout.roles[r]].to_pylist() for r in ("transformer", "tag") if r in self.layout.roles
         ]
@@ -114,11 +103,12 @@ class SeriesTable:
             late[rows], unknown[rows] = passes or False, passes is None
         for row in np.flatnonzero(unknown).tolist():
             self._refuse_time(block, row, _UNORDERED)
-        return self._readings(block, values, np.where(late[values.row], second, first), ~unknown[values.row])
+        return self._readings(block, values, np.where(late, second, first), ~unknown)
 
-    def _readings(self, block: Block, values: Values, time: Times, keep: Mask | None) -> Readings:
-        arrays = values.unit, values.channel, time, values.value, block.lines[values.row]
-        unit, channel, time, value, line = arrays if keep is None else (array[keep] for array in arrays)
+    def _readings(self, block: Block, values: Values, time: Times, keep: Mask) -> Readings:
+        """`time` and `keep` have an entry for each row."""
+        arrays = values.unit, values.channel, time[values.row], values.value, block.lines[values.row]
+        unit, channel, time, value, line = arrays if keep.all() else (array[keep[values.row]] for array in arrays)
         codes, unit = _only_used(values.codes, unit)
         channels, channel = _only_used(values.channels, channel)
         refused = sorted(self._refused, key=lambda refusal: refusal.row)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from diagnostics.channels import CHANNELS, describe
 from fleet.formats import units
-from fleet.formats.channelnames import Guess, guess_channel, user_channel
+from fleet.formats.channelnames import MAX_NAME_LENGTH, Guess, guess_channel, user_channel
 from fleet.formats.headers import key, split_unit
 from fleet.formats.options import IGNORE, Column, Options
 from fleet.formats.records import FormatError
@@ -36,9 +36,9 @@ def parse_target(text: str) -> Target:
     """`top_oil_temp`, `T1/top_oil_temp (°F)`, or a role."""
     name, unit = split_unit(text)
     code, _, channel = (part.strip() for part in name.rpartition("/"))
-    channel = channel.lower()
-    if not channel or user_channel(channel) != channel:
-        raise FormatError(f"{text!r} is not a channel name. Use lower-case letters, digits and _, as in top_oil_temp.")
+    channel = channel.lower() if channel.lower() in (*CHANNELS, *ROLES) else channel
+    if not re.fullmatch(rf"[^\W_]\w{{0,{MAX_NAME_LENGTH - 1}}}", channel):
+        raise FormatError(f"{text!r} is not a channel name. Use letters, digits and _, as in top_oil_temp.")
     if channel in CHANNELS and units.conversion(unit, CHANNELS[channel].unit) is None:
         raise FormatError(f"{channel} is kept in {CHANNELS[channel].unit or 'no unit'}, so it cannot take {unit!r}.")
     return Target(channel, code, unit)
@@ -70,14 +70,18 @@ class Targets:
     def decide(self, names: list[str]) -> None:
         """Settle the names that are new. The plainest heading gets a standard channel, and a rival its own."""
         guesses = {}
-        for name in dict.fromkeys(name for name in names if name not in self.decided):
+        new = [name for name in dict.fromkeys(names) if name not in self.decided]
+        if len(self.decided) + len(new) > MAX_TAGS:
+            raise FormatError(f"The file has more than {MAX_TAGS:,} different tags.")
+        if unplain := [spelling for name in new if name not in CHANNELS for spelling in (name, split_unit(name)[0])]:
+            for tag, sensor in self._options.find_tags(unplain).items():
+                self._said.setdefault(tag.casefold(), sensor)
+        for name in new:
             if target := self.said(name):
                 self._take(name, target)
             else:
                 code, rest = self._split_code(name)
                 guesses[name] = code, rest, guess_channel(rest)
-        if len(self.decided) + len(guesses) > MAX_TAGS:
-            raise FormatError(f"The file has more than {MAX_TAGS:,} different tags.")
         found = {(code, guess.channel) for code, _, guess in guesses.values() if guess} | set(self._taken)
         for name in sorted(guesses, key=lambda name: (guesses[name][2] or Guess("")).doubt):
             code, rest, guess = guesses[name]
@@ -108,7 +112,7 @@ class Targets:
         if (whole := guess_channel(name)) and whole.doubt <= 0 and not name.upper().startswith(("TX", "XFMR")):
             return "", name
         for code, rest in _possible_codes(name):
-            if self._options.site_zone(code) is not None:
+            if self._options.is_transformer(code):
                 return code, rest
         return "", name
 

@@ -37,8 +37,10 @@ class TimeReader:
         return _read_iso(column) or self._read_any(column)
 
     def finish(self) -> None:
-        """Raise if dates late in the file contradict the order that its start showed."""
-        if not self._given and self.order and self._vote.result() != self.order:
+        """Raise if the dates as a whole contradict the order that was given, or that the file's start showed."""
+        if self._given and self.order:
+            self._vote.confirm(self.order)
+        elif self.order and self._vote.result() != self.order:
             raise self._vote.contradiction(self.order)
 
     def _read_any(self, column: pa.StringArray) -> Stamps:

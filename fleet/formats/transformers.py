@@ -43,7 +43,6 @@ _SPELLINGS = {
     "loss_ratio": "",
     "bushing_rating": "",
     "tap_changer_rating": "",
-    "time_zone": "zone tz",
     "retired": "",
     "external_ids": "",
 }

@@ -12,12 +12,13 @@ from fleet.formats.series import Options, SeriesFile, read_series
 from tests.fielddata import field_file
 from tests.formats.spreadsheets import ods, xls, xlsx
 
-SITES = {"T1": "UTC", "T2": "UTC", "BERLIN": "Europe/Berlin", "NY-1": "America/New_York"}
+FLEET = {"T1", "T2"}
+AUTUMN_NIGHTS = {"Europe/Berlin": "2024-10-26T22:00Z", "America/New_York": "2024-11-03T03:00Z"}
 
 
 def read(data, **options):
     data = data.encode() if isinstance(data, str) else data
-    return read_series(data, Options(**{"transformer": "T1", "site_zone": SITES.get, **options}))
+    return read_series(data, Options(**{"transformer": "T1", "is_transformer": FLEET.__contains__, **options}))
 
 
 def listed(readings):
@@ -150,6 +151,7 @@ def test_a_bad_cell_costs_only_itself_and_a_bad_time_only_its_row():
         (f"time,tag,value\n{EARLY},h2,1", {"transformer": ""}, "names no transformer"),
         (f"time,h2\n{EARLY},1", {"mapping": {"h3": "h2"}}, "The mapping names 'h3'"),
         (f"time,P (MW)\n{EARLY},1", {"mapping": {"P (MW)": "load"}}, "does not convert to load"),
+        ("time,h2\n01/02/2024,1\n13/02/2024,1", {"date_order": "mdy"}, "cannot be read month first"),
         (f"time,h2\n{EARLY},1", {"zone": "Mars/Olympus"}, "not a time zone"),
     ],
 )
@@ -176,36 +178,39 @@ def test_a_change_of_order_late_in_a_file_refuses_it(small_blocks):
         read("time,h2\n" + "".join(f"{day},1\n" for day in days))
 
 
-def autumn_night(step):
-    """Moments around both zones' changes of 2024, each with its minute count as the value."""
-    for code, start in (("BERLIN", "2024-10-26T22:00Z"), ("NY-1", "2024-11-03T03:00Z")):
-        for minute in range(0, 360, step):
-            moment = datetime.fromisoformat(start) + timedelta(minutes=minute)
-            yield code, f"{moment.astimezone(ZoneInfo(SITES[code])):%F %R}", f"{moment:%F %R}", minute
+def autumn_night(zone, step):
+    """Wall time and UTC around a change of the clocks, with the minute count as the value."""
+    for minute in range(0, 360, step):
+        moment = datetime.fromisoformat(AUTUMN_NIGHTS[zone]) + timedelta(minutes=minute)
+        yield f"{moment.astimezone(ZoneInfo(zone)):%F %R}", f"{moment:%F %R}", minute
 
 
+@pytest.mark.parametrize("zone", AUTUMN_NIGHTS)
 @pytest.mark.parametrize("step", [10, 60])
-@pytest.mark.parametrize("arrange", [list, lambda rows: rows[::-1], lambda rows: sorted(rows, key=lambda row: row[1])])
-def test_the_repeated_autumn_hour_is_placed_by_the_order_of_the_rows(step, arrange, small_blocks):
-    rows = list(autumn_night(step))
-    text = "transformer,time,h2\n" + "".join(f"{code},{wall},{value}\n" for code, wall, _, value in arrange(rows))
-    assert values(text) == [(code, "h2", utc, value) for code, _, utc, value in rows]
+@pytest.mark.parametrize(
+    "arrange", [list, lambda rows: rows[::-1], sorted], ids=["as logged", "newest first", "sorted"]
+)
+def test_the_repeated_autumn_hour_is_placed_by_the_order_of_the_rows(zone, step, arrange, small_blocks):
+    rows = list(autumn_night(zone, step))
+    lines = [f"{code},{wall},{value}\n" for wall, _, value in arrange(rows) for code in ("T1", "T2")]
+    expected = [(code, "h2", utc, value) for code in ("T1", "T2") for _, utc, value in rows]
+    assert values("transformer,time,h2\n" + "".join(lines), site_zone=zone) == expected
 
 
 def test_shuffled_rows_of_the_repeated_hour_are_refused_rather_than_guessed():
-    rows = [row for row in autumn_night(10) if row[0] == "BERLIN"]
+    rows = list(autumn_night("Europe/Berlin", 10))
     random.Random(1).shuffle(rows)
-    readings, _ = read("time,h2\n" + "".join(f"{wall},{value}\n" for _, wall, _, value in rows), transformer="BERLIN")
-    assert listed(readings) == sorted((code, "h2", utc, value) for code, wall, utc, value in rows if " 02:" not in wall)
+    readings, _ = read("time,h2\n" + "".join(f"{wall},{value}\n" for wall, _, value in rows), zone="Europe/Berlin")
+    assert listed(readings) == sorted(("T1", "h2", utc, value) for wall, utc, value in rows if " 02:" not in wall)
     assert len(readings.refused) == 12
 
 
 def test_a_time_that_the_spring_change_skips_is_refused_unless_another_zone_is_chosen():
     text = "time,h2\n2024-03-31 02:30,1\n2024-03-31 03:30,2\n"
-    readings, _ = read(text, transformer="BERLIN")
-    assert listed(readings) == [("BERLIN", "h2", "2024-03-31 01:30", 2)]
+    readings, _ = read(text, site_zone="Europe/Berlin")
+    assert listed(readings) == [("T1", "h2", "2024-03-31 01:30", 2)]
     assert "does not exist" in readings.refused[0].cause
-    assert len(values(text, transformer="BERLIN", zone="UTC+1")) == 2
+    assert len(values(text, site_zone="Europe/Berlin", zone="UTC+1")) == 2
 
 
 PHASES = [f"{quantity}_{phase}" for quantity in ("winding_temp", "current", "voltage") for phase in "abc"]

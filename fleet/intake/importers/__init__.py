@@ -1,0 +1,1 @@
+"""Each kind of file: how it is previewed, stored and undone."""

@@ -1,0 +1,130 @@
+from itertools import islice
+
+import numpy as np
+from django.utils import timezone
+
+from diagnostics.channels import CHANNELS, describe
+from diagnostics.series import to_datetime
+from fleet.assets.models import Sensor
+from fleet.assets.selectors import transformer_ids
+from fleet.formats.headers import split_unit
+from fleet.formats.layout import is_series_heading
+from fleet.formats.options import Column, Options
+from fleet.formats.records import FormatError, Readings
+from fleet.formats.series import SeriesFile
+from fleet.intake.importers.base import (
+    PREVIEW_ROWS,
+    Importer,
+    Outcome,
+    Preview,
+    Progress,
+    counted,
+    require_a_known_code,
+)
+from fleet.intake.models import Import
+from fleet.intake.readings import readings_undo
+from fleet.intake.series import series_check, series_store
+from fleet.intake.uploads import File
+from fleet.telemetry.reading import latest_values
+
+PREVIEW_CHUNKS = 6  # about 25 MB of text, which keeps a preview under a second
+PREVIEW_CHANNELS = 16
+
+
+class ReadingsImporter(Importer):
+    noun = "value"
+    template = (
+        "time,transformer,top_oil_temp,winding_temp,ambient_temp,load,current_a,current_b,current_c,h2,fans_on\n"
+        "2025-01-31 12:00,T1,54.5,66.1,9.5,0.72,151,149,152,12,0\n"
+        "2025-01-31 12:10,T1,54.7,66.6,9.6,0.74,155,153,156,,0\n"
+    )
+
+    @property
+    def targets(self) -> dict[str, dict[str, str]]:
+        roles = {"time": "Date and time", "clock": "Time of day", "transformer": "Transformer", "quality": "Quality"}
+        return {
+            "Channels": {name: f"{c.label} ({c.unit})" if c.unit else c.label for name, c in CHANNELS.items()},
+            "About the row": roles,
+            "In a long file": {"tag": "Tag", "value": "Value", "unit": "Unit of the value"},
+        }
+
+    def knows(self, heading: str) -> bool:
+        return is_series_heading(heading)
+
+    def preview(self, files: list[File], options: Options) -> Preview:
+        series = SeriesFile(files[0].content, options)
+        preview = Preview(series.description, "", [], [])
+        count, chunks, ends = 0, series.chunks(), []
+        for chunk in islice(chunks, PREVIEW_CHUNKS):
+            preview.refused += chunk.refused
+            preview.codes += chunk.codes
+            if len(chunk):
+                count, ends = count + len(chunk), [*ends, chunk.time.min(), chunk.time.max()]
+                if not preview.rows:
+                    preview.headings, preview.rows = _first_rows(chunk)
+        rows = counted(series.description.rows, "row")
+        span = f", from {_shown(min(ends))} to {_shown(max(ends))}" if ends else ""
+        whole = next(chunks, None) is None
+        preview.summary = f"{counted(count, 'value')} in {'' if whole else 'the first '}{rows}{span}."
+        return preview
+
+    def store(self, job: Import, files: list[File], options: Options, progress: Progress) -> Outcome:
+        with series_check(files[0].content, options, progress) as series:
+            require_a_known_code(series.codes)
+            if not series.description.rows:
+                raise FormatError("The file has a header but no rows.")
+            ids = transformer_ids(series.codes)
+            sensors = Sensor.objects.filter(transformer_id__in=ids.values())
+            before = set(sensors.values_list("id", flat=True))
+            receipt = series_store(series, source=job.id, new_channels=True)
+        job.trail = {"sensors": sorted(set(sensors.values_list("id", flat=True)) - before)}
+        _label_sensors(job.trail["sensors"], series.description.columns)
+        return Outcome(
+            added=receipt.stored,
+            repeated=receipt.repeated,
+            conflicting=receipt.conflicting,
+            refused_count=receipt.refused_count,
+            refused=receipt.refused,
+            codes=list(ids),
+            columns=series.description.columns,
+            notes=series.description.notes,
+        )
+
+    def undo(self, job: Import) -> str:
+        removed = readings_undo(job.id)
+        sensors = list(Sensor.objects.filter(id__in=job.trail.get("sensors", []), tag=""))
+        latest = latest_values({sensor.transformer_id for sensor in sensors})
+        empty = [sensor.id for sensor in sensors if sensor.channel not in latest.get(sensor.transformer_id, {})]
+        Sensor.objects.filter(id__in=empty).delete()
+        kept = job.outcome.get("added", 0) - removed
+        return f"Removed {counted(removed, 'value')}." + (
+            f" Kept {kept:,} for which another source also sent a value." if kept > 0 else ""
+        )
+
+
+def _shown(time: int) -> str:
+    return f"{timezone.localtime(to_datetime(time)):%-d %b %Y %H:%M}"
+
+
+def _first_rows(chunk: Readings) -> tuple[list[str], list[list[str]]]:
+    head = slice(PREVIEW_ROWS * len(chunk.channels))
+    rows: dict[tuple[int, int], dict[int, float]] = {}
+    for unit, time, channel, value in zip(
+        *(array[head].tolist() for array in (chunk.unit, chunk.time, chunk.channel, chunk.value)), strict=True
+    ):
+        rows.setdefault((unit, time), {}).setdefault(channel, value)
+    shown = np.unique(chunk.channel[head]).tolist()[:PREVIEW_CHANNELS]
+    labels = [" ".join((about.label, about.unit)).strip() for about in (describe(chunk.channels[i]) for i in shown)]
+    return ["Transformer", "Time", *labels], [
+        [chunk.codes[unit], _shown(time), *(f"{values[i]:.6g}" if i in values else "" for i in shown)]
+        for (unit, time), values in islice(rows.items(), PREVIEW_ROWS)
+    ]
+
+
+def _label_sensors(new: list[int], columns: list[Column]) -> None:
+    """A user's own channel is shown under the heading and the unit that it came with."""
+    unnamed = Sensor.objects.filter(id__in=new).exclude(channel__in=CHANNELS)
+    by_channel = {column.target: column for column in columns if not column.transformer}
+    for channel in set(unnamed.values_list("channel", flat=True)) & by_channel.keys():
+        column = by_channel[channel]
+        unnamed.filter(channel=channel).update(label=split_unit(column.header)[0][:100], unit=column.unit[:20])

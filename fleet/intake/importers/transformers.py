@@ -1,0 +1,176 @@
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.text import capfirst
+
+from fleet.accounts.audit import audit
+from fleet.assets.models import Substation, Transformer
+from fleet.assets.services import substation_named, transformer_update, transformers_create
+from fleet.changes.feed import record_changes
+from fleet.formats.options import Options
+from fleet.formats.records import FormatError, Refusal
+from fleet.formats.transformers import FIELDS, AssetList, is_asset_heading, read_transformers
+from fleet.intake.importers.base import PREVIEW_ROWS, Importer, Outcome, Preview, Progress, counted
+from fleet.intake.models import Import
+from fleet.intake.uploads import File
+
+SYSTEMS = {"maximo": "Maximo", "sap": "SAP", "gis": "GIS", "external": "Another system"}
+# A unit with any of these has a history, and is retired rather than deleted.
+HISTORY = ("sensors", "limits", "reports", "recordings", "findings")
+
+
+@dataclass
+class _Plan:
+    """What a list would do. Substations are still names."""
+
+    listed: AssetList
+    new: list[dict[str, Any]] = field(default_factory=list)
+    changes: dict[Transformer, dict[str, Any]] = field(default_factory=dict)
+    same: int = 0
+
+
+class TransformersImporter(Importer):
+    noun = "transformer"
+    template = (
+        "code,name,substation,kind,Rating (MVA),Voltage (kV),Low voltage (kV),Rated current (A),cooling,vector_group,"
+        "year_built,manufacturer,criticality,Maximo ID\n"
+        "T1,North grid transformer 1,North,oil,40,110,20,210,ONAF,YNd11,1998,,high,\n"
+        "T2,North auxiliary,North,dry,1.6,20,0.4,2310,AN,Dyn11,2015,,normal,\n"
+    )
+
+    @property
+    def targets(self) -> dict[str, dict[str, str]]:
+        return {
+            "Fields": {name: _label(name) for name in FIELDS if name != "external_ids"},
+            "Ids in other systems": {f"external_id_{name}": label for name, label in SYSTEMS.items()},
+        }
+
+    def knows(self, heading: str) -> bool:
+        return is_asset_heading(heading)
+
+    def preview(self, files: list[File], options: Options) -> Preview:
+        plan = _plan(files, options)
+        rows = [fields for _, fields in plan.listed.rows[:PREVIEW_ROWS]]
+        shown = [name for name in FIELDS if name != "external_ids" and any(name in fields for fields in rows)]
+        return Preview(
+            plan.listed.description,
+            f"{counted(len(plan.new), self.noun)} to add, {len(plan.changes):,} to change, {plan.same:,} unchanged.",
+            [_label(name) for name in shown],
+            [[_shown(name, fields.get(name, "")) for name in shown] for fields in rows],
+            plan.listed.refused,
+        )
+
+    @transaction.atomic
+    def store(self, job: Import, files: list[File], options: Options, progress: Progress) -> Outcome:
+        plan = _plan(files, options)
+        sites_before = set(Substation.objects.values_list("id", flat=True))
+        names = dict.fromkeys(fields.get("substation") for fields in (*plan.new, *plan.changes.values()))
+        sites = {name: substation_named(name) for name in names if name}
+        new = [Transformer(**_with_site(fields, sites)) for fields in plan.new]
+        if new:
+            transformers_create(transformers=new, actor=job.actor)
+        job.trail = {"created": [unit.id for unit in new], "changed": {}}
+        job.trail["substations"] = sorted({site.id for site in sites.values()} - sites_before)
+        for unit in sorted(plan.changes, key=lambda unit: unit.id):
+            changes = _with_site(plan.changes[unit], sites)
+            job.trail["changed"][unit.id] = {name: [getattr(unit, name), value] for name, value in changes.items()}
+            vars(unit).update(changes)
+            transformer_update(transformer=unit, actor=job.actor)
+        job.save(update_fields=["trail"])
+        refused, description = plan.listed.refused, plan.listed.description
+        return Outcome(
+            added=len(new),
+            changed=len(plan.changes),
+            repeated=plan.same,
+            refused_count=len(refused),
+            refused=refused,
+            codes=[unit.code for unit in (*new, *plan.changes)],
+            columns=description.columns,
+            notes=description.notes,
+        )
+
+    @transaction.atomic
+    def undo(self, job: Import) -> str:
+        changed = job.trail.get("changed", {})
+        for unit in Transformer.objects.filter(id__in=changed).order_by("id"):
+            for name, (before, after) in changed[str(unit.id)].items():
+                if getattr(unit, name) == after:  # a later edit stays
+                    setattr(unit, name, before)
+            transformer_update(transformer=unit, actor=job.actor)
+        created = Transformer.objects.filter(id__in=job.trail.get("created", []))
+        # Locked first, so that no reading can arrive between the check and the deletion.
+        count = len(created.select_for_update().order_by("id"))
+        unused = dict(created.filter(**{f"{name}__isnull": True for name in HISTORY}).values_list("id", "code"))
+        if unused:
+            Transformer.objects.filter(id__in=unused).delete()
+            audit(job.actor, "removed transformers", ", ".join(unused.values()))
+            record_changes("transformer", [(key, key) for key in unused])
+        Substation.objects.filter(id__in=job.trail.get("substations", []), transformers=None).delete()
+        kept = f" Kept {count - len(unused):,} with data of their own; retire those instead." * (count > len(unused))
+        return f"Removed {counted(len(unused), 'transformer')} and changed {len(changed):,} back.{kept}"
+
+
+def _label(name: str) -> str:
+    return capfirst(str(Transformer._meta.get_field(name).verbose_name))  # type: ignore[union-attr]
+
+
+def _shown(name: str, value: object) -> str:
+    choices = dict(Transformer._meta.get_field(name).flatchoices)  # type: ignore[union-attr]
+    return f"{value:g}" if isinstance(value, float) else str(choices.get(value, value))
+
+
+def _with_site(fields: dict[str, Any], sites: dict[str, Substation]) -> dict[str, Any]:
+    site = {"substation_id": sites[fields["substation"]].id} if "substation" in fields else {}
+    return {name: value for name, value in fields.items() if name != "substation"} | site
+
+
+def _plan(files: list[File], options: Options) -> _Plan:
+    plan = _Plan(read_transformers(files[0].content, options))
+    if not plan.listed.description.rows:
+        raise FormatError("The file has a header but no rows.")
+    stored = {unit.code.lower(): unit for unit in Transformer.objects.select_related("substation")}
+    seen: dict[str, tuple[int, dict[str, Any]]] = {}
+    for line, fields in plan.listed.rows:
+        code = fields["code"].lower()
+        unit = stored.get(code)
+        if code in seen:
+            if seen[code][1] != fields:
+                plan.listed.refused.append(Refusal(line, "code", f"Row {seen[code][0]} has this code too."))
+            continue
+        seen[code] = line, fields
+        if refused := _check(line, fields, unit):
+            plan.listed.refused += refused
+        elif unit is None:
+            if "kind" not in fields:
+                # The lower limits of the two: a dry type then alarms too early, rather than an oil unit too late.
+                plan.listed.description.note("Units with no kind or cooling class were taken as oil-immersed.")
+            plan.new.append({"kind": "oil", **fields})
+        elif changes := _differences(unit, fields):
+            plan.changes[unit] = changes
+        else:
+            plan.same += 1
+    plan.listed.refused.sort(key=lambda refusal: refusal.row)
+    return plan
+
+
+def _check(line: int, fields: dict[str, Any], unit: Transformer | None) -> list[Refusal]:
+    if unit and unit.simulated:
+        return [Refusal(line, "code", "A simulated transformer of the demo has this code.")]
+    refused = []
+    for name, value in fields.items():
+        column = Substation._meta.get_field("name") if name == "substation" else Transformer._meta.get_field(name)
+        try:
+            column.clean(value, None)  # type: ignore[union-attr]
+        except ValidationError as error:
+            refused.append(Refusal(line, name, error.messages[0]))
+    return refused
+
+
+def _differences(unit: Transformer, fields: dict[str, Any]) -> dict[str, Any]:
+    """An empty cell changes nothing, and ids in other systems are only added to."""
+    wanted = fields | {"code": unit.code, "external_ids": unit.external_ids | fields.get("external_ids", {})}
+    if unit.substation and wanted.get("substation", "").lower() == unit.substation.name.lower():
+        del wanted["substation"]
+    return {name: value for name, value in wanted.items() if getattr(unit, name) != value}

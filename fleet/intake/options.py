@@ -1,0 +1,34 @@
+"""What a file reader needs to know about this site."""
+
+from functools import cache
+from typing import Any
+
+from django.conf import settings
+
+from fleet.assets.models import Transformer
+from fleet.changes.sql import fetch
+from fleet.formats.options import Options
+
+
+def site_options(**choices: Any) -> Options:
+    """The user's choices, with the site's zone, codes and tags. These are looked up only if a file needs them."""
+
+    @cache
+    def codes() -> set[str]:
+        return {code.lower() for code in Transformer.objects.values_list("code", flat=True)}
+
+    return Options(
+        site_zone=settings.TIME_ZONE,
+        is_transformer=lambda code: code.lower() in codes(),
+        find_tags=find_tags,
+        **choices,
+    )
+
+
+def find_tags(tags: list[str]) -> dict[str, str]:
+    """`CODE/channel` for each historian tag that a sensor has. Letter case does not matter."""
+    query = """
+        SELECT sent, code || '/' || channel FROM unnest(%b::text[]) sent
+        JOIN assets_sensor ON tag <> '' AND lower(tag) = lower(sent)
+        JOIN assets_transformer ON assets_transformer.id = transformer_id"""
+    return dict(fetch(query, list(set(tags))))
