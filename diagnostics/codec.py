@@ -27,3 +27,7 @@ def encode(value: object) -> bytes:
 
 def decode(data: bytes, kind: type[T]) -> T:
     return msgspec.msgpack.decode(data, type=kind, dec_hook=_unpack)
+
+
+def to_json(value: object) -> str:
+    return msgspec.json.encode(value, enc_hook=_pack).decode()

@@ -33,7 +33,8 @@ LONGEST_WAIT = timedelta(hours=1)
 @dataclass(frozen=True)
 class Work:
     transformer: Transformer
-    since: int | None  # the earliest time that changed, for series
+    since: int | None  # for series: the earliest time that changed,
+    newest: int | None  # and the newest that was stored when the marks were read
 
 
 def drain() -> None:
@@ -56,14 +57,15 @@ def _take_batch(topic: str) -> bool:
     with transaction.atomic():
         units = lock_units(due[:size]) or lock_units(due[size:])
         marks = fetch(
-            """SELECT transformer_id, min(since), array_agg(id) FROM changes_due
+            """SELECT transformer_id, min(since), max(time), array_agg(id)
+            FROM changes_due LEFT JOIN telemetry_latest USING (transformer_id)
             WHERE topic = %s AND transformer_id = ANY(%b::int[]) GROUP BY 1 ORDER BY min(id)""",
             *(topic, units),
         )
-        transformers = Transformer.objects.in_bulk([unit for unit, _, _ in marks])
-        batch = [Work(transformers[unit], since) for unit, since, _ in marks if unit in transformers]
+        transformers = Transformer.objects.in_bulk([unit for unit, *_ in marks])
+        batch = [Work(transformers[unit], since, newest) for unit, since, newest, _ in marks if unit in transformers]
         failed = _run(topic, lambda part: import_string(path)(part), batch) if batch else set()
-        done = [mark for unit, _, ids in marks if unit not in failed for mark in ids]
+        done = [mark for unit, *_, ids in marks if unit not in failed for mark in ids]
         fetch("DELETE FROM changes_due WHERE id = ANY(%b::bigint[])", done)
         Failure.objects.filter(topic=topic, transformer_id__in=transformers.keys() - failed).delete()
         if batch:

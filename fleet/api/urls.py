@@ -2,7 +2,11 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 # Each module lists its own `urlpatterns`.
-MODULES: list[str] = [
+MODULES = [
+    "transformers",
+    "readings",
+    "export",
+    "findings",
 ]
 
 app_name = "api"

@@ -7,7 +7,7 @@ from django.forms.models import model_to_dict
 
 from diagnostics.series import DAWN
 from fleet.accounts.audit import audit
-from fleet.assets.models import Substation, Transformer
+from fleet.assets.models import Sensor, Substation, Transformer
 from fleet.changes.due import mark_due
 from fleet.changes.feed import record_changes
 
@@ -39,3 +39,11 @@ def transformer_update(*, transformer: Transformer, actor: object) -> None:
         mark_due("series", {transformer.id: DAWN})
     mark_due("ranking", [transformer.id])
     mark_due("health", [transformer.id])
+
+
+@transaction.atomic
+def sensor_save(*, sensor: Sensor, actor: object) -> None:
+    sensor.channel = sensor.channel.lower()
+    sensor.full_clean()
+    sensor.save()
+    audit(actor, "set sensor", sensor.transformer, **model_to_dict(sensor, ["channel", "label", "unit", "tag"]))

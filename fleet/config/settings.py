@@ -68,6 +68,7 @@ MIDDLEWARE = [
     "fleet.accounts.access.SignInRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "fleet.api.utc.UtcMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "fleet.config.urls"
@@ -147,6 +148,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PAGINATION_CLASS": "fleet.api.paging.Pages",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_SCHEMA_CLASS": "fleet.api.schema.Schema",
+    "UNICODE_JSON": False,  # a refusal may quote half a surrogate pair, which UTF-8 cannot carry
     "EXCEPTION_HANDLER": "fleet.api.errors.explain",
 }
 SPECTACULAR_SETTINGS = {

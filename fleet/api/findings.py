@@ -1,0 +1,38 @@
+from django.urls import path
+from django_filters import rest_framework as filters
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from fleet.api.lists import ExportedList
+from fleet.findings.models import Finding
+
+
+class FindingSerializer(serializers.ModelSerializer):
+    transformer = serializers.CharField(source="transformer.code", read_only=True)
+
+    class Meta:
+        model = Finding
+        exclude = ["source", "condition"]
+
+
+class FindingFilter(filters.FilterSet):
+    transformer = filters.CharFilter("transformer__code", "iexact")
+    open = filters.BooleanFilter("cleared", "isnull")
+    since = filters.IsoDateTimeFilter("raised", "gte")
+
+    class Meta:
+        model = Finding
+        fields = ["transformer", "kind", "severity", "open", "since", "withdrawn"]
+
+
+class Findings(ExportedList):
+    queryset = Finding.objects.select_related("transformer")
+    serializer_class = FindingSerializer
+    filterset_class = FindingFilter
+
+    def get(self, request: Request) -> Response:
+        return self.list(request)
+
+
+urlpatterns = [path("findings/", Findings.as_view(), name="findings")]

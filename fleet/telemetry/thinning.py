@@ -1,0 +1,35 @@
+"""Few enough points to draw, with every peak and every gap still there."""
+
+import numpy as np
+
+from fleet.telemetry import points as pts
+from fleet.telemetry.reading import Trace
+
+GAP = 4  # a pause this many times the usual step is drawn as a gap
+NEIGHBOURS = np.arange(-5, 6)
+
+
+def thin(trace: Trace, width: int) -> Trace:
+    """The lowest and highest value in each bucket of `width` microseconds, and a NaN in each gap wider than one."""
+    times, values = trace
+    first = np.flatnonzero(pts.starts(times // width))
+    sizes = np.diff(first, append=len(times))
+    gaps = _gaps(times, width)
+    keep = np.zeros(len(times), bool)
+    keep[[0, -1]] = keep[gaps] = keep[gaps + 1] = True
+    for extreme in (np.minimum, np.maximum):
+        reached = np.flatnonzero(values == extreme.reduceat(values, first).repeat(sizes))
+        keep[reached[np.searchsorted(reached, first)]] = True
+    kept = np.flatnonzero(keep)
+    at = np.searchsorted(kept, gaps) + 1
+    return Trace(np.insert(times[kept], at, times[gaps] + 1), np.insert(values[kept], at, np.nan))
+
+
+def _gaps(times: np.ndarray, width: int) -> np.ndarray:
+    """The positions that a gap follows. The usual step is judged nearby, since a feed's rate can change."""
+    steps = np.diff(times)
+    wide = np.flatnonzero(steps > width)
+    if not len(wide):
+        return wide
+    nearby = steps[np.clip(wide[:, None] + NEIGHBOURS, 0, len(steps) - 1)]
+    return wide[steps[wide] > GAP * np.quantile(nearby, 0.7, axis=1, method="lower")]

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from django.db import transaction
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from diagnostics.series import DAWN, DAY, DOOM, HOUR, MINUTE
+from fleet.assets.models import Transformer
+from fleet.telemetry import packing, points, store, undoing
+from fleet.telemetry.channels import channel_ids
+from fleet.telemetry.models import Conflict, MeasuredArrival, MeasuredDay
+from fleet.telemetry.reading import latest_values, read_traces, windows
+from fleet.telemetry.store import MEASURED
+from fleet.telemetry.writing import write
+
+START = 20_000 * DAY
+finite = st.floats(allow_nan=False, allow_infinity=False)
+
+
+def send(transformer, times, values, source=0):
+    return write(points.make(transformer.id, channel_ids(["load"])["load"], np.array(times), values, source))
+
+
+def stored(transformer):
+    trace = read_traces(transformer.id).get("load")
+    return dict(zip(trace.times.tolist(), trace.values.tolist(), strict=True)) if trace else {}
+
+
+@given(st.lists(st.lists(finite | finite.map(lambda x: round(x, 2)), min_size=1, max_size=6), min_size=1, max_size=4))
+def test_packed_days_come_back_bit_for_bit(days):
+    values = np.concatenate(days)
+    original = points.make(1, 2, START + np.arange(len(values)) ** 2, values, np.arange(len(values)) % 2)
+    edges = np.cumsum([0, *map(len, days)]).tolist()
+    packed = packing.pack(original, list(zip(edges, edges[1:], strict=False)))
+    back = packing.unpack([(1, 2, len(day), data) for day, data in zip(days, packed, strict=True)])
+    assert back.tobytes() == original.tobytes()
+
+
+value = st.tuples(st.integers(0, 1), st.integers(1, 2), st.integers(0, 9), st.integers(0, 2))
+batch = st.tuples(st.lists(value, min_size=1, max_size=12), st.sampled_from(["recent", "history", "seal"]))
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(batch, max_size=5))
+def test_the_first_value_wins_however_values_arrive_and_are_sealed(db, monkeypatch, batches):
+    with transaction.atomic():
+        units = [Transformer.objects.create(code=code, kind="oil").id for code in "AB"]
+        channels = [None, *channel_ids(["a", "b"]).values()]
+        expected = {}
+        for sent, route in batches:
+            monkeypatch.setattr(store, "HISTORY", 0 if route == "history" else 1000)
+            rows = [(units[unit], channels[channel], START + step * 7 * HOUR, v, 0) for unit, channel, step, v in sent]
+            before = len(expected)
+            differing = sum(expected.setdefault(row[:3], row[3]) != row[3] for row in rows)
+            written = write(np.array(rows, points.POINT))
+            assert (len(written.stored), written.conflicting) == (len(expected) - before, differing)
+            assert written.repeated == len(rows) - len(written.stored) - differing
+            if route == "seal":
+                MEASURED.seal(units)
+        found = MEASURED.read(dict.fromkeys(units, (DAWN, DOOM))).tolist()
+        assert [(row[:3], row[3]) for row in found] == sorted(expected.items())
+        middle = MEASURED.read({units[0]: (START + 7 * HOUR, START + 35 * HOUR)}, [channels[1]]).tolist()
+        assert middle == [r for r in found if r[:2] == (units[0], channels[1]) and 7 <= (r[2] - START) / HOUR < 35]
+        transaction.set_rollback(True)
+
+
+def test_a_late_value_does_not_become_the_latest(transformer):
+    send(transformer, [START + HOUR], [0.8])
+    assert send(transformer, [START], [0.3]).late.tolist() == [True]
+    assert latest_values([transformer.id])[transformer.id]["load"] == (START + HOUR, 0.8)
+
+
+def test_a_different_value_is_kept_aside_once(transformer):
+    send(transformer, [START], [0.5])
+    assert len(send(transformer, [START], [0.9]).new_conflicts) == 1
+    assert len(send(transformer, [START], [0.9]).new_conflicts) == 0
+    assert stored(transformer) == {START: 0.5}
+    assert Conflict.objects.get().value == 0.9
+
+
+def test_history_goes_straight_into_days_and_is_read_in_bounded_windows(transformer, monkeypatch):
+    send(transformer, START + np.arange(3 * 1440) * MINUTE, 0.5)
+    assert (MeasuredDay.objects.count(), MeasuredArrival.objects.count()) == (3, 0)
+    monkeypatch.setattr("fleet.telemetry.reading.WINDOW", 2000)
+    assert list(windows(transformer.id, DAWN, DOOM)) == [(DAWN, START + 2 * DAY), (START + 2 * DAY, DOOM)]
+
+
+@pytest.mark.parametrize("sealed", [False, True])
+def test_undoing_an_import_keeps_what_others_also_sent(transformer, sealed):
+    send(transformer, [START - 1], [0.1])
+    send(transformer, [START, START + 1, START + 2, START + 3], [1.0, 1.1, 1.2, 1.3], source=1)
+    send(transformer, [START + 1, START + 2], [1.1, 9.9], source=2)
+    if sealed:
+        MEASURED.seal([transformer.id])
+
+    assert undoing.unwrite(transformer.id, 1) == (2, START)
+    assert stored(transformer) == {START - 1: 0.1, START + 1: 1.1, START + 2: 9.9}
+    assert not Conflict.objects.exists()
+    undoing.unwrite(transformer.id, 2)
+    assert stored(transformer) == {START - 1: 0.1}
+    assert latest_values([transformer.id])[transformer.id]["load"] == (START - 1, 0.1)
