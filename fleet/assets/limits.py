@@ -1,0 +1,77 @@
+"""Upper limits on plain readings: defaults by kind and insulation class, and each unit's own."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import NamedTuple
+
+from django.db import transaction
+
+from diagnostics.thermal.ratings import DEFAULT_INSULATION, LARGE_MVA
+from fleet.accounts.audit import audit
+from fleet.assets.models import Limit, Transformer
+from fleet.changes.feed import record_changes
+
+
+class Levels(NamedTuple):
+    warning: float | None = None
+    critical: float | None = None
+
+    def over(self, default: "Levels") -> "Levels":
+        """These levels, with the default for any that is not set."""
+        return Levels(*(usual if own is None else own for own, usual in zip(self, default, strict=True)))
+
+
+WINDINGS = ("winding_temp", "winding_temp_a", "winding_temp_b", "winding_temp_c")
+OILS = ("top_oil_temp", "tap_changer_temp")
+
+# IEC 60076-7. Top oil may reach 105 °C in normal cyclic loading; the warning leaves time to act before that.
+OIL = Levels(95, 105)
+# The same guide: the hot-spot limit for normal cyclic loading, and the temperature above which bubbles can form.
+OIL_WINDING = Levels(120, 140)
+# K below the insulation system's temperature. Controllers for class F (155 °C) usually alarm at 130 and trip at 150.
+DRY_MARGINS = (25, 5)
+# Per unit, IEC 60076-7: the limits for normal cyclic and for short-time emergency loading.
+LOAD, LARGE_LOAD = Levels(1.5, 1.8), Levels(1.3, 1.5)
+
+
+@cache
+def default_limits(kind: str, insulation_temp: int | None, large: bool) -> Mapping[str, Levels]:
+    if kind == "dry":
+        system = insulation_temp or DEFAULT_INSULATION
+        return dict.fromkeys(WINDINGS, Levels(*(system - margin for margin in DRY_MARGINS))) | {"load": LOAD}
+    return dict.fromkeys(OILS, OIL) | dict.fromkeys(WINDINGS, OIL_WINDING) | {"load": LARGE_LOAD if large else LOAD}
+
+
+def is_large(rated_mva: float | None) -> bool:
+    """A unit of unknown rating gets the stricter limits."""
+    return rated_mva is None or rated_mva > LARGE_MVA
+
+
+def defaults_for(transformer: Transformer) -> Mapping[str, Levels]:
+    return default_limits(transformer.kind, transformer.insulation_temp, is_large(transformer.rated_mva))
+
+
+def own_limits(transformer: Transformer) -> dict[str, Levels]:
+    return {limit.channel: Levels(limit.warning, limit.critical) for limit in transformer.limits.all()}
+
+
+def limits_for(transformer: Transformer) -> dict[str, Levels]:
+    """The limits in force on each channel that has any."""
+    defaults = defaults_for(transformer)
+    own = {name: levels.over(defaults.get(name, Levels())) for name, levels in own_limits(transformer).items()}
+    return {**defaults, **own}
+
+
+@transaction.atomic
+def limits_set(*, transformer: Transformer, limits: Mapping[str, Levels], actor: object) -> None:
+    """Set these channels' own limits. A level that is None returns to its default."""
+    before = own_limits(transformer)
+    changed = {name: levels for name, levels in limits.items() if levels != before.get(name, Levels())}
+    if not changed:
+        return
+    for name, levels in changed.items():
+        Limit.objects.update_or_create(transformer=transformer, channel=name, defaults=levels._asdict())
+    transformer.limits.filter(warning=None, critical=None).delete()
+    changes = {name: [before.get(name, Levels()), levels] for name, levels in changed.items()}
+    audit(actor, "changed limits", transformer, channels=changes)
+    record_changes("transformer", [(transformer.id, transformer.id)])
