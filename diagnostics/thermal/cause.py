@@ -115,11 +115,10 @@ def _action(likely: list[str], fitted: Fitted) -> str:
     if likely == ["overload"]:
         return "Bring the load within the headroom shown for this unit, or move it to another transformer."
     parts = COOLING_PARTS["dry" if fitted.dry else "oil"]
-    # Cooling is the quickest to check, and needs no outage.
-    checks = [
-        FAULTS[cause].check.format(cooling=parts) for cause in sorted(likely, key=lambda cause: cause != "cooling")
-    ]
+    # Cooling comes first after any defect: it fails most often, and checking it needs no outage.
+    suspects = likely if likely == ["high_ambient"] else dict.fromkeys(["cooling", *likely])
+    checks = [FAULTS[cause].check.format(cooling=parts) for cause in suspects]
     if not fitted.dry and likely[0] in ("winding", "tap_changer", "magnetic_circuit"):
-        checks.insert(0, "take an oil sample for gas analysis")
+        checks.insert(1, "take an oil sample for gas analysis")
     steps = "; ".join(checks)
     return f"Add no load, and reduce it if the temperature keeps rising. {steps[0].upper()}{steps[1:]}."

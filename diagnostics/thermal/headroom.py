@@ -1,6 +1,6 @@
 """How much steady load a unit can carry from now, within its normal cyclic limits."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,8 +19,14 @@ WARMING = 2.0  # K an hour by which the ambient may climb back to its recent pea
 # An excess over the model is scaled up with the load, but as if seen at this load or more: at light load it comes
 # mostly from stopped fans and sunshine.
 TELLING_LOAD = 0.7
-# The model is built for these conditions; any other heat means that the unit no longer behaves as modelled.
-MODELLED_CONDITIONS = ("overload", "high_ambient")
+# By kind of alert. Each casts doubt on the model, or on the unit's fitness to carry more.
+CONCERNS = {
+    "thermal": "A cooling or overheating alert is open",
+    "gas": "A gas alert is open",
+    "report": "A test report alert is open",
+    "limit": "A limit or trip alert is open",
+    "sensor": "A sensor alert is open",
+}
 INPUT_WORDS = {"load": "load", "ambient": "ambient", "top_oil": "top-oil", "winding": "winding"}
 
 
@@ -40,14 +46,14 @@ class Headroom:
     withheld: list[str]  # why no more than the present load is offered, or nothing at all
 
 
-def headroom(unit: Unit, state: ThermalState, now: int, open_alerts: Iterable[tuple[str, str]] = ()) -> Headroom:
-    """`open_alerts` holds the kind and type of each alert whose condition has not cleared."""
+def headroom(unit: Unit, state: ThermalState, now: int, open_alerts: Collection[str] = ()) -> Headroom:
+    """`open_alerts` holds the kind of each alert whose condition has not cleared."""
     load = state.reading("load")
     if now - state.time > STALE:
         return Headroom([], ["The readings are stale"])
     if load is None:
         return Headroom([], ["The load is not known: it needs a load channel, or currents and the rated current"])
-    withheld = _doubts(state, now) + sorted({words for alert in open_alerts if (words := _concern(*alert))})
+    withheld = _doubts(state, now) + [words for kind, words in CONCERNS.items() if kind in open_alerts]
     ceilings = limits(unit).currents | ({"present load": load} if withheld else {})
     return Headroom([_allowance(unit, state, minutes, ceilings) for minutes in HORIZONS], withheld)
 
@@ -58,12 +64,6 @@ def _doubts(state: ThermalState, now: int) -> list[str]:
     if state.recovered_at is not None and state.time - state.recovered_at < RECOVERED:
         doubts.append("A temperature is estimated, not measured")
     return doubts
-
-
-def _concern(kind: str, type_: str) -> str | None:
-    if kind == "thermal" and type_ not in MODELLED_CONDITIONS:
-        return "A cooling or overheating alert is open"
-    return {"gas": "A gas alert is open", "report": "A test report alert is open"}.get(kind)
 
 
 def _ambient(state: ThermalState, minutes: int) -> float:

@@ -7,6 +7,8 @@ MODULES = [
     "readings",
     "export",
     "findings",
+    "thermal",
+    "health",
 ]
 
 app_name = "api"

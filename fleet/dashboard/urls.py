@@ -4,7 +4,10 @@ from django.urls import include, path
 MODULES = [
     "accounts",
     "overview",
+    "thermal",
     "transformer",
+    "gas",
+    "health",
 ]
 
 urlpatterns = [path("", include(f"fleet.dashboard.{module}")) for module in MODULES]

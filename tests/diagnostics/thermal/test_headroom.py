@@ -82,8 +82,8 @@ def test_a_cool_night_does_not_promise_a_cool_day():
     assert [allowance.ambient for allowance in allowances] == [16, 19, 33]
 
 
-@pytest.mark.parametrize("alert", [("thermal", "cooling"), ("thermal", "winding"), ("gas", "rate")])
-def test_an_open_cooling_or_gas_alert_allows_no_more_than_the_present_load(alert):
+@pytest.mark.parametrize("alert", ["thermal", "gas", "report", "limit", "sensor"])
+def test_an_open_alert_allows_no_more_than_the_present_load(alert):
     result = headroom(MEDIUM, settled(), NOW, [alert])
     assert [(each.load, each.limited_by) for each in result.allowances] == [(0.6, "present load")] * 3
     assert result.withheld
@@ -91,8 +91,8 @@ def test_an_open_cooling_or_gas_alert_allows_no_more_than_the_present_load(alert
 
 def test_an_overloaded_unit_is_told_how_far_to_come_down():
     state = settled(load=1.4)
-    assert max(loads(state, alerts=[("thermal", "overload")])) < 1.25
-    assert loads(state, alerts=[("gas", "rate")]) == loads(state)
+    assert max(loads(state, alerts=["thermal"])) < 1.25
+    assert loads(state, alerts=["gas"]) == loads(state)
 
 
 def test_an_estimated_input_allows_no_extra_load():
