@@ -10,6 +10,7 @@ FAULT_GASES = ("h2", "ch4", "c2h6", "c2h4", "c2h2")
 COMBUSTIBLE_GASES = (*FAULT_GASES, "co")
 JUDGED_GASES = (*COMBUSTIBLE_GASES, "co2")
 GASES = (*JUDGED_GASES, "o2", "n2")
+FORMULAS = dict(zip(GASES, ("H₂", "CH₄", "C₂H₆", "C₂H₄", "C₂H₂", "CO", "CO₂", "O₂", "N₂"), strict=True))
 
 # What a laboratory can detect, IEC 60567.
 DETECTION_LIMITS = dict(zip(GASES, (2.0, 0.1, 0.1, 0.1, 0.1, 5.0, 10.0, 500.0, 2000.0), strict=True))

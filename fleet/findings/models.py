@@ -4,6 +4,7 @@ from diagnostics import findings
 from diagnostics.channels import describe
 from diagnostics.series import to_micros
 from fleet.assets.models import Transformer
+from fleet.findings import models_health  # noqa: F401  (registers its models)
 
 
 class Severity(models.TextChoices):

@@ -1,0 +1,72 @@
+"""From a unit's dated test results to the inputs of its health score."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from diagnostics.findings import Finding
+from diagnostics.health import tables
+from diagnostics.health.cnaim import Inputs
+
+# CNAIM grades partial discharge in words. These are customary acceptance limits, in pC.
+MEDIUM_DISCHARGE, HIGH_DISCHARGE = 300, 500
+TEMPERATURE_STATES = {"warning": "moderately high", "critical": "very high"}
+OUTSIDE_CAUSES = ("overload", "high_ambient")  # hot, but not through any defect
+USED = {*tables.OIL_WEIGHTS, *tables.GAS_WEIGHTS, "furan_2fal", "partial_discharge"}
+
+
+@dataclass(frozen=True)
+class Results:
+    """One report's values, with those below detection as zero."""
+
+    time: int
+    values: Mapping[str, float]
+    tap_changer: bool = False
+
+
+def with_results(inputs: Inputs, record: Sequence[Results]) -> Inputs:
+    """Each quantity's latest value, oldest report first, so that a partial report hides nothing."""
+    main, tap_changer = (_by_name(r for r in record if r.tap_changer == wanted) for wanted in (False, True))
+    tests = _latest(main, tables.OIL_WEIGHTS)
+    if "furan_2fal" in main:
+        tests["furan_2fal"] = max(main["furan_2fal"])  # oil treatment removes furans, but the paper stays as old
+    discharge = _discharge_state(main.get("partial_discharge", []))
+    return replace(
+        inputs,
+        tests=tests,
+        gases=_latest(main, tables.GAS_WEIGHTS),
+        previous_gases={gas: main[gas][-2] for gas in tables.GAS_WEIGHTS if len(main.get(gas, [])) > 1},
+        tap_changer_tests=_latest(tap_changer, tables.OIL_WEIGHTS),
+        measured={"partial_discharge": discharge} if discharge else {},
+    )
+
+
+def with_findings(inputs: Inputs, open_findings: Iterable[Finding]) -> Inputs:
+    """Adds overheating, and the gas that an online monitor has confirmed, which the next sample may be months behind."""
+    gases, measured = dict(inputs.gases), dict(inputs.measured)
+    for finding in sorted(open_findings, key=lambda finding: finding.severity == "critical"):
+        if finding.kind == "gas" and finding.type != "unconfirmed":
+            for gas, ppm in finding.evidence.get("ppm", {}).items():
+                gases[gas] = max(ppm, gases.get(gas, 0))
+        elif finding.kind == "thermal" and finding.severity != "info" and finding.type not in OUTSIDE_CAUSES:
+            measured["temperature"] = TEMPERATURE_STATES[finding.severity]
+    return replace(inputs, gases=gases, measured=measured)
+
+
+def _by_name(record: Iterable[Results]) -> dict[str, list[float]]:
+    values: dict[str, list[float]] = {}
+    for results in record:
+        for name in USED & results.values.keys():
+            values.setdefault(name, []).append(results.values[name])
+    return values
+
+
+def _latest(values: Mapping[str, Sequence[float]], names: Iterable[str]) -> dict[str, float]:
+    return {name: values[name][-1] for name in names if name in values}
+
+
+def _discharge_state(charges: Sequence[float]) -> str | None:
+    if not charges or charges[-1] <= MEDIUM_DISCHARGE:
+        return None
+    if charges[-1] <= HIGH_DISCHARGE:
+        return "medium"
+    return "high, confirmed" if len(charges) > 1 and charges[-2] > HIGH_DISCHARGE else "high, unconfirmed"

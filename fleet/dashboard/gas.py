@@ -1,0 +1,151 @@
+"""The gas panel: the verdict, the classical methods side by side, and the unit's track on Duval's diagrams."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.views.decorators.http import require_safe
+
+from diagnostics.channels import describe
+from diagnostics.gas import ieee
+from diagnostics.gas.duval import APPLIES_AFTER, DIAGRAMS
+from diagnostics.gas.laboratory import Assessment, assess
+from diagnostics.gas.methods import METHODS
+from diagnostics.gas.online import condense
+from diagnostics.gas.sample import FAULT_NAMES, GASES, JUDGED_GASES, GasSample, amount, why_not_judged
+from diagnostics.series import DAY, to_datetime
+from fleet.assets.models import Transformer
+from fleet.assets.selectors import transformer_or_404
+from fleet.dashboard.duval import Track, duval_figure
+from fleet.dashboard.figures import TRACES
+from fleet.reports.selectors import history_of
+from fleet.telemetry.reading import latest_values, read_series
+
+MONITOR_SPAN = 180 * DAY
+TRACK_POINTS = 24
+TABLED_SAMPLES = 6
+
+
+@dataclass(frozen=True)
+class Source:
+    """The laboratory's samples or the monitor's readings, and what the newest shows."""
+
+    name: str
+    samples: Sequence[GasSample]
+    assessment: Assessment
+    online: bool = False
+
+    @property
+    def time(self) -> int:
+        return self.samples[-1].time or 0
+
+    @property
+    def day(self) -> date:
+        return to_datetime(self.time).date()
+
+    @property
+    def chances(self) -> list[tuple[str, str, float]]:
+        ranked = sorted(self.assessment.probabilities.items(), key=lambda item: -item[1])
+        return [(fault, FAULT_NAMES[fault], probability) for fault, probability in ranked]
+
+    def track(self, diagram: str) -> Track:
+        colour, symbol = (TRACES[1], "diamond") if self.online else (TRACES[0], "circle")
+        return Track(self.name, self.samples[-TRACK_POINTS - 1 :], colour, symbol, self.assessment.methods[diagram])
+
+    def answer(self, method: str) -> tuple[str, str]:
+        """A method's code, if it has one, and its meaning."""
+        answer = self.assessment.methods[method]
+        if answer is None:
+            lacking = any(gas not in self.samples[-1].ppm for gas in METHODS[method].gases)
+            return (
+                "",
+                "no fault to name" if not self.assessment.concern else "lacks a gas" if lacking else "does not apply",
+            )
+        detail = f", code {self.assessment.three_ratio_code}" if method == "three_ratio" else ""
+        if answer == "ND" or answer not in FAULT_NAMES:
+            return "", FAULT_NAMES.get(answer, answer) + detail
+        return answer, FAULT_NAMES[answer] + detail
+
+
+def _laboratory(transformer: Transformer) -> Source | None:
+    history = history_of(transformer)
+    samples = history.gases.samples
+    return Source("Laboratory", samples, history.gas) if samples and history.gas else None
+
+
+def _monitor(transformer: Transformer) -> Source | None:
+    latest = latest_values([transformer.id]).get(transformer.id, {})
+    newest = max((latest[gas].time for gas in JUDGED_GASES if gas in latest), default=None)
+    if newest is None:
+        return None
+    series = read_series({transformer.id: (newest - MONITOR_SPAN, newest + 1)}, GASES)[transformer.id]
+    samples = condense(series, TRACK_POINTS)
+    # The standard's changes and rates are meant for bottles. The monitor's own rules watch its trend.
+    return Source("Online monitor", samples, assess(transformer.as_unit(), samples[-1:]), True) if samples else None
+
+
+def _diagrams(sources: Sequence[Source]) -> list[dict[str, Any]]:
+    drawn = []
+    for key, diagram in DIAGRAMS.items():
+        able = [s for s in sources if any(all(gas in sample.ppm for gas in diagram.gases) for sample in s.samples)]
+        zones = list(dict.fromkeys(zone for source in able if (zone := source.assessment.methods[key])))
+        caption = ", ".join(zones) or (f"only after {' or '.join(APPLIES_AFTER[key])}" if key in APPLIES_AFTER else "")
+        if able:
+            figure = duval_figure(diagram, [source.track(key) for source in able])
+            drawn.append({"title": diagram.title, "caption": caption, "named": bool(zones), "figure": figure})
+    return drawn
+
+
+def _table(transformer: Transformer, sources: Sequence[Source]) -> dict[str, Any]:
+    """The newest values beside the limits that apply to them."""
+    columns = [(s, sample) for s in sources for sample in s.samples[-1 if s.online else -TABLED_SAMPLES :]]
+    norms = ieee.screen(transformer.as_unit(), sources[0].samples).norms
+    rows = [
+        {
+            "name": describe(gas).label,
+            "cells": [_cell(sample, gas, norms) for _, sample in columns],
+            "rate": amount(rates[gas]) if gas in (rates := sources[0].assessment.rates) else "–",
+            "limits": [amount(limit) for limit in norms.levels(gas)],
+        }
+        for gas in JUDGED_GASES
+        if any(gas in sample.ppm for _, sample in columns)
+    ]
+    heads = ["Monitor" if source.online else str(to_datetime(sample.time or 0).date()) for source, sample in columns]
+    return {"heads": heads, "rows": rows, "norms": norms}
+
+
+def _cell(sample: GasSample, gas: str, norms: ieee.Norms) -> tuple[str, str]:
+    """A value as a laboratory writes it, and a mark for each percentile that it exceeds."""
+    if gas not in sample.ppm:
+        return "–", ""
+    if gas in sample.below:
+        return f"<{sample.ppm[gas]:g}" if sample.ppm[gas] else "ND", ""
+    return amount(sample.ppm[gas]), "▲" * sum(sample.ppm[gas] > limit for limit in norms.levels(gas))
+
+
+@require_safe
+def panel(request: HttpRequest, code: str) -> HttpResponse:
+    transformer = transformer_or_404(code)
+    not_judged = why_not_judged(transformer.as_unit())
+    sources = [] if not_judged else [source for source in (_laboratory(transformer), _monitor(transformer)) if source]
+    context: dict[str, Any] = {
+        "transformer": transformer,
+        "not_judged": not_judged,
+        "sources": sources,
+        "findings": transformer.findings.filter(kind="gas", cleared=None).order_by("raised"),
+    }
+    if sources:
+        context |= {
+            "concern": any(source.assessment.concern for source in sources),
+            "methods": [(method.title, [s.answer(key) for s in sources]) for key, method in METHODS.items()],
+            "diagrams": _diagrams(sources),
+            "table": _table(transformer, sources),
+        }
+    return render(request, "gas/panel.html", context)
+
+
+urlpatterns = [path("transformers/<str:code>/gases/", panel, name="gas-panel")]

@@ -1,0 +1,81 @@
+import html
+import json
+import re
+
+import numpy as np
+import pytest
+from django.utils import timezone
+
+from diagnostics.gas.duval import TRIANGLE_1
+from diagnostics.series import HOUR, to_micros
+from fleet.assets.models import Transformer
+from tests.health.given import ARCING, CLEAN, report
+
+
+@pytest.fixture
+def panel(transformer, signed_in_as):
+    return lambda: html.unescape(signed_in_as("viewer").get("/transformers/T1/gases/").text)
+
+
+def send(api, rows):
+    now = timezone.now().replace(microsecond=0)
+    times = np.datetime_as_string(
+        (to_micros(now) - HOUR * np.arange(len(rows), 0, -1)).astype("M8[us]"), timezone="UTC"
+    )
+    readings = [{"transformer": "T1", "time": str(time), "values": row} for time, row in zip(times, rows, strict=True)]
+    assert api.post("/api/v1/readings/", readings, format="json").status_code < 300
+
+
+def figures(page):
+    return [json.loads(figure) for figure in re.findall(r'data-figure="(.*?)"></div>', page)]
+
+
+def test_without_gases_it_says_what_to_do(panel):
+    assert "Enter or import a laboratory report" in panel()
+
+
+def test_healthy_oil_is_given_no_fault_name(panel):
+    report("T1", 10, **CLEAN)
+    page = panel()
+    assert "IEEE status 1" in page
+    assert "<0.5" in page
+    assert "discharge" not in page
+    assert "thermal fault" not in page
+
+
+def test_a_fault_shows_the_verdict_every_method_and_the_track(panel):
+    earlier = {gas: ppm * (0.5 if gas == "c2h2" else 0.8) for gas, ppm in ARCING.items()}
+    report("T1", 90, **earlier)
+    report("T1", 10, **ARCING)
+    page = panel()
+    for words in ("IEEE status 3", "high-energy discharge", "Rogers", "code 102", "does not apply", "Acetylene rose"):
+        assert words in page
+    assert len(figures(page)) == 5
+    track = figures(page)[0]["data"][-1]
+    assert list(zip(track["x"], track["y"], strict=True)) == [TRIANGLE_1.point(earlier), TRIANGLE_1.point(ARCING)]
+
+
+def test_a_monitor_is_shown_beside_the_laboratory(panel, api):
+    report("T1", 90, **CLEAN)
+    send(api, [ARCING] * 12)
+    page = panel()
+    assert all(words in page for words in ("Online monitor", "IEEE status 1", "IEEE status 3", "no fault to name"))
+
+
+@pytest.mark.parametrize(("usual", "last"), [(CLEAN | {"c2h2": 0}, ARCING), (ARCING, dict.fromkeys(ARCING, 0))])
+def test_a_monitors_spike_or_zero_row_does_not_change_its_verdict(panel, api, usual, last):
+    send(api, [usual] * 8 + [last])
+    assert ("high-energy discharge" in panel()) == (usual == ARCING)
+
+
+def test_a_hydrogen_monitor_has_no_diagrams(panel, api):
+    send(api, [{"h2": 900}] * 4)
+    assert "too few were measured" in panel()
+    assert figures(panel()) == []
+
+
+def test_an_ester_is_not_judged(panel):
+    Transformer.objects.update(fluid="ester")
+    report("T1", 10, **ARCING)
+    assert "do not apply to ester" in panel()
+    assert "discharge" not in panel()
