@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from diagnostics.series import Floats, Mask, Series
-from diagnostics.thermal.inputs import ambient_of, load_of
-from diagnostics.thermal.window import STEP, WINDOW, Fitted, describe
+from diagnostics.series import Floats, Series
+from diagnostics.thermal.window import Fitted, describe
 from diagnostics.unit import Unit
-
-__all__ = ["STEP", "WINDOW", "Cause", "name_cause", "stressed"]
 
 MODEL = "pt-tnnet/1"
 OVERLOAD = 1.1  # per unit; a wind or solar unit at full output reads a few percent over its rating
@@ -48,13 +45,8 @@ class Cause:
         return {"cause": self.fault, "alternatives": list(self.alternatives), "probabilities": rounded}
 
 
-def stressed(unit: Unit, series: Series) -> Mask:
-    """The rows with overload or high ambient. Both heat a sound unit just as expected, so no departure shows them."""
-    return (load_of(unit, series) > OVERLOAD) | (ambient_of(series) > HIGH_AMBIENT)
-
-
 def name_cause(unit: Unit, measured: Series, expected: dict[str, Floats], rated: bool = True) -> Cause:
-    """Judge the WINDOW that ends with the last row of `measured`.
+    """Judge the two days that end with the last row of `measured`.
 
     `expected` holds, for each temperature channel and row, what a healthy unit would read at that load and ambient.
     Pass `rated=False` if `load` is scaled to the unit's usual peak because its rating is not known.

@@ -38,21 +38,24 @@ class Branch(nn.Module):
 
     def __init__(self, steps: int, features: int, patch: int) -> None:
         super().__init__()
-        self.tokens = steps // patch
+        self.patches = steps // patch
         self.embed = nn.Linear(patch * features, D_MODEL)
         self.context = nn.Linear(window.CONTEXT_FEATURES, D_MODEL)
         self.class_token = nn.Parameter(torch.zeros(1, 1, D_MODEL))
-        self.register_buffer("positions", positional_encoding(self.tokens + 1), persistent=False)
+        self.register_buffer("positions", positional_encoding(self.patches + 1), persistent=False)
         self.attention = nn.MultiheadAttention(D_MODEL, HEADS, batch_first=True)
         self.feed_forward = nn.Sequential(nn.Linear(D_MODEL, D_FF), nn.ReLU(), nn.Linear(D_FF, D_MODEL))
         self.attention_norm = nn.LayerNorm(D_MODEL)
         self.output_norm = nn.LayerNorm(D_MODEL)
 
-    def forward(self, context: Tensor, rows: Tensor) -> Tensor:
+    def tokenise(self, context: Tensor, rows: Tensor) -> Tensor:
         unit = self.context(context)[:, None]
-        patches = torch.relu(self.embed(rows.reshape(len(rows), self.tokens, -1)) + unit)
+        patches = torch.relu(self.embed(rows.reshape(len(rows), self.patches, -1)) + unit)
         # Scaling the embeddings up, as the original transformer does, keeps their positions from drowning them.
-        tokens = 4 * torch.cat([self.class_token + unit, patches], dim=1) + self.positions
+        return 4 * torch.cat([self.class_token + unit, patches], dim=1) + self.positions
+
+    def forward(self, context: Tensor, rows: Tensor) -> Tensor:
+        tokens = self.tokenise(context, rows)
         query = tokens[:, :1]
         summary = self.attention_norm(query + self.attention(query, tokens, tokens)[0])
         return self.output_norm(summary + self.feed_forward(summary))[:, 0]

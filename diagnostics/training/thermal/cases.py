@@ -1,8 +1,8 @@
 """Labelled windows from simulated units, judged against baselines as imperfect as those learned in the field."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -24,7 +24,10 @@ ONSET = 2 * DAY
 SHOWS_KELVIN = 5.0
 SHOWS_HOURS = 3.0
 TEMPERATURES = (*WINDINGS, "winding_temp", "top_oil_temp", "tap_changer_temp")
+DEFECTS = ("winding", "tap_changer", "magnetic_circuit", "cooling")
 LAG_HOURS = (0.3, 1.0, 3.0, 12.0)
+
+Inputs: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]  # context, time and Fourier features, a row a window
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,10 @@ class Cases:
     fourier: np.ndarray
     labels: np.ndarray  # indices into CAUSES
     hours_shown: np.ndarray
+    equipped: np.ndarray  # the unit has all it takes to separate the six faults
 
     @property
-    def inputs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def inputs(self) -> Inputs:
         return self.context, self.time, self.fourier
 
 
@@ -55,14 +59,19 @@ def fit_baseline(inputs: Floats, temperatures: Floats) -> Floats:
 
 
 class Specimen:
-    """One simulated unit with a healthy past, to be given one fault after another."""
+    """One simulated unit, to be given one fault after another. Even seeds are dry types.
+
+    Half are `equipped`: they have a rating, a healthy past and every sensor needed to separate the six faults.
+    """
 
     def __init__(self, seed: int) -> None:
         self.rng = rng = np.random.default_rng([seed, 1])
         design = random_design(seed, "oil" if seed % 2 else "dry")
         if design.unit.kind == "dry" and design.fan_gain > 1 and rng.random() < 0.5:
             design = _with_rough_fans(design, rng)
-        self.design = replace(design, channels=_fitted(design, rng))
+        self.equipped = rng.random() < 0.5
+        self.design = replace(design, channels=_fitted(design, self.equipped, rng))
+        self.rated = self.equipped or rng.random() < 0.7
         self.temperatures = [name for name in self.design.channels if name in TEMPERATURES]
         learned = EPOCH + int(rng.integers(365)) * DAY
         self.start = learned + LEARNING + int(rng.integers(20 * 24)) * HOUR
@@ -103,28 +112,44 @@ class Specimen:
         shared = rng.uniform(0.2, 1.2) * slow("shared")[:, None] + rng.normal(0, 0.015) * rise
         return shared + rng.uniform(0.05, 0.3) * np.column_stack([slow(name) for name in self.temperatures])
 
-    def showing(self, cause: str, truth: Series, twin: Series) -> np.ndarray:
+    def showing(self, fault: Fault, truth: Series, twin: Series) -> np.ndarray:
         """For each row, whether the fault shows."""
-        if cause == "overload":
+        if fault.cause == "overload":
             return truth.values["load"] > OVERLOAD
-        if cause == "high_ambient":
+        if fault.cause == "high_ambient":
             return truth.values["ambient_temp"] > HIGH_AMBIENT
-        return (self._table(truth) - self._table(twin)).max(axis=1) >= SHOWS_KELVIN
+        # The slightest fault can shift the moment when the fans start, and so part the run from its twin.
+        grown = fault.size * fault.progress(truth.times) >= SHOWS_KELVIN
+        return grown & ((self._table(truth) - self._table(twin)).max(axis=1) >= SHOWS_KELVIN)
 
     def window(self, watched: Run, expected: dict[str, Floats], rows: slice | np.ndarray) -> Window:
-        return describe(self.design.unit, watched.measured[rows], {name: row[rows] for name, row in expected.items()})
+        measured = watched.measured[rows]
+        if not self.rated and "load" in measured.values:
+            measured.values["load"] = measured.values["load"] / np.abs(measured.values["load"]).max(initial=1e-9)
+        return describe(self.design.unit, measured, {name: row[rows] for name, row in expected.items()})
+
+    def _judged_by_symmetry(self, faults: list[Fault]) -> bool:
+        """With no healthy past, a fault on one phase is measured against the cooler outer phase."""
+        if self.equipped or WINDINGS[0] not in self.temperatures or not faults or faults[0].phase is None:
+            return False
+        local = DEFECTS if self.design.unit.kind == "dry" else ("winding",)
+        return faults[0].cause in local and self.rng.random() < 0.35
 
     def cases(self, cause: str, count: int) -> Iterator[tuple[Window, float]]:
         """Windows that end at random, early ones more often, and the hours for which the fault shows in each."""
+        if cause == "overload" and not self.rated:
+            return
         rng, twin = self.rng, self.twin
         faults = [] if cause == "normal" else [self.fault(cause)]
-        if cause not in ("normal", "overload", "high_ambient") and rng.random() < 0.1:
+        if cause in DEFECTS and rng.random() < 0.1:
             # A defect must be named even while the unit is also overloaded or in hot air.
             stress = self.fault(rng.choice(["overload", "high_ambient"]))
             faults.append(replace(stress, size=1.15 if stress.cause == "overload" else 43))
             twin = run(self.design, self.start, self.start + WATCHED, STEP, faults[1:]).truth
         watched, expected = self.watch(faults)
-        shows = self.showing(cause, watched.truth, twin)
+        if self._judged_by_symmetry(faults):
+            expected |= dict.fromkeys(WINDINGS, np.fmin(*(watched.measured.values[name] for name in WINDINGS[::2])))
+        shows = self.showing(faults[0], watched.truth, twin) if faults else np.zeros(len(twin))
         for age in (WATCHED - ONSET) * rng.random(count) ** 1.5:
             rows = self._rows(int(ONSET + age) // STEP)
             hours = shows[rows].sum() * STEP / HOUR
@@ -150,9 +175,8 @@ def _with_rough_fans(design: Design, rng: np.random.Generator) -> Design:
     )
 
 
-def _fitted(design: Design, rng: np.random.Generator) -> tuple[str, ...]:
-    """Half the units have every sensor needed to separate the six faults; the rest lack some."""
-    oil, complete = design.unit.kind == "oil", rng.random() < 0.5
+def _fitted(design: Design, complete: bool, rng: np.random.Generator) -> tuple[str, ...]:
+    oil = design.unit.kind == "oil"
     windings = [WINDINGS, WINDINGS, ("winding_temp",)][rng.integers(3) if oil or not complete else 0]
     has_winding = complete or not oil or rng.random() < 0.55
     optional = [
@@ -167,6 +191,11 @@ def _fitted(design: Design, rng: np.random.Generator) -> tuple[str, ...]:
     return tuple(name for names, present in optional if present for name in names)
 
 
+def stacked(windows: Sequence[Window]) -> Inputs:
+    context, time, fourier = zip(*((window.context, window.time, window.fourier) for window in windows), strict=True)
+    return np.array(context, np.float16), np.array(time, np.float16), np.array(fourier, np.float16)
+
+
 def simulate_cases(seeds: range, windows: int) -> Cases:
     """Up to `windows` cases of each fault from each unit, and half as many again of health."""
     rows = []
@@ -176,5 +205,5 @@ def simulate_cases(seeds: range, windows: int) -> Cases:
             count = windows if cause in FAULTS else windows * 3 // 2
             for window, hours in specimen.cases(cause, count):
                 inputs = (part.astype(np.float16) for part in (window.context, window.time, window.fourier))
-                rows.append((*inputs, CAUSES.index(cause), hours))
+                rows.append((*inputs, CAUSES.index(cause), hours, specimen.equipped))
     return Cases(*map(np.array, zip(*rows, strict=True)))

@@ -52,3 +52,11 @@ def load_steps() -> Floats:
     minutes = np.diff(LOAD_STEPS[:, 0], prepend=0)
     states = iec.respond(constants(unit), minutes, LOAD_STEPS[:, 1], 25.6, np.array([38.3, 0, 0]))
     return np.column_stack([states[:, 0], iec.hot_spot(states)])
+
+
+def report() -> None:
+    result = overload()
+    print("Worked examples of IEC 60076-7")
+    print(f"  overload: hot spot within {np.abs(result.hot_spot - OVERLOAD[:, 2]).max():.2f} K", end="; ")
+    print(f"life used {result.life_minutes:.1f} min (standard: {OVERLOAD_LIFE_MINUTES})")
+    print(f"  load steps: top oil and hot spot within {np.abs(load_steps() - LOAD_STEPS[:, 2:]).max():.2f} K")
