@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from diagnostics.bayes.fields import Report
 from diagnostics.bayes.nodes import ABNORMAL, FAR, NORMAL
 from diagnostics.bayes.symptoms import CARBON, Result
+from diagnostics.findings import Finding
 from diagnostics.gas.laboratory import Assessment, assess
 from diagnostics.gas.sample import GasSample, amount, gas_name
 from diagnostics.series import DAY, YEAR
@@ -22,6 +23,7 @@ SAMPLES_FOR_RATES = 12  # twice as many as the IEEE rate can use
 VERDICT_RULES_IN, VERDICT_RULES_OUT = 0.7, 0.1
 CLEAR_FAULT = 0.9
 
+MONITOR = "monitor"
 FAMILIES = {"m7": ("PD", "D1", "D2"), "m9": ("T1", "T2", "T3")}
 _KEY_GASES = {"m7": ("h2", "c2h2"), "m9": ("ch4", "c2h6", "c2h4")}
 _NO_PATTERN = {"m7": "The gases show no discharge", "m9": "The gases show no overheating"}
@@ -108,6 +110,16 @@ def gas_results(report: Report, gas: Assessment) -> list[Result]:
     if severity != "info" and not gas.concern:
         results.append(Result(CARBON, "m6", ABNORMAL, report.time, gas.summary.rstrip("."), severity, report.id))
     return results
+
+
+def monitor_result(finding: Finding) -> Result | None:
+    """What an online monitor's alert shows. It is FAR only when critical, since monitors do raise false warnings."""
+    fault, gases = finding.evidence.get("fault"), set(finding.evidence.get("gases", ()))
+    for symptom, family in FAMILIES.items():
+        if fault in family or (not fault and gases.intersection(_KEY_GASES[symptom])):
+            grade = FAR if finding.severity == "critical" else ABNORMAL
+            return Result(MONITOR, symptom, grade, finding.raised, f"Online monitor: {finding.summary.rstrip('.')}")
+    return None
 
 
 def _families_shown(gas: Assessment) -> dict[str, bool | None]:

@@ -66,11 +66,8 @@ class History:
         self.latest = entry.time
 
     def standing(self, observed: Iterable[Result] = ()) -> list[Result]:
-        """What counts now. `observed` adds what was seen outside reports, unless a later repair has dealt with it."""
-        held = [*self._held.values()]
-        for result in observed:
-            if not any(result.time <= max(r.time, min(r.entered, r.time + DAY)) for r in self._repairs_of(result)):
-                held.append(_Held(result, result.time))
+        """What counts now. `observed` adds what was seen outside reports, unless it has since been answered."""
+        held = [*self._held.values(), *(_Held(seen, seen.time) for seen in observed if not self._is_answered(seen))]
         onsets = [item.onset for item in held if item.result.grade and item.result.node.startswith("m")]
         return [
             item.result
@@ -78,8 +75,19 @@ class History:
             if item.result.grade or all(item.result.time >= t - NORMAL_HOLDS for t in onsets)
         ]
 
-    def _repairs_of(self, result: Result) -> list[Event]:
-        return [repair for repair in self._repairs if _explains(repair.faults, result.node)]
+    def is_newest(self, result: Result) -> bool:
+        """Whether nothing has measured the same thing since."""
+        held = self._held.get(result.check)
+        return not (held and held.milder)
+
+    def _is_answered(self, seen: Result) -> bool:
+        """By a later repair, or by laboratory samples of untreated oil that do not show it."""
+        repairs = (repair for repair in self._repairs if _explains(repair.faults, seen.node))
+        if any(seen.time <= max(repair.time, min(repair.entered, repair.time + DAY)) for repair in repairs):
+            return True
+        results = (result for results in self.results.values() for result in results)
+        later = [r for r in results if r.node == seen.node and r.time > seen.time and not r.grade]
+        return self._gas_has_cleared(_Held(seen, seen.time, later))
 
     def _read(self, report: Report) -> None:
         results = self._grader.grade(report)

@@ -117,6 +117,16 @@ class Network:
         return joint.values.transpose([joint.variables.index(fault) for fault in FAULTS]).ravel()
 
 
+_built: list[Network] = []
+
+
+def network_for(parameters: Parameters) -> Network:
+    """The same network, with its cache, for as long as the parameters stay the same."""
+    if not _built or _built[0].parameters != parameters:
+        _built[:] = [Network(parameters)]
+    return _built[0]
+
+
 def _by_joint_state(cpd: Any) -> Floats:
     """A symptom's table with one column for each joint state of the faults."""
     return np.ascontiguousarray(cpd.values[:, *(_PRESENT[cause].astype(int) for cause in cpd.variables[1:])])

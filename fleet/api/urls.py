@@ -7,6 +7,8 @@ MODULES = [
     "readings",
     "export",
     "findings",
+    "reports",
+    "rankings",
     "thermal",
     "health",
 ]

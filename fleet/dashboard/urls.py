@@ -3,9 +3,12 @@ from django.urls import include, path
 # Each module lists its own `urlpatterns`.
 MODULES = [
     "accounts",
+    "imports",
     "overview",
     "thermal",
     "transformer",
+    "reports",
+    "ranking",
     "gas",
     "health",
 ]

@@ -10,7 +10,7 @@ from typing import Any
 from diagnostics.bayes.fields import FIELDS, GAS, OIL, Compartment, Report
 from diagnostics.series import DAY
 from fleet.formats import dates
-from fleet.formats.headers import key, plain
+from fleet.formats.headers import key, plain, split_unit
 from fleet.formats.numbers import decimal_mark, parse_number, parse_numbers
 from fleet.formats.options import IGNORE, Column, Description, Options
 from fleet.formats.records import FormatError, Refusal
@@ -23,6 +23,21 @@ LONGEST = {"transformer": 200, "laboratory": 200, "comment": 2000}
 _NOT_DETECTED = {
     key(word) for word in ("ND", "not detected", "BDL", "BLD", "LOD", "LOQ", "DL", "nn", "trace", "未检出")
 }
+_SUMMARIES = {
+    "total",
+    "totals",
+    "sum",
+    "average",
+    "mean",
+    "median",
+    "max",
+    "maximum",
+    "min",
+    "minimum",
+    "limit",
+    "limits",
+}
+_FORMULA_GUARD = re.compile(r"^'(?=\s*[-=+@])")  # put before text that a spreadsheet would otherwise run
 _QUALIFIED = re.compile(r"([<>≤≥])=?\s*(.*)", re.DOTALL)
 _WITH_UNIT = re.compile(r"(.*\d)\s*([^\d.,\s][^\d]*)", re.DOTALL)
 _PASSED = dict.fromkeys(("pass", "passed", "ok", "yes", "true", "1", "合格"), 1.0)
@@ -83,6 +98,11 @@ def parse_value(name: str, text: str, mark: str = ".", unit: str = "") -> tuple[
     return _in_range(name, float(change.apply(number)) if change else number), qualifier
 
 
+def typed_mark(text: str) -> str:
+    """The decimal mark of a value that comes alone: 1.187 is plain, but 1,187 could be either and is refused."""
+    return "" if "," in text else "."
+
+
 def format_value(value: float, qualifier: str = "") -> str:
     """The text that `parse_value` reads back as the same value."""
     return "ND" if (value, qualifier) == (0, "<") else qualifier + repr(value).removesuffix(".0")
@@ -123,7 +143,7 @@ def _detail(name: str, text: str, order: dates.DateOrder) -> object:
         return text.lower()
     if len(text) > LONGEST[name] or re.search("[\0\ud800-\udfff]", text):
         raise ValueError(f"It must be plain text of at most {LONGEST[name]:,} characters.")
-    return text
+    return _FORMULA_GUARD.sub("", text)
 
 
 def _finish(entry: Entry) -> Entry:
@@ -145,22 +165,25 @@ def from_json(sent: object) -> list[Entry]:
 
 def _from_object(entry: Entry, item: Any) -> Entry:
     nested = item.get("values", {}) if isinstance(item, Mapping) else None
-    if not isinstance(nested, Mapping):
-        entry.refuse("values", "A report, and its `values`, must be JSON objects.", whole=True)
+    if not isinstance(nested, Mapping) or not isinstance(stated := item.get("units", {}), Mapping):
+        entry.refuse("values", "A report, and its `values` and `units`, must be JSON objects.", whole=True)
         return entry
     for sent, value in [*item.items(), *nested.items()]:
-        if sent in ("values", "id") or value is None or value == "":
+        if sent in ("values", "units", "id") or value is None or value == "":
             continue
         name, unit = (sent, "") if sent in FIELDS or sent in ROLES else recognise(sent) or ("", "")
-        if not name or (unit and name in FIELDS and not conversion(unit, name)):
+        unit = str(stated.get(sent) or unit)[:40]
+        if not name:
             entry.refuse(ascii(sent[:60])[1:-1], "This is not a field of a report.")
+        elif name in FIELDS and not conversion(unit, name):
+            entry.refuse(name, f"{unit!a} cannot be turned into {FIELDS[name].unit or 'a plain number'}.")
         elif isinstance(value, list | Mapping) or (isinstance(value, bool) and name != "withstand_passed"):
             entry.refuse(name, "It must be a number or text.", whole=name in ("transformer", "date", "compartment"))
         elif name == "date" and len(set(dates.day_readings(dates.split_time(str(value))[0]).values())) > 1:
             entry.refuse(name, "Write the date as 2027-01-31.", whole=True)
         else:
             readings = dates.day_readings(dates.split_time(str(value))[0]) if name == "date" else {}
-            _fill(entry, name, str(value), next(iter(readings), "ymd"), "", unit)
+            _fill(entry, name, str(value), next(iter(readings), "ymd"), typed_mark(str(value)), unit)
     return entry
 
 
@@ -206,7 +229,7 @@ def _as_fractions_if_so(table: Table, index: int, column: Column) -> Column:
         return column
     cells = next(table.blocks()).columns[index]
     values = [value for value in parse_numbers(cells, ",")[0].tolist() if value > 0]
-    is_our_own = column.header == column.target and not table.sheet
+    is_our_own = split_unit(column.header)[0] == column.target and not table.sheet
     if values and median(values) < _LEAST_TAN_DELTA and not is_our_own:
         return replace(column, unit="fraction", note="too small for per cent, so read as fractions")
     return column
@@ -224,6 +247,8 @@ def _rows(table: Table, columns: list[Column], options: Options, sheet: str) -> 
             if cells == table.header:  # repeated at the top of each printed page
                 continue
             entry = Entry(line, sheet, options.transformer)
+            if key(first := next(filter(None, cells))) in _SUMMARIES:
+                entry.refuse("row", f"{first!r} heads a row that is not a report.", whole=True)
             for index, column in used.items():
                 if cells[index]:
                     _fill(entry, column.target, cells[index], order, mark, column.unit)

@@ -1,0 +1,110 @@
+"""The fault ranking: one unit's with its evidence, and the fleet's in brief."""
+
+from django.db.models import F
+from django.urls import path
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from diagnostics.bayes.nodes import FAULTS
+from fleet.analysis.ranking import ranking_state
+from fleet.api.findings import FindingSerializer
+from fleet.api.lists import ExportedList
+from fleet.assets.selectors import transformer_or_404
+from fleet.reports.models import Ranking
+
+
+class EvidenceSerializer(serializers.Serializer):
+    node = serializers.CharField()
+    text = serializers.CharField()
+    date = serializers.DateField()
+    without = serializers.FloatField(help_text="The fault's probability if this were not known.")
+
+
+class RankedFaultSerializer(serializers.Serializer):
+    code = serializers.CharField()
+    name = serializers.CharField()
+    probability = serializers.FloatField()
+    evidence_for = EvidenceSerializer(many=True)
+    evidence_against = EvidenceSerializer(many=True)
+
+
+class ProposedTestSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    outage = serializers.BooleanField()
+    bits = serializers.FloatField(help_text="The information it is expected to give about the faults.")
+
+
+class DiagnosisSerializer(serializers.Serializer):
+    transformer = serializers.CharField()
+    state = serializers.CharField(help_text="`current`, `pending` while new data waits for analysis, or `failed`.")
+    updated = serializers.DateTimeField(allow_null=True)
+    assessed = serializers.BooleanField(help_text="False while the probabilities are only those of the fleet at large.")
+    severity = serializers.CharField(allow_null=True)
+    no_fault = serializers.FloatField(allow_null=True)
+    faults = RankedFaultSerializer(many=True, default=list)
+    symptoms = serializers.DictField(child=serializers.BooleanField(), default=dict)
+    next_tests = ProposedTestSerializer(many=True, default=list)
+    resample_by = serializers.DateField(allow_null=True)
+    findings = FindingSerializer(many=True)
+
+
+class Diagnosis(APIView):
+    @extend_schema(responses=DiagnosisSerializer)
+    def get(self, request: Request, code: str) -> Response:
+        """The faults, most probable first, and every open finding."""
+        transformer = transformer_or_404(code)
+        # The state is read first, so that `current` is never said of an older ranking.
+        known = {"transformer": transformer.code, "state": ranking_state(transformer), "assessed": False}
+        if ranking := Ranking.objects.filter(pk=transformer.id).first():
+            known |= ranking.diagnosis | {
+                name: getattr(ranking, name) for name in ("updated", "assessed", "resample_by")
+            }
+        findings = transformer.findings.filter(cleared=None).order_by("id")
+        return Response(DiagnosisSerializer(known | {"findings": findings}).data)
+
+
+class RankingSerializer(serializers.ModelSerializer):
+    transformer = serializers.CharField(source="transformer.code")
+    fault_name = serializers.SerializerMethodField()
+    next_test = serializers.CharField(allow_null=True)
+
+    class Meta:
+        model = Ranking
+        fields = [
+            *("transformer", "assessed", "severity", "no_fault", "fault", "fault_name", "probability"),
+            *("next_test", "resample_by", "updated"),
+        ]
+
+    def get_fault_name(self, ranking: Ranking) -> str:
+        return FAULTS[ranking.fault]
+
+
+class RankingFilter(filters.FilterSet):
+    transformer = filters.CharFilter("transformer__code", "iexact")
+
+    class Meta:
+        model = Ranking
+        fields = ["transformer", "assessed", "severity"]
+
+
+class Rankings(ExportedList):
+    queryset = (
+        Ranking.objects.select_related("transformer")
+        .defer("diagnosis")
+        .annotate(id=F("transformer_id"), next_test=F("diagnosis__next_tests__0__name"))
+    )
+    serializer_class = RankingSerializer
+    filterset_class = RankingFilter
+
+    def get(self, request: Request) -> Response:
+        return self.list(request)
+
+
+urlpatterns = [
+    path("transformers/<str:code>/diagnosis/", Diagnosis.as_view(), name="diagnosis"),
+    path("rankings/", Rankings.as_view(), name="rankings"),
+]
