@@ -15,3 +15,10 @@ def password_generate(*, user: User, actor: object) -> str:
     user.save()
     audit(actor, "generated a password", user, role=user.role)
     return password
+
+
+@transaction.atomic
+def person_save(*, user: User, actor: object) -> None:
+    """Store a validated person. A new one cannot sign in until they have a password."""
+    user.save()
+    audit(actor, "set person", user, role=user.role, email=user.email, may_sign_in=user.is_active)

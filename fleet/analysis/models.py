@@ -10,6 +10,7 @@ class Progress(models.Model):
     state = models.BinaryField()
     time = models.BigIntegerField(help_text="Of the newest reading analysed, in microseconds.")
     catching_up = models.BooleanField(default=False)
+    learning = models.BooleanField(default=True)
     status = models.JSONField(null=True, help_text="A diagnostics.status.Status.")
 
 

@@ -47,3 +47,10 @@ def sensor_save(*, sensor: Sensor, actor: object) -> None:
     sensor.full_clean()
     sensor.save()
     audit(actor, "set sensor", sensor.transformer, **model_to_dict(sensor, ["channel", "label", "unit", "tag"]))
+
+
+@transaction.atomic
+def substation_save(*, substation: Substation, actor: object) -> None:
+    substation.save()
+    audit(actor, "named substation", substation, id=substation.id)
+    record_changes("transformer", substation.transformers.values_list("id", "id"))

@@ -64,3 +64,10 @@ def channel_label(name: str) -> str:
 
 def _moment(moment: datetime | int) -> datetime:
     return moment if isinstance(moment, datetime) else to_datetime(moment)
+
+
+@register.filter
+def figure(value: float) -> str:
+    """A reading, with no more digits than are worth reading."""
+    size = abs(value)
+    return f"{value:.{0 if size >= 1000 else 1 if size >= 2 else 2}f}".removesuffix(".00")

@@ -1,6 +1,113 @@
+"""A transformer's page: the verdict first, then the evidence, in panels that refresh themselves."""
+
+from typing import Any
+
+import msgspec
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
+from django.utils import timezone
 
+from diagnostics.channels import CHANNELS
+from diagnostics.series import to_micros
+from diagnostics.status import Status
+from fleet.analysis.models import Progress
+from fleet.assets.models import Transformer
 from fleet.assets.selectors import transformer_or_404
+from fleet.dashboard.charts import SPANS
+from fleet.dashboard.overview import STALE
+from fleet.dashboard.standing import STANDINGS, concerns, with_standing
+from fleet.telemetry.reading import latest_values
 
-urlpatterns = [path("transformers/<str:code>/", lambda request, code: render(request, "transformer/page.html", {"transformer": transformer_or_404(code)}), name="transformer")]
+HEADLINES = {
+    "Transformer": "The transformer needs attention",
+    "Sensor": "A sensor is faulty",
+    "Data link": "Its data are not arriving",
+    "Recorded event": "A fault was recorded",
+}
+NAMEPLATE = [
+    "manufacturer",
+    "design",
+    "serial_number",
+    "year_built",
+    "rated_mva",
+    "voltage_kv",
+    "low_voltage_kv",
+    "rated_current",
+    "vector_group",
+    "cooling",
+    "insulation_temp",
+    "criticality",
+]
+
+
+def page(request: HttpRequest, code: str) -> HttpResponse:
+    transformer = transformer_or_404(code)
+    facts = [
+        (Transformer._meta.get_field(name).verbose_name, _shown(transformer, name))  # type: ignore[union-attr]
+        for name in NAMEPLATE
+        if getattr(transformer, name)
+    ]
+    context = {"spans": SPANS, "nameplate": [*facts, *transformer.external_ids.items()], **_verdict(transformer)}
+    return render(request, "transformer/page.html", context)
+
+
+def _shown(transformer: Transformer, field: str) -> str:
+    value = getattr(transformer, field)
+    display = getattr(transformer, f"get_{field}_display", None)
+    return display() if display else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _verdict(transformer: Transformer) -> dict[str, Any]:
+    key = with_standing(Transformer.objects.filter(id=transformer.id)).values_list("standing", flat=True).get()
+    # At equal severity, trouble in the transformer is told before trouble in what watches it.
+    alerts = sorted(
+        transformer.alerts.shown().by_urgency(),
+        key=lambda alert: (alert.severity != "critical", not alert.active, concerns(alert) != "Transformer"),
+    )
+    values = latest_values([transformer.id]).get(transformer.id, {})
+    sensors = {sensor.channel: sensor for sensor in transformer.sensors.all()}
+    faulty = set(transformer.findings.filter(kind="sensor", cleared=None).values_list("channel", flat=True))
+    return {
+        "transformer": transformer,
+        "standing": STANDINGS[key],
+        "alerts": alerts,
+        "headline": HEADLINES[concerns(alerts[0])] if alerts else "",
+        "only_sensors": all(alert.kind == "sensor" for alert in alerts),
+        "values": [(sensors[name], values[name], name in faulty) for name in CHANNELS if name in values and name in sensors],
+        "newest": max((value.time for value in values.values()), default=None),
+        "stale_before": to_micros(timezone.now()) - STALE,
+    }
+
+
+def verdict_panel(request: HttpRequest, code: str) -> HttpResponse:
+    return render(request, "transformer/verdict.html", _verdict(transformer_or_404(code)))
+
+
+def checks_panel(request: HttpRequest, code: str) -> HttpResponse:
+    transformer = transformer_or_404(code)
+    saved = Progress.objects.filter(transformer=transformer).values_list("status", flat=True).first()
+    context = {
+        "transformer": transformer,
+        "status": saved and msgspec.convert(saved, Status),
+        "failures": transformer.failures.all(),
+        "conflicts": transformer.conflicts.count(),
+    }
+    return render(request, "transformer/checks.html", context)
+
+
+def history(request: HttpRequest, code: str) -> HttpResponse:
+    transformer = transformer_or_404(code)
+    findings = transformer.findings.filter(withdrawn=False).order_by("-cleared", "-raised")
+    in_panel = "HX-Request" in request.headers
+    context = {"transformer": transformer, "page": Paginator(findings, 8 if in_panel else 100).get_page(request.GET.get("page"))}
+    return render(request, "transformer/history_panel.html" if in_panel else "transformer/history.html", context)
+
+
+urlpatterns = [
+    path("transformers/<str:code>/", page, name="transformer"),
+    path("transformers/<str:code>/verdict/", verdict_panel, name="verdict-panel"),
+    path("transformers/<str:code>/checks/", checks_panel, name="checks-panel"),
+    path("transformers/<str:code>/findings/", history, name="findings"),
+]

@@ -2,11 +2,15 @@ from django.urls import include, path
 
 # Each module lists its own `urlpatterns`.
 MODULES = [
+    "recordings",
     "accounts",
     "imports",
     "overview",
     "thermal",
     "transformer",
+    "charts",
+    "setup",
+    "administration",
     "reports",
     "ranking",
     "gas",

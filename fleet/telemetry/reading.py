@@ -59,6 +59,18 @@ def latest_values(units: Iterable[int]) -> dict[int, dict[str, Value]]:
     return latest
 
 
+def stored_span(unit: int) -> tuple[int, int] | None:
+    """The times of a unit's first and last measured value."""
+    [(first, last)] = fetch(
+        f"""SELECT least(
+            (SELECT min(first) FROM {MEASURED.arrivals} WHERE transformer_id = unit),
+            (SELECT first FROM {MEASURED.days} WHERE transformer_id = unit ORDER BY day, first LIMIT 1)
+        ), (SELECT time FROM telemetry_latest WHERE transformer_id = unit) FROM (SELECT %s::int AS unit) asked""",
+        unit,
+    )
+    return None if last is None else (first, last)
+
+
 def windows(unit: int, start: int, stop: int) -> Iterator[tuple[int, int]]:
     """Splits a span into parts that each hold a bounded number of the unit's measured values."""
     while start < stop:

@@ -1,3 +1,4 @@
 import "./charts.js";
 import "./clock.js";
+import "./controls.js";
 import "./panels.js";

@@ -18,7 +18,7 @@ from fleet.changes.workers import QUEUES
 from fleet.config import paths, supervisor
 from fleet.config.embedded import DatabaseUnavailable, EmbeddedDatabase
 from fleet.config.management.commands.web import add_address
-from fleet.demo.lifecycle import demo_prepare, demo_remove
+from fleet.demo.removal import demo_remove
 
 logger = logging.getLogger(__name__)
 
@@ -47,11 +47,13 @@ class Command(BaseCommand):
 
         children: list[supervisor.Child] = []
         try:
-            for arguments in [("web", "--host", host, "--port", str(port)), *(("worker", queue) for queue in QUEUES)]:
-                children.append(supervisor.Child(*arguments, environment=environment))
-            if demo:
+            children.append(supervisor.Child("web", "--host", host, "--port", str(port), environment=environment))
+            if demo:  # before the workers start, or they would find every simulated unit silent
                 self.say("Preparing the simulated fleet...")
+                from fleet.demo.lifecycle import demo_prepare  # loads the simulators
+
                 demo_prepare()
+            children.extend(supervisor.Child("worker", queue, environment=environment) for queue in QUEUES)
             _wait_for_web(local, port, children[0])
             self.greet(url)
             connection.close()

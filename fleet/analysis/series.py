@@ -1,0 +1,128 @@
+"""Runs each unit's new readings through the pipeline, and stores its findings and estimates."""
+
+import time
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from diagnostics import pipeline
+from diagnostics.series import DAWN, DAY, DOOM, HOUR, Series
+from diagnostics.status import Profile, Status
+from fleet.alerts.services import findings_report
+from fleet.analysis.driver import Work
+from fleet.analysis.memory import Memory, recall, remember, rewind
+from fleet.analysis.models import Progress
+from fleet.assets.models import Transformer
+from fleet.changes.due import mark_due
+from fleet.telemetry import points as pts
+from fleet.telemetry.channels import channel_ids
+from fleet.telemetry.reading import read_series, windows
+from fleet.telemetry.store import ESTIMATED
+
+TURN = 1.0  # seconds, after which the rest of a batch waits behind whatever else is due
+MOST_SISTERS = 20
+
+
+def analyse(batch: Sequence[Work]) -> None:
+    deadline = time.monotonic() + TURN
+    memories = recall([work.transformer.id for work in batch])
+    recent = read_series(_short_spans(batch, memories))
+    advanced: dict[int, Memory] = {}
+    estimates: dict[int, Series] = {}
+    unfinished: dict[int, int] = {}
+    to_rank: list[int] = []
+
+    for work in batch:
+        unit, since, stop = work.transformer.id, _since(work), _stop(work)
+        if advanced and time.monotonic() > deadline:
+            unfinished[unit] = since
+            continue
+        memory = memories.get(unit)
+        if memory is None or since <= memory.time:
+            memory = rewind(unit, since if memory else DAWN)
+            ESTIMATED.erase(unit, memory.time + 1, DOOM)
+        end = stop if unit in recent else next(windows(unit, memory.time + 1, stop), (stop, stop))[1]
+        series = recent[unit] if unit in recent else read_series({unit: (memory.time + 1, end)})[unit]
+
+        overload_before = _overload_day(memory.status)
+        news = False
+        if len(series):
+            estimates[unit], news = _advance(work.transformer, memory, series)
+        if end < stop:
+            unfinished[unit] = memory.time + 1
+        elif news or memory.replaying_since is not None:
+            _publish(unit, memory)
+            to_rank.append(unit)
+        elif _overload_day(memory.status) != overload_before:
+            to_rank.append(unit)
+        advanced[unit] = memory
+
+    remember(advanced)
+    _store_estimates(estimates)
+    mark_due("series", unfinished)
+    mark_due("ranking", to_rank)
+
+
+def _since(work: Work) -> int:
+    return DAWN if work.since is None else work.since
+
+
+def _stop(work: Work) -> int:
+    """Later readings have marks of their own. Taking them now would make those look like late data."""
+    return DAWN if work.newest is None else work.newest + 1
+
+
+def _short_spans(batch: Sequence[Work], memories: dict[int, Memory]) -> dict[int, tuple[int, int]]:
+    """The new readings of units that simply carry on, which can all be read at once."""
+    return {
+        work.transformer.id: (memory.time + 1, _stop(work))
+        for work in batch
+        if (memory := memories.get(work.transformer.id)) and _stop(work) - HOUR < memory.time < _since(work)
+    }
+
+
+def _advance(transformer: Transformer, memory: Memory, series: Series) -> tuple[Series, bool]:
+    """Returns the estimates, and whether any finding changed."""
+    sisters = _sisters(transformer) if memory.learning else []
+    step = pipeline.advance(transformer.as_unit(), memory.state, series, sisters)
+    memory.state, memory.status, memory.time = step.state, step.status, int(series.times[-1])
+    memory.findings = list({(f.condition, f.raised): f for f in (*memory.findings, *step.findings)}.values())
+    return step.estimates, bool(step.findings)
+
+
+def _sisters(transformer: Transformer) -> list[Profile]:
+    if not transformer.design:
+        return []
+    alike = Progress.objects.filter(
+        transformer__design=transformer.design,
+        transformer__kind=transformer.kind,
+        transformer__simulated=transformer.simulated,
+        learning=False,
+    )
+    profiles = alike.exclude(transformer=transformer).order_by("transformer_id").values_list("status__profile", flat=True)
+    return [msgspec.convert(profile, Profile) for profile in profiles[:MOST_SISTERS] if profile]
+
+
+def _overload_day(status: Status | None) -> int | None:
+    return status.last_overload // DAY if status and status.last_overload else None
+
+
+def _publish(unit: int, memory: Memory) -> None:
+    findings_report(unit, "series", memory.findings, complete_since=memory.replaying_since)
+    memory.findings = [finding for finding in memory.findings if finding.cleared is None]
+    memory.replaying_since = None
+
+
+def _store_estimates(estimates: dict[int, Series]) -> None:
+    ids = channel_ids(name for series in estimates.values() for name in series.values)
+    parts = [
+        pts.make(unit, ids[name], series.times, column, pts.LIVE)
+        for unit, series in estimates.items()
+        for name, column in series.values.items()
+    ]
+    if parts:
+        points = pts.join(*parts)
+        points = pts.sort(pts.pick(points, np.isfinite(points["value"])))
+        points["value"] = points["value"].round(2) + 0.0  # finer digits are noise, and would not compress
+        ESTIMATED.append(points)

@@ -1,0 +1,71 @@
+"""The few figures that sum up a unit's readings: its hottest point, its load and the last day's trend."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from diagnostics.channels import describe
+from diagnostics.series import DAY
+from fleet.assets.models import Transformer
+from fleet.findings.models import Finding
+from fleet.telemetry import points as pts
+from fleet.telemetry.channels import channel_names
+from fleet.telemetry.reading import Trace, Value, latest_values
+from fleet.telemetry.store import MEASURED
+from fleet.telemetry.thinning import thin
+
+SPARK_WIDTH, SPARK_HEIGHT = 96, 22
+SMALLEST_RANGE = 10  # K; without it, noise would look like a swing
+
+
+@dataclass
+class Glance:
+    time: int | None = None
+    channel: str = ""  # the hottest one whose sensor is trusted
+    temperature: Value | None = None
+    load: Value | None = None  # per cent
+    sparkline: str = ""  # an SVG path
+
+
+def glances(transformers: Collection[Transformer]) -> dict[int, Glance]:
+    ids = [transformer.id for transformer in transformers]
+    latest = latest_values(ids)
+    faults = Finding.objects.filter(transformer__in=ids, kind="sensor", cleared=None)
+    faulty = set(faults.values_list("transformer_id", "channel"))
+    found = {}
+    for transformer in transformers:
+        values = latest.get(transformer.id, {})
+        glance = Glance(max((value.time for value in values.values()), default=None), load=_load(transformer, values))
+        temperatures = [name for name in values if describe(name).group == "temperature" and name != "ambient_temp"]
+        if trusted := [name for name in temperatures if (transformer.id, name) not in faulty]:
+            recent = max(values[name].time for name in trusted) - DAY
+            glance.channel = max(trusted, key=lambda name: (values[name].time > recent, values[name].value))
+            glance.temperature = values[glance.channel]
+        found[transformer.id] = glance
+    _draw_sparklines(found)
+    return found
+
+
+def _load(transformer: Transformer, values: Mapping[str, Value]) -> Value | None:
+    if "load" in values:
+        return Value(values["load"].time, 100 * abs(values["load"].value))
+    currents = [value for name, value in values.items() if describe(name).group == "current"]
+    if not currents or not transformer.rated_current:
+        return None
+    time, amperes = max(currents, key=lambda value: (value.time, abs(value.value)))
+    return Value(time, 100 * abs(amperes) / transformer.rated_current)
+
+
+def _draw_sparklines(found: dict[int, Glance]) -> None:
+    spans = {unit: (g.temperature.time - DAY, g.temperature.time + 1) for unit, g in found.items() if g.temperature}
+    ids = {name: key for key, name in channel_names().items()}
+    for unit, points in pts.by_unit(MEASURED.read(spans, {ids[found[unit].channel] for unit in spans})):
+        points = pts.pick(points, points["channel"] == ids[found[unit].channel])
+        if len(points):
+            times, values = thin(Trace(points["time"], points["value"]), DAY // 32)
+            low, high = np.nanmin(values), np.nanmax(values)
+            x = (times - spans[unit][0]) / DAY * SPARK_WIDTH
+            y = SPARK_HEIGHT * (0.5 - (values - (low + high) / 2) / max(high - low, SMALLEST_RANGE))
+            steps = " ".join("M" if b != b else f"{a:.1f},{b:.1f}" for a, b in zip(x.tolist(), y.tolist(), strict=True))
+            found[unit].sparkline = f"M {steps}"

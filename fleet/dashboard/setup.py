@@ -1,0 +1,80 @@
+"""Set-up pages for transformers, their sensors and substations."""
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path, reverse
+
+from fleet.accounts.access import requires
+from fleet.assets.models import Sensor, Substation, Transformer
+from fleet.assets.selectors import transformer_or_404
+from fleet.assets.services import sensor_save, substation_save, transformer_update, transformers_create
+from fleet.dashboard.setup_forms import SensorForm, SubstationForm, TransformerForm
+
+
+@requires("edit")
+def transformers(request: HttpRequest) -> HttpResponse:
+    words = request.GET.get("q", "").replace("\0", "")
+    found = Transformer.objects.filter(Q(code__icontains=words) | Q(name__icontains=words)).select_related("substation")
+    page = Paginator(found.order_by("simulated", "retired", "code"), 100).get_page(request.GET.get("page"))
+    return render(request, "setup/transformers.html", {"page": page, "q": words})
+
+
+@requires("edit")
+def transformer(request: HttpRequest, code: str | None = None) -> HttpResponse:
+    stored = transformer_or_404(code) if code else None
+    form = TransformerForm(request.POST or None, instance=transformer_or_404(code) if code else None)
+    if form.is_valid():
+        if stored:
+            transformer_update(transformer=form.instance, actor=request.user)
+        else:
+            transformers_create(transformers=[form.instance], actor=request.user)
+        messages.success(request, f"Saved {form.instance}.")
+        return redirect(form.instance)
+    return render(request, "setup/transformer.html", {"form": form, "transformer": stored})
+
+
+@requires("edit")
+def sensor(request: HttpRequest, code: str, channel: str | None = None) -> HttpResponse:
+    owner = transformer_or_404(code)
+    edited = get_object_or_404(owner.sensors, channel=channel) if channel else Sensor(transformer=owner)
+    form, back = SensorForm(request.POST or None, instance=edited), reverse("transformer-edit", args=[owner.code])
+    if form.is_valid():
+        try:
+            sensor_save(sensor=edited, actor=request.user)
+            return redirect(f"{back}#sensors")
+        except ValidationError as error:
+            form.add_error(None, error)
+    heading = f"{owner}: {edited}" if channel else f"Add a sensor to {owner}"
+    return render(request, "parts/form_page.html", {"form": form, "heading": heading, "back": back})
+
+
+@requires("edit")
+def substations(request: HttpRequest) -> HttpResponse:
+    counted = Substation.objects.annotate(units=Count("transformers")).order_by("name")
+    return render(request, "setup/substations.html", {"page": Paginator(counted, 100).get_page(request.GET.get("page"))})
+
+
+@requires("edit")
+def substation(request: HttpRequest, key: int | None = None) -> HttpResponse:
+    form = SubstationForm(request.POST or None, instance=get_object_or_404(Substation, id=key) if key else None)
+    if form.is_valid():
+        substation_save(substation=form.instance, actor=request.user)
+        return redirect("substations")
+    heading = "Rename a substation" if key else "Add a substation"
+    return render(request, "parts/form_page.html", {"form": form, "heading": heading, "back": reverse("substations")})
+
+
+urlpatterns = [
+    path("setup/", transformers, name="setup"),
+    path("setup/new-transformer/", transformer, name="transformer-add"),
+    path("setup/transformers/<str:code>/", transformer, name="transformer-edit"),
+    path("setup/transformers/<str:code>/new-sensor/", sensor, name="sensor-add"),
+    path("setup/transformers/<str:code>/sensors/<str:channel>/", sensor, name="sensor-edit"),
+    path("setup/substations/", substations, name="substations"),
+    path("setup/substations/new/", substation, name="substation-add"),
+    path("setup/substations/<int:key>/", substation, name="substation-edit"),
+]

@@ -1,0 +1,179 @@
+"""The figure of a unit's readings: measured, expected and recovered, with its limits and its findings' spans."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from diagnostics.series import to_micros
+from fleet.assets.limits import limits_for
+from fleet.assets.models import Transformer
+from fleet.dashboard.figures import CRITICAL, ESTIMATE, GRID, INK, MUTED, TRACES, WARNING, new_figure, plain, wall_clock
+from fleet.dashboard.tracerows import Row
+from fleet.findings.models import Finding
+from fleet.telemetry.reading import Trace, read_traces
+from fleet.telemetry.store import ESTIMATED
+from fleet.telemetry.thinning import thin
+
+BUCKETS = 600
+LEGEND_HEIGHT, AXIS_HEIGHT = 34, 36  # pixels
+FEW_POINTS = 40  # up to so many are marked one by one
+MOST_SPANS = 60
+LIMIT_REACH = 20  # a limit is drawn once the readings come this close, or it would flatten them
+ESTIMATES = ("expected", "recovered", "low", "high")
+
+
+@dataclass(frozen=True)
+class _Place:
+    """One row's part of the figure."""
+
+    number: str  # Plotly's suffix for its axis and legend: "", "2", "3"...
+
+    @property
+    def axes(self) -> dict[str, str]:
+        return {"yaxis": f"y{self.number}", "legend": f"legend{self.number}"}
+
+
+def traces_figure(transformer: Transformer, rows: Sequence[Row], start: int, stop: int, findings: Iterable[Finding]) -> go.Figure:
+    width = max(1, (stop - start) // BUCKETS)
+    channels = [channel for row in rows for channel in row.labels]
+    found = read_traces(transformer.id, start, stop, channels)
+    found |= read_traces(transformer.id, start, stop, [f"{c}:{e}" for c in channels for e in ESTIMATES], ESTIMATED)
+    traces = {name: thin(trace, width) for name, trace in found.items()}
+    limits, spans = limits_for(transformer), list(findings)
+
+    height = sum(row.height + LEGEND_HEIGHT for row in rows)
+    layout: dict[str, Any] = {"shapes": [], "annotations": []}
+    data: list[dict[str, Any]] = []
+    top = height
+    for index, row in enumerate(rows):
+        place = _Place(str(index + 1) if index else "")
+        top -= LEGEND_HEIGHT
+        layout |= _frame(row, place, [(top - row.height) / height, top / height])
+        top -= row.height
+        data += _lines(row, place, traces)
+        layout["shapes"] += _shaded(row, place, spans, start, stop, first=index == 0)
+        layout["shapes"] += _limit_lines(row, place, limits, traces)
+    if not found:
+        layout["annotations"] = [{"text": "No readings in this period", "showarrow": False, "xref": "paper", "yref": "paper"}]
+    layout["xaxis"] = {
+        "type": "date",
+        "range": wall_clock(np.array([start, stop])).tolist(),
+        "anchor": "free",
+        "position": 0,
+        "hoverformat": "%Y-%m-%d %H:%M:%S",
+        "spikecolor": MUTED,
+        "spikethickness": 1,
+    }
+    layout |= {"hovermode": "x unified", "legend_uirevision": "kept", "margin": {"l": 56, "t": 0, "b": AXIS_HEIGHT}}
+    figure = new_figure(height + AXIS_HEIGHT, **layout)
+    return figure.add_traces(data)
+
+
+def _frame(row: Row, place: _Place, domain: list[float]) -> dict[str, Any]:
+    title = {"text": f"<b>{plain(row.title)}</b>", "font": {"color": INK}, "side": "left"}
+    axis = {"domain": domain, "title": plain(row.unit), "gridcolor": GRID, "zeroline": False, "fixedrange": True}
+    return {
+        f"yaxis{place.number}": axis | {"rangemode": "tozero" if row.from_zero else "normal"},
+        f"legend{place.number}": {"orientation": "h", "x": 0, "y": domain[1], "yanchor": "bottom", "title": title},
+        "showlegend": True,
+    }
+
+
+def _lines(row: Row, place: _Place, traces: Mapping[str, Trace]) -> list[dict[str, Any]]:
+    lines: list[dict[str, Any]] = []
+
+    def add(trace: Trace, name: str, colour: str, *, line: dict[str, Any], **more: Any) -> None:
+        lines.append(
+            {
+                "type": "scatter",
+                "x": wall_clock(trace.times),
+                "y": trace.values,
+                "name": plain(name),
+                "mode": "lines+markers" if len(trace.times) <= FEW_POINTS else "lines",
+                "line": {"color": colour, **line},
+                "marker": {"size": 5},
+                "hovertemplate": f"%{{y:.4~g}} {plain(row.unit)}",
+                **place.axes,
+                **more,
+            }
+        )
+
+    palette = iter(colour for colour in 10 * TRACES if colour != TRACES[3])
+    for channel, label in row.labels.items():
+        colour = TRACES[3] if channel == "ambient_temp" else next(palette)
+        if channel in traces:
+            add(traces[channel], label, colour, line={"width": 1.6, "shape": "hv" if row.stepped else "linear"})
+        if expected := traces.get(f"{channel}:expected"):
+            add(expected, f"{label}, expected", colour, line={"width": 1, "dash": "dot"}, opacity=0.8)
+        if recovered := traces.get(f"{channel}:recovered"):
+            if f"{channel}:low" in traces:
+                outline = _outline(traces[f"{channel}:low"], traces[f"{channel}:high"])
+                band = {"fill": "toself", "opacity": 0.2, "mode": "lines", "showlegend": False}
+                add(outline, "90 % band", ESTIMATE, line={"width": 0}, fillcolor=ESTIMATE, hoverinfo="skip", hovertemplate=None, **band)
+            add(recovered, f"{label}, recovered (estimate)", ESTIMATE, line={"width": 2, "dash": "4px,2px"})
+    return lines
+
+
+def _outline(low: Trace, high: Trace) -> Trace:
+    """A closed shape for each unbroken stretch of a band."""
+
+    def stretches(trace: Trace) -> list[np.ndarray]:
+        return np.split(np.column_stack(trace), np.flatnonzero(np.isnan(trace.values)))
+
+    shapes = [
+        np.vstack([below[~np.isnan(below[:, 1])], above[~np.isnan(above[:, 1])][::-1], [above[-1, 0], np.nan]])
+        for below, above in zip(stretches(low), stretches(high), strict=True)
+    ]
+    times, values = np.vstack(shapes).T
+    return Trace(times.astype(np.int64), values)
+
+
+def _shaded(row: Row, place: _Place, findings: list[Finding], start: int, stop: int, *, first: bool) -> list[dict[str, Any]]:
+    shapes = []
+    for finding in findings[:MOST_SPANS]:
+        if finding.channel in row.labels or (first and not finding.channel):
+            ends = max(start, to_micros(finding.started)), min(stop, to_micros(finding.cleared) if finding.cleared else stop)
+            x0, x1 = wall_clock(np.array(ends)).tolist()
+            colour = {"critical": CRITICAL, "warning": WARNING}.get(finding.severity, MUTED)
+            label = finding.title if finding.severity != "info" and ends[1] - ends[0] > (stop - start) / 7 else ""
+            shapes.append(
+                {
+                    "type": "rect",
+                    "x0": x0,
+                    "x1": x1,
+                    "yref": f"y{place.number} domain",
+                    "y0": 0,
+                    "y1": 1,
+                    "fillcolor": colour.replace("mark", "wash") if colour != MUTED else "var(--sunken)",
+                    "line": {"color": colour, "width": 0 if colour == MUTED else 0.5},
+                    "layer": "below",
+                    "label": {"text": plain(label), "textposition": "top left", "font": {"color": INK, "size": 11}},
+                }
+            )
+    return shapes
+
+
+def _limit_lines(row: Row, place: _Place, limits: Mapping[str, Any], traces: Mapping[str, Trace]) -> list[dict[str, Any]]:
+    near = {
+        (level, name, colour)
+        for channel in row.labels.keys() & limits.keys() & traces.keys()
+        for level, name, colour in zip(limits[channel], ("warning", "critical"), (WARNING, CRITICAL), strict=True)
+        if level is not None and not row.stepped and level - np.nanmax(traces[channel].values) < min(LIMIT_REACH, 0.2 * abs(level))
+    }
+    return [
+        {
+            "type": "line",
+            "xref": "paper",
+            "x0": 0,
+            "x1": 1,
+            "yref": f"y{place.number}",
+            "y0": level,
+            "y1": level,
+            "line": {"color": colour, "width": 1, "dash": "dash"},
+            "label": {"text": f"{name} {level:g} {plain(row.unit)}", "textposition": "start", "yanchor": "top", "font": {"size": 11}},
+        }
+        for level, name, colour in sorted(near)
+    ]

@@ -1,0 +1,88 @@
+"""Simulates what the fleet's instruments would have sent since they last did, and hands it to the normal intake."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from diagnostics.series import DAY, HOUR, MINUTE, SECOND, Series, Times, to_datetime
+from diagnostics.simulation.gassing import simulate_gases
+from diagnostics.simulation.sensor_faults import inject
+from diagnostics.simulation.thermal import simulate
+from diagnostics.simulation.waveform import simulate_through_fault
+from fleet.assets.models import Transformer
+from fleet.demo.script import FLEET, HISTORY, DemoUnit
+from fleet.formats.comtrade.write import write_comtrade
+from fleet.formats.records import Readings
+from fleet.intake.readings import readings_accept
+from fleet.intake.recordings import take_recordings
+
+ACTOR = "demo"
+LIVE_STEP = 15 * SECOND
+HISTORY_STEP = 20 * MINUTE
+BRISK = 10 * MINUTE  # for so long after the start, gas monitors sample fast enough to be watched
+
+
+def feed(began: int, now: int) -> None:
+    transformers = Transformer.objects.filter(simulated=True).select_related("latest").in_bulk(field_name="code")
+    parts = []
+    for unit in FLEET:
+        if transformer := transformers.get(unit.code):
+            since = transformer.latest.time if hasattr(transformer, "latest") else None
+            start = (since or began - HISTORY) + 1
+            _send_recordings(transformer, unit, began, start, now)
+            parts += [(unit.code, series) for series in _series(unit, began, start, now)]
+    if parts:
+        readings_accept(_readings(parts))
+
+
+def _series(unit: DemoUnit, began: int, start: int, now: int) -> list[Series]:
+    live_from = max(start, now - HISTORY_STEP)
+    heat = [replace(fault, onset=began + fault.onset) for fault in unit.story.thermal]
+    sensors = [replace(fault, start=began + fault.start, end=began + fault.end) for fault in unit.story.sensor]
+    parts = [
+        inject(simulate(unit.design, first, stop, step, heat), sensors, unit.design.resolution)
+        for since, stop, step in ((start, live_from, HISTORY_STEP), (live_from, now, LIVE_STEP))
+        if (first := since + -since % step) < stop
+    ]
+    if unit.has_gas_monitor:
+        parts.append(gases(unit, began, _monitor_times(began, now)).between(start, now))
+    return parts
+
+
+def gases(unit: DemoUnit, began: int, times: Times) -> Series:
+    faults = [replace(fault, start=began + fault.start) for fault in unit.story.gassing]
+    return simulate_gases(times, unit.design.seed, faults)
+
+
+def _monitor_times(began: int, now: int) -> Times:
+    spells = [(-HISTORY, 0, 4 * HOUR), (0, BRISK, 2 * LIVE_STEP), (BRISK, now - began + DAY, HOUR)]
+    return began + np.concatenate([np.arange(*spell) for spell in spells])
+
+
+def _send_recordings(transformer: Transformer, unit: DemoUnit, began: int, start: int, now: int) -> None:
+    for offset, label in unit.story.recordings:
+        if start <= began + offset < now:
+            recording = simulate_through_fault(
+                label,
+                trigger=to_datetime(began + offset),
+                rated_current=transformer.rated_current or 100,
+                voltage_kv=transformer.voltage_kv or 33,
+                seed=unit.design.seed,
+                station=unit.substation,
+                device=f"{unit.code} relay",
+            )
+            name = f"{unit.code}-{to_datetime(began + offset):%Y%m%d-%H%M%S}"
+            cfg, dat = write_comtrade(recording)
+            take_recordings(transformer, [(f"{name}.cfg", cfg), (f"{name}.dat", dat)], user=ACTOR)
+
+
+def _readings(parts: list[tuple[str, Series]]) -> Readings:
+    columns = [(code, name, series.times, values) for code, series in parts for name, values in series.values.items()]
+    codes, unit = np.unique([column[0] for column in columns], return_inverse=True)
+    names, channel = np.unique([column[1] for column in columns], return_inverse=True)
+    counts = [len(column[2]) for column in columns]
+    time, value = (np.concatenate([column[at] for column in columns]) for at in (2, 3))
+    unit, channel = (indexes.astype(np.int32).repeat(counts) for indexes in (unit, channel))
+    sent = np.isfinite(value)
+    rows = np.zeros(sent.sum(), np.int32)
+    return Readings(codes.tolist(), names.tolist(), unit[sent], channel[sent], time[sent], value[sent].round(3), rows)
