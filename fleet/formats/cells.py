@@ -6,9 +6,10 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from diagnostics.channels import CHANNELS, describe
+from diagnostics.channels import describe
 from diagnostics.series import Mask
 from fleet.formats import units
+from fleet.formats.channelnames import conversion
 from fleet.formats.headers import key
 from fleet.formats.numbers import parse_number
 
@@ -42,9 +43,9 @@ def unusual_value(text: str, channel: str, mark: str) -> float | None:
     if describe(channel).group in ("state", "other") and (state := state_of(text)) is not None:
         return state
     match = _WITH_UNIT.fullmatch(text[:60])
-    if not match or not units.is_unit(match[2]) or (channel == "water" and "%" in text):
+    if not match or not units.is_unit(match[2]):
         return None
-    change = units.conversion(match[2], CHANNELS[channel].unit) if channel in CHANNELS else units.Conversion("")
+    change = conversion(match[2], channel)
     with contextlib.suppress(ValueError):
         if change and (number := parse_number(match[1], mark)) is not None:
             return change.apply(number)

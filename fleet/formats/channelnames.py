@@ -126,14 +126,21 @@ def _match(name: str, unit: str) -> Guess | None:
     if "temp" not in meanings and unit and units.conversion(unit, "°C") and meanings & {"oil", "tapchanger"}:
         meanings.add("temp")
     channel = _CHANNEL_OF.get(frozenset(meanings - {"transformer", "max"}))
-    if channel is None or units.conversion(unit, CHANNELS[channel].unit) is None:
-        return None
-    if channel == "water" and "%" in unit:  # relative saturation, which no factor turns into ppm
+    if channel is None or conversion(unit, channel) is None:
         return None
     # A phase's temperature is a winding's only if nothing suggests another machine.
     if unknown and channel.startswith("winding") and not meanings & {"winding", "transformer"}:
         return None
     return Guess(channel, unit, len(unknown) + ("max" in meanings), parts[-1] == "c" and "phase" not in parts)
+
+
+def conversion(unit: str, channel: str) -> units.Conversion | None:
+    """From a unit as written to the channel's own, or None if there is no way. A user's channel takes any as it is."""
+    if channel not in CHANNELS:
+        return units.Conversion(unit)
+    change = units.conversion(unit, CHANNELS[channel].unit)
+    # Water in per cent is relative saturation, which no factor turns into ppm.
+    return None if change and (channel, change.source) == ("water", "%") else change
 
 
 def _meanings(parts: tuple[str, ...]) -> tuple[set[str], list[str]]:

@@ -69,14 +69,14 @@ class Layout:
 
 
 @lru_cache(maxsize=4096)
-def _role(heading: str) -> str | None:
+def role_of(heading: str) -> str | None:
     if role := _ROLES.find(heading):
         return role
     return "time" if _TIME_WORDS & set(words(heading)) and not guess_channel(heading) else None
 
 
 def is_series_heading(cell: str) -> bool:
-    return _role(cell) not in (None, "counter") or guess_channel(cell) is not None
+    return role_of(cell) not in (None, "counter") or guess_channel(cell) is not None
 
 
 def find_layout(table: Table, targets: Targets) -> Layout:
@@ -87,21 +87,21 @@ def find_layout(table: Table, targets: Targets) -> Layout:
     free = [index for index in range(len(names)) if index not in said]
     _find_time(layout, table, block, free)
     _find_roles(layout, table, block, [index for index in free if index not in layout.roles.values()])
-    role_of = {index: role for role, index in layout.roles.items()}
-    role_of |= dict.fromkeys(layout.quality.values(), "quality")
+    parts = {index: role for role, index in layout.roles.items()}
+    parts |= dict.fromkeys(layout.quality.values(), "quality")
     unused = {
         index: reason
         for index in range(len(names))
-        if index not in role_of and (reason := _why_unused(layout, table, block.columns[index], index, said.get(index)))
+        if index not in parts and (reason := _why_unused(layout, table, block.columns[index], index, said.get(index)))
     }
-    used = [index for index in range(len(names)) if index not in role_of and index not in unused]
+    used = [index for index in range(len(names)) if index not in parts and index not in unused]
     for name, count in Counter(names[index] for index in used).items():
         if count > 1:
             raise FormatError(f"{count} columns are headed {name!r}. Give each its own heading.")
     targets.decide([names[index] for index in used])
     for index, name in enumerate(names):
-        if index in role_of:
-            layout.columns.append(Column(name, role_of[index]))
+        if index in parts:
+            layout.columns.append(Column(name, parts[index]))
         elif index in used:
             target = checked_load(targets.decided[name], block.columns[index], bool(table.sheet))
             layout.columns.append(target.describe(name))
@@ -129,7 +129,7 @@ def _is_clock(cell: str) -> bool:
 
 
 def _find_time(layout: Layout, table: Table, block: Block, free: list[int]) -> None:
-    named = [index for index in free if _role(table.header[index]) == "time"]
+    named = [index for index in free if role_of(table.header[index]) == "time"]
     if "time" not in layout.roles:
         dated = [index for index in named if len(named) == 1 or any(map(_is_time, _sample(block.columns[index])))]
         dated = dated or [
@@ -166,7 +166,7 @@ def _find_roles(layout: Layout, table: Table, block: Block, free: list[int]) -> 
     found = dict(layout.roles)
     for index in free:
         heading = table.header[index]
-        role = _role(heading)
+        role = role_of(heading)
         if role == "unit" and not any(map(units.is_unit, cells := _sample(block.columns[index]))) and cells:
             role = "transformer"
         if role is None and index and words(heading)[-1:] in (("quality",), ("status",)):
@@ -195,7 +195,7 @@ def _why_unused(layout: Layout, table: Table, column: pa.StringArray, index: int
         return ""
     if not heading:
         return "it has no heading"
-    if _role(heading) == "counter" or heading == "#":
+    if role_of(heading) == "counter" or heading == "#":
         return "it numbers the rows"
     cells = [cell for cell in _sample(column) if not means_no_value(cell) and state_of(cell) is None]
     if 2 * len(parse_numbers(pa.array(cells, pa.string()))[1]) > len(cells):

@@ -38,7 +38,7 @@ class SeriesFile:
             self._check_mapping()
 
     def chunks(self) -> Iterator[Readings]:
-        """The readings, a few hundred thousand at a time. A fault found late still raises `FormatError`."""
+        """The readings, about a hundred thousand at a time. A fault found late still raises `FormatError`."""
         for index, part in enumerate(self._parts):
             self._done = index
             yield from part.chunks()

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from diagnostics.channels import CHANNELS
 from diagnostics.series import Floats
-from fleet.formats import cells, units
+from fleet.formats import cells
+from fleet.formats.channelnames import conversion
 from fleet.formats.headers import as_name
 from fleet.formats.layout import Layout, checked_load
 from fleet.formats.numbers import decimal_mark, parse_numbers
@@ -119,9 +119,7 @@ class ValueReader:
         if (absent := np.isnan(value).sum() - len(causes)) and absent > pc.equal(column, "").true_count:
             self._description.note("Cells such as Bad or #N/A were read as no value.")
         for place, target in enumerate(targets):
-            change = (
-                units.conversion(target.unit, CHANNELS[target.channel].unit) if target.channel in CHANNELS else None
-            )
+            change = conversion(target.unit, target.channel)
             if change and change.changes:
                 value = change.apply(value) if which is None else np.where(which == place, change.apply(value), value)
         quality = self._layout.quality.get(index, self._layout.roles.get("quality"))

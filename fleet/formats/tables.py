@@ -18,7 +18,7 @@ from fleet.formats.records import FormatError, Refusal
 
 Source: TypeAlias = bytes | IO[bytes]
 
-BLOCK_CHARS = 4_000_000
+BLOCK_CHARS = 1_000_000  # larger blocks were no faster, and cost memory
 MAX_LINE_CHARS = 1_000_000
 HEADER_WITHIN_ROWS = 100
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from diagnostics.channels import CHANNELS, describe
 from fleet.formats import units
-from fleet.formats.channelnames import MAX_NAME_LENGTH, Guess, guess_channel, user_channel
+from fleet.formats.channelnames import MAX_NAME_LENGTH, Guess, conversion, guess_channel, user_channel
 from fleet.formats.headers import key, split_unit
 from fleet.formats.options import IGNORE, Column, Options
 from fleet.formats.records import FormatError
@@ -27,7 +27,7 @@ class Target:
 
     def describe(self, header: str, is_tag: bool = False) -> Column:
         stored = describe(self.channel).unit
-        change = units.conversion(self.unit, stored) if self.channel in CHANNELS else None
+        change = conversion(self.unit, self.channel)
         note = f"converted from {change.source} to {stored}" if change and change.changes else self.note
         return Column(header, self.channel, change.source if change else self.unit, note, self.code, is_tag)
 
@@ -39,7 +39,7 @@ def parse_target(text: str) -> Target:
     channel = channel.lower() if channel.lower() in (*CHANNELS, *ROLES) else channel
     if not re.fullmatch(rf"[^\W_]\w{{0,{MAX_NAME_LENGTH - 1}}}", channel):
         raise FormatError(f"{text!r} is not a channel name. Use letters, digits and _, as in top_oil_temp.")
-    if channel in CHANNELS and units.conversion(unit, CHANNELS[channel].unit) is None:
+    if conversion(unit, channel) is None:
         raise FormatError(f"{channel} is kept in {CHANNELS[channel].unit or 'no unit'}, so it cannot take {unit!r}.")
     return Target(channel, code, unit)
 
@@ -62,7 +62,7 @@ class Targets:
         if target.unit or target.channel not in CHANNELS:
             return target
         unit = units.stated_in(name, CHANNELS[target.channel].unit)
-        if units.conversion(unit, CHANNELS[target.channel].unit) is None:
+        if conversion(unit, target.channel) is None:
             kept_in = CHANNELS[target.channel].unit or "no unit"
             raise FormatError(f"{name!r} is in {unit}, which does not convert to {target.channel} ({kept_in}).")
         return replace(target, unit=unit)

@@ -48,8 +48,8 @@ _SPELLINGS = {
 }
 FIELDS = tuple(_SPELLINGS)
 _ALIASES = Aliases({name: spellings.split() for name, spellings in _SPELLINGS.items()})
-_UNITS = {"rated_mva": "MVA", "voltage_kv": "kV", "low_voltage_kv": "kV", "rated_current": "A", "loss_ratio": ""}
-_UNITS |= {"top_oil_rise": "K", "hot_spot_rise": "K", "bushing_rating": "p.u.", "tap_changer_rating": "p.u."}
+UNITS = {"rated_mva": "MVA", "voltage_kv": "kV", "low_voltage_kv": "kV", "rated_current": "A", "loss_ratio": ""}
+UNITS |= {"top_oil_rise": "K", "hot_spot_rise": "K", "bushing_rating": "p.u.", "tap_changer_rating": "p.u."}
 _YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 _CHOICES: dict[str, dict[str, Any]] = {
     "kind": dict.fromkeys(("oil", "liquid", "immersed", "ester", "öl"), "oil")
@@ -114,9 +114,9 @@ def _guess(heading: str) -> tuple[str, str] | None:
     if found is None:
         return None
     unit = unit or (heading if units.is_unit(heading) else "")
-    if found in _UNITS and units.conversion(unit, _UNITS[found]) is None:
+    if found in UNITS and units.conversion(unit, UNITS[found]) is None:
         return None
-    return found, unit if found in _UNITS else ""
+    return found, unit if found in UNITS else ""
 
 
 def _columns(table: Table, options: Options) -> list[Column]:
@@ -148,8 +148,8 @@ def _columns(table: Table, options: Options) -> list[Column]:
             columns[index] = Column(name, IGNORE, note=f"{taken[guess[0]]!r} is already {guess[0]}")
         elif guess:
             taken[guess[0]] = name
-            change = units.conversion(guess[1], _UNITS.get(guess[0], ""))
-            note = f"converted from {change.source} to {_UNITS[guess[0]]}" if change and change.changes else ""
+            change = units.conversion(guess[1], UNITS.get(guess[0], ""))
+            note = f"converted from {change.source} to {UNITS[guess[0]]}" if change and change.changes else ""
             columns[index] = Column(name, guess[0], change.source if change and guess[1] else "", note)
     return columns
 
@@ -165,14 +165,14 @@ def _chosen(heading: str, target: str) -> tuple[str, str]:
     name, unit = split_unit(target)
     if name not in (*FIELDS, IGNORE) and not re.fullmatch(r"external_id_\w+", name):
         raise FormatError(f"{name!r} is not a field of a transformer. Use one of: {', '.join(FIELDS)}.")
-    unit = unit or units.stated_in(heading, _UNITS.get(name, ""))
-    if name in _UNITS and units.conversion(unit, _UNITS[name]) is None:
-        raise FormatError(f"{name} is kept in {_UNITS[name]}, so it cannot take {unit!r}.")
-    return name, unit if name in _UNITS else ""
+    unit = unit or units.stated_in(heading, UNITS.get(name, ""))
+    if name in UNITS and units.conversion(unit, UNITS[name]) is None:
+        raise FormatError(f"{name} is kept in {UNITS[name]}, so it cannot take {unit!r}.")
+    return name, unit if name in UNITS else ""
 
 
 def _read_rows(table: Table, columns: list[Column], options: Options, result: AssetList) -> None:
-    mark = options.decimal or decimal_mark(table, [i for i, column in enumerate(columns) if column.target in _UNITS])
+    mark = options.decimal or decimal_mark(table, [i for i, column in enumerate(columns) if column.target in UNITS])
     for block in table.blocks():
         result.refused += block.refused
         result.description.rows += len(block) + len(block.refused)
@@ -204,7 +204,7 @@ def _read_row(line: int, cells: dict[Column, str], mark: str, result: AssetList)
 
 def _read_cell(column: Column, cell: str, mark: str, fields: dict[str, Any]) -> None:
     name = column.target
-    if name in _UNITS:
+    if name in UNITS:
         # Ratings come as 40/50/63 for each cooling stage, and voltages as 110/20 for each winding.
         amounts = sorted(_amounts(cell, column, mark), reverse=True)
         fields[name] = amounts[0]
@@ -235,8 +235,8 @@ def _amounts(cell: str, column: Column, mark: str) -> list[float]:
         if part is None or parts[-1] is None or (number := parse_number(part[1], mark)) is None:
             raise ValueError(f"{cell[:40]!r} is not a number.")
         unit = part[2] or parts[-1][2] or column.unit
-        if (change := units.conversion(unit, _UNITS[column.target])) is None:
-            raise ValueError(f"{cell[:40]!r} is not in {_UNITS[column.target] or 'plain numbers'}.")
+        if (change := units.conversion(unit, UNITS[column.target])) is None:
+            raise ValueError(f"{cell[:40]!r} is not in {UNITS[column.target] or 'plain numbers'}.")
         if column.target == "rated_mva" and not unit and number >= _LARGEST_BARE_MVA:
             raise ValueError(f"{cell!r} could be kVA or MVA. Put the unit in the heading, as in 'Rating (MVA)'.")
         amounts.append(float(change.apply(number)))

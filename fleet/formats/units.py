@@ -79,6 +79,10 @@ def conversion(unit: str, to: str) -> Conversion | None:
     return _CONVERSIONS.get(to, {}).get(spelling)
 
 
+def convertible_to(unit: str) -> list[str]:
+    return list(dict.fromkeys(change.source for change in _CONVERSIONS.get(unit, {}).values()))
+
+
 def split_trailing(heading: str) -> tuple[str, str]:
     """A heading's name, and the unit that ends it without brackets, as in `oil_temp_degF`."""
     match = _TRAILING.fullmatch(heading[:200])

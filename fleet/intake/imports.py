@@ -19,6 +19,7 @@ from fleet.intake.importers.base import MOST_LISTED, Outcome, Progress
 from fleet.intake.importers.registry import IMPORTERS
 from fleet.intake.models import Import, UploadPart
 from fleet.intake.options import site_options
+from fleet.intake.previews import transformer_for
 from fleet.intake.uploads import File, storable_name, uploaded_files
 
 logger = logging.getLogger(__name__)
@@ -44,13 +45,14 @@ def import_now(*, kind: str, name: str, files: list[File], choices: dict[str, An
 
 
 @transaction.atomic
-def import_start(*, job: Import, actor: object) -> None:
-    if Import.objects.filter(id=job.id, state=State.DRAFT).update(state=State.QUEUED, actor=str(actor), error=""):
+def imports_start(*, numbers: list[int], actor: object) -> None:
+    """Hand drafts to a worker."""
+    if Import.objects.filter(id__in=numbers, state=State.DRAFT).update(state=State.QUEUED, actor=str(actor), error=""):
         wake("run_imports", "imports")
 
 
 def import_discard(*, job: Import) -> None:
-    Import.objects.filter(id=job.id, state=State.DRAFT, attempts=0).delete()
+    Import.objects.filter(id=job.id, state=State.DRAFT).delete()
 
 
 @transaction.atomic
@@ -90,6 +92,7 @@ def _advance(key: int) -> bool:
             else:
                 if job.attempts:  # start afresh, so that the counts are those of the whole file
                     IMPORTERS[job.kind].undo(job)
+                job.choices["transformer"] = transformer_for(job)
                 _run(job, files, lambda share: _save(job, progress=share))
         except Exception:
             logger.exception("Import %s failed", job.id)

@@ -1,6 +1,8 @@
 from django.db import models
 from django.urls import reverse
 
+from fleet.formats.dates import ORDERS
+
 
 class Import(models.Model):
     """One file, or one set of recordings. Whatever it stored carries its id, so that it can be undone."""
@@ -75,3 +77,10 @@ class SavedMapping(models.Model):
     class Meta:
         ordering = ["-saved"]
         constraints = [models.UniqueConstraint(fields=["kind", "signature"], name="one_mapping_a_layout")]
+
+    @property
+    def summary(self) -> str:
+        columns = self.choices.get("mapping", {}) | self.choices.get("tags", {})
+        decimal = {".": "decimal point", ",": "decimal comma"}.get(self.choices.get("decimal"))
+        general = [self.choices.get("zone"), ORDERS.get(self.choices.get("date_order")), decimal]
+        return "; ".join([*filter(None, general), *(f"{name} → {target}" for name, target in columns.items())])

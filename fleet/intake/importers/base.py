@@ -54,6 +54,10 @@ class Importer(ABC):
         """What a column can be mapped to: the labels of the targets, in labelled groups."""
         return {}
 
+    def units(self, target: str) -> list[str]:
+        """The units that a target's values can come in, where there is a choice."""
+        return []
+
     def knows(self, heading: str) -> bool:
         return False
 
@@ -72,6 +76,11 @@ class Importer(ABC):
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def undone(removed: int, job: Import, noun: str) -> str:
+    kept = job.outcome.get("added", 0) - removed
+    return f"Removed {counted(removed, noun)}." + f" Kept {kept:,} that another source also sent." * (kept > 0)
 
 
 def unknown_codes(codes: Iterable[str]) -> list[str]:

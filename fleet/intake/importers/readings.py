@@ -7,6 +7,8 @@ from diagnostics.channels import CHANNELS, describe
 from diagnostics.series import to_datetime
 from fleet.assets.models import Sensor
 from fleet.assets.selectors import transformer_ids
+from fleet.formats import units
+from fleet.formats.channelnames import conversion
 from fleet.formats.headers import split_unit
 from fleet.formats.layout import is_series_heading
 from fleet.formats.options import Column, Options
@@ -20,6 +22,7 @@ from fleet.intake.importers.base import (
     Progress,
     counted,
     require_a_known_code,
+    undone,
 )
 from fleet.intake.models import Import
 from fleet.intake.readings import readings_undo
@@ -27,7 +30,7 @@ from fleet.intake.series import series_check, series_store
 from fleet.intake.uploads import File
 from fleet.telemetry.reading import latest_values
 
-PREVIEW_CHUNKS = 6  # about 25 MB of text, which keeps a preview under a second
+PREVIEW_CHUNKS = 24  # of a megabyte each, which keeps a preview under a second
 PREVIEW_CHANNELS = 16
 
 
@@ -47,6 +50,9 @@ class ReadingsImporter(Importer):
             "About the row": roles,
             "In a long file": {"tag": "Tag", "value": "Value", "unit": "Unit of the value"},
         }
+
+    def units(self, target: str) -> list[str]:
+        return [unit for unit in units.convertible_to(describe(target).unit) if conversion(unit, target)]
 
     def knows(self, heading: str) -> bool:
         return is_series_heading(heading)
@@ -96,10 +102,7 @@ class ReadingsImporter(Importer):
         latest = latest_values({sensor.transformer_id for sensor in sensors})
         empty = [sensor.id for sensor in sensors if sensor.channel not in latest.get(sensor.transformer_id, {})]
         Sensor.objects.filter(id__in=empty).delete()
-        kept = job.outcome.get("added", 0) - removed
-        return f"Removed {counted(removed, 'value')}." + (
-            f" Kept {kept:,} for which another source also sent a value." if kept > 0 else ""
-        )
+        return undone(removed, job, self.noun)
 
 
 def _shown(time: int) -> str:

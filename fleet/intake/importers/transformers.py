@@ -9,16 +9,17 @@ from fleet.accounts.audit import audit
 from fleet.assets.models import Substation, Transformer
 from fleet.assets.services import substation_named, transformer_update, transformers_create
 from fleet.changes.feed import record_changes
+from fleet.formats import units
 from fleet.formats.options import Options
 from fleet.formats.records import FormatError, Refusal
-from fleet.formats.transformers import FIELDS, AssetList, is_asset_heading, read_transformers
+from fleet.formats.transformers import FIELDS, UNITS, AssetList, is_asset_heading, read_transformers
 from fleet.intake.importers.base import PREVIEW_ROWS, Importer, Outcome, Preview, Progress, counted
 from fleet.intake.models import Import
 from fleet.intake.uploads import File
 
 SYSTEMS = {"maximo": "Maximo", "sap": "SAP", "gis": "GIS", "external": "Another system"}
 # A unit with any of these has a history, and is retired rather than deleted.
-HISTORY = ("sensors", "limits", "reports", "recordings", "findings")
+HISTORY = ("sensors", "limits", "reports", "recordings", "events", "survey")
 
 
 @dataclass
@@ -47,6 +48,9 @@ class TransformersImporter(Importer):
             "Ids in other systems": {f"external_id_{name}": label for name, label in SYSTEMS.items()},
         }
 
+    def units(self, target: str) -> list[str]:
+        return units.convertible_to(UNITS.get(target, ""))
+
     def knows(self, heading: str) -> bool:
         return is_asset_heading(heading)
 
@@ -66,8 +70,9 @@ class TransformersImporter(Importer):
     def store(self, job: Import, files: list[File], options: Options, progress: Progress) -> Outcome:
         plan = _plan(files, options)
         sites_before = set(Substation.objects.values_list("id", flat=True))
-        names = dict.fromkeys(fields.get("substation") for fields in (*plan.new, *plan.changes.values()))
-        sites = {name: substation_named(name) for name in names if name}
+        needed = {fields.get("substation") for fields in (*plan.new, *plan.changes.values())}
+        in_order = dict.fromkeys(fields.get("substation") for _, fields in plan.listed.rows)  # the first spelling wins
+        sites = {name: substation_named(name) for name in in_order if name and name in needed}
         new = [Transformer(**_with_site(fields, sites)) for fields in plan.new]
         if new:
             transformers_create(transformers=new, actor=job.actor)

@@ -11,6 +11,7 @@ from django.core.management import BaseCommand, CommandError
 from fleet.formats.dates import ORDERS
 from fleet.formats.options import Description, parse_mapping
 from fleet.formats.records import FormatError
+from fleet.intake.drafts import group_name
 from fleet.intake.importers.base import Outcome, counted
 from fleet.intake.importers.registry import IMPORTERS
 from fleet.intake.imports import import_now, outcome_of
@@ -54,36 +55,43 @@ class ImportCommand(BaseCommand):
         except FormatError as error:
             raise CommandError(error) from None
         given = {name: value for name, value in choices.items() if value}
-        failed = [paths[0] for paths in self.groups(files) if not self._import(paths, given)]
-        if failed:
-            raise CommandError(f"Nothing was imported from {', '.join(map(str, failed))}.")
+        self._failed: list[str] = []
+        for paths in self.groups(files):
+            with ExitStack() as stack:
+                if opened := self.open(paths, stack):
+                    self._import(opened, given)
+        if self._failed:
+            raise CommandError(f"Nothing was imported from {', '.join(self._failed)}.")
 
     def groups(self, paths: list[Path]) -> Iterator[list[Path]]:
-        """The files of each import."""
+        """The paths of each import."""
         return ([path] for path in paths)
 
-    def _import(self, paths: list[Path], choices: dict[str, Any]) -> bool:
-        self.stdout.write(str(paths[0]))
-        with ExitStack() as stack:
-            try:
-                files = [File(path.name, stack.enter_context(path.open("rb"))) for path in paths]
-            except OSError as error:
-                self.stderr.write(f"  The file cannot be opened: {error.strerror}.")
-                return False
-            if not all(file.content.seekable() for file in files):
-                self.stderr.write("  A pipe cannot be imported. Save it as a file first.")
-                return False
-            if saved := saved_mapping(self.kind, files[0]):
-                self.stdout.write(f"  Using the choices saved for {saved.name}.")
-            choices = with_saved(choices, saved)
-            job = import_now(kind=self.kind, name=paths[0].name, files=files, choices=choices, progress=self._progress)
-        if job.error:
-            self.stderr.write(f"  {job.error}")
-            return False
+    def open(self, paths: list[Path], stack: ExitStack) -> list[File]:
+        try:
+            content = stack.enter_context(paths[0].open("rb"))
+            content.seek(0)  # files are read more than once, which a pipe does not allow
+        except OSError as error:
+            self.fail(str(paths[0]), f"The file cannot be opened: {error.strerror or 'it is not a regular file'}.")
+            return []
+        return [File(str(paths[0]), content)]
+
+    def fail(self, name: str, cause: str) -> None:
+        self.stderr.write(_printable(f"{name}: {cause}"))
+        self._failed.append(name)
+
+    def _import(self, files: list[File], choices: dict[str, Any]) -> None:
+        name = group_name([Path(file.name).name for file in files])
+        saved = saved_mapping(self.kind, files[0])
+        job = import_now(
+            kind=self.kind, name=name, files=files, choices=with_saved(choices, saved), progress=self._progress
+        )
         outcome = outcome_of(job)
-        for line in self._report(outcome, job.id):
-            self.stdout.write("  " + "".join(char if char.isprintable() else " " for char in line))
-        return outcome.accepted > 0
+        self.stdout.write(_printable(name + (f", with the choices remembered for {saved.name}" if saved else "")))
+        for line in () if job.error else self._report(outcome, job.id):
+            self.stdout.write(f"  {_printable(line)}")
+        if not outcome.accepted:
+            self.fail(name, job.error or "All of it was refused.")
 
     def _progress(self, share: float) -> None:
         if self.stdout.isatty():
@@ -101,3 +109,8 @@ class ImportCommand(BaseCommand):
         counts += [f"skipped {outcome.repeated:,} already stored"]
         counts += [f"kept aside {outcome.conflicting:,} that differ from what is stored"] * bool(outcome.conflicting)
         yield f"Import {number}: {', '.join(counts)}, refused {outcome.refused_count:,}."
+
+
+def _printable(text: str) -> str:
+    """A file's text must not reach the terminal as control codes."""
+    return "".join(char if char.isprintable() else " " for char in text)

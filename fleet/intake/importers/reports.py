@@ -1,0 +1,94 @@
+from collections import defaultdict
+
+from diagnostics.bayes.fields import FIELDS
+from fleet.formats import units
+from fleet.formats.options import Options
+from fleet.formats.records import FormatError
+from fleet.formats.reportcolumns import ROLES, conversion, recognise
+from fleet.formats.reports import Entry, format_value, read_reports
+from fleet.intake.importers.base import (
+    PREVIEW_ROWS,
+    Importer,
+    Outcome,
+    Preview,
+    Progress,
+    counted,
+    require_a_known_code,
+    undone,
+)
+from fleet.intake.models import Import
+from fleet.intake.reports import reports_accept, reports_undo
+from fleet.intake.uploads import File
+
+_EXAMPLE = {"h2": "21", "ch4": "9", "c2h6": "6", "c2h4": "4", "c2h2": "<0.5", "co": "310", "co2": "2400", "water": "8"}
+
+
+class ReportsImporter(Importer):
+    noun = "report"
+    template = (
+        f"transformer,date,{','.join(f'{name} ({f.unit})' if f.unit else name for name, f in FIELDS.items())}\n"
+        f"T1,2025-01-31,{','.join(_EXAMPLE.get(name, '') for name in FIELDS)}\n"
+    )
+
+    @property
+    def targets(self) -> dict[str, dict[str, str]]:
+        groups = defaultdict(dict, {"About the report": {role: role.capitalize() for role in ROLES}})
+        for name, field in FIELDS.items():
+            groups[field.group][name] = field.label
+        return dict(groups)
+
+    def units(self, target: str) -> list[str]:
+        kept = FIELDS[target].unit if target in FIELDS else ""
+        return [unit for unit in units.convertible_to(kept) if conversion(unit, target)]
+
+    def knows(self, heading: str) -> bool:
+        return recognise(heading) is not None
+
+    def preview(self, files: list[File], options: Options) -> Preview:
+        entries, description = read_reports(files[0].content, options)
+        _require_dates(entries)
+        valid = [entry for entry in entries if not entry.error]
+        days = sorted(entry.date for entry in valid if entry.date)
+        span = f", from {days[0]:%-d %b %Y} to {days[-1]:%-d %b %Y}" if days else ""
+        shown = [name for name in FIELDS if any(name in entry.values for entry in valid[:PREVIEW_ROWS])]
+        return Preview(
+            description,
+            f"{counted(len(valid), self.noun)}{span}.",
+            ["Transformer", "Date", *(f"{FIELDS[name].label} {FIELDS[name].unit}" for name in shown)],
+            [_row(entry, shown) for entry in valid[:PREVIEW_ROWS]],
+            [refusal for entry in entries for refusal in entry.refused],
+            [entry.transformer for entry in valid if entry.transformer],
+        )
+
+    def store(self, job: Import, files: list[File], options: Options, progress: Progress) -> Outcome:
+        entries, description = read_reports(files[0].content, options)
+        _require_dates(entries)
+        if not any(entry.transformer or entry.error for entry in entries):
+            raise FormatError("The file names no transformer. Say which it is for (--transformer CODE).")
+        require_a_known_code([entry.transformer for entry in entries if entry.transformer])
+        progress(0.5)
+        receipt = reports_accept(entries, actor=job.actor, source=job.id)
+        return Outcome(
+            added=receipt.stored,
+            repeated=receipt.repeated,
+            refused_count=receipt.refused_count,
+            refused=receipt.refused,
+            codes=list(dict.fromkeys(entry.transformer for entry in entries if not entry.error)),
+            columns=description.columns,
+            notes=description.notes,
+        )
+
+    def undo(self, job: Import) -> str:
+        return undone(reports_undo(job.id), job, self.noun)
+
+
+def _require_dates(entries: list[Entry]) -> None:
+    if not entries:
+        raise FormatError("The file has a header but no rows.")
+    if not any(entry.date or any(refusal.field == "date" for refusal in entry.refused) for entry in entries):
+        raise FormatError("No column of dates was found. Head it 'date', or name it (--map COLUMN=date).")
+
+
+def _row(entry: Entry, shown: list[str]) -> list[str]:
+    values = {name: format_value(value, entry.qualifiers.get(name, "")) for name, value in entry.values.items()}
+    return [entry.transformer, f"{entry.date:%-d %b %Y}" if entry.date else "", *(values.get(n, "") for n in shown)]
