@@ -40,7 +40,7 @@ class Recorder:
             frequency=rng.choice([50, 60]) * (1 + rng.normal(0, 0.002)),
             noise=spread(rng, 2e-4, 8e-3),
             gain_error=spread(rng, 0.001, 0.012),
-            saturation=spread(rng, 8, 80) if rng.random() < 0.4 else np.inf,
+            saturation=spread(rng, 6, 80) if rng.random() < 0.45 else np.inf,
             reverse_current=rng.random() < 0.5,
         )
 

@@ -244,11 +244,13 @@ def motor_start(rng: Generator, conditions: Conditions) -> Scene:
 
 
 def power_swing(rng: Generator, conditions: Conditions) -> Scene:
-    """The far source slips against ours, until the breaker parts them."""
+    """The far source slips against ours, until the breaker parts them. It may also be closed out of step."""
     circuit = network(rng, conditions)
     far_emf = {1 + spread(rng, 0.004, 0.07) * rng.choice([-1, 1]): balanced(np.exp(2j * np.pi * rng.random()))}
-    run = Run(replace(circuit, load=(_impedance(rng, spread(rng, 0.1, 1), 5, 30), circuit.load[1]), far_emf=far_emf))
-    run.open_breaker(conditions.length * rng.uniform(0.5, 1.5), ALL_POLES, "none")
+    circuit = replace(circuit, load=(_impedance(rng, spread(rng, 0.1, 1), 5, 30), circuit.load[1]), far_emf=far_emf)
+    run = Run(replace(circuit, open_poles=ALL_POLES) if rng.random() < 0.4 else circuit)
+    run.switch(conditions.inception, "none", open_poles=())
+    run.open_breaker(conditions.inception + 8 + conditions.length * rng.uniform(0.2, 1.5), ALL_POLES, "none")
     return measured(run)
 
 
@@ -320,4 +322,4 @@ def across_delta_star(scene: Scene) -> Scene:
     return Scene(signals, [(time, apparent.get(truth, truth)) for time, truth in scene.truth])
 
 
-NO_FAULT = (steady, transient, load_step, switching, motor_start, power_swing, supply_loss)
+NO_FAULT = (steady, transient, load_step, switching, switching, motor_start, motor_start, power_swing, supply_loss)

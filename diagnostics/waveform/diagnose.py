@@ -13,6 +13,7 @@ from diagnostics.waveform.recording import Recording
 from diagnostics.waveform.stages import UNCONFIRMED, Model, Stage, read_stages
 from diagnostics.waveform.stress import Stress, measure, spells
 from diagnostics.waveform.trace import Choice, Trace, on_grid, traces
+from diagnostics.waveform.trips import own_trips
 
 _SURE = 0.75  # the chance of a short circuit from which one is reported
 _DOUBTFUL = 0.35  # and from which "no fault" is withheld
@@ -29,6 +30,7 @@ class Diagnosis:
     stage: Stage | None = None  # the one that decided
     faults: list[Stage] = field(default_factory=list)  # every stage that is a short circuit, named or not
     stress: Stress | None = None
+    trips: list[str] = field(default_factory=list)  # of the transformer's own protection
     choice: Choice = field(default_factory=dict)
     several_bays: bool = False  # the channels were picked among several bays, and not by a person
     winding: str = ""  # as the channel names have it
@@ -86,6 +88,7 @@ def diagnose(recording: Recording, choice: Choice | None = None, model: Model | 
     return replace(
         found,
         stress=measure(recording, choice, measured, _load(survey.stages, measured[0])) if measured else None,
+        trips=own_trips(recording),
         choice=choice,
         several_bays=several_bays,
         winding=winding_of(phases[0]) if phases else "",
@@ -110,13 +113,21 @@ def _without_signal(survey: _Survey, choice: Choice) -> Diagnosis:
 
 
 def _verdict(survey: _Survey) -> Diagnosis:
-    stages = survey.stages
+    # Before a fault has begun, a stage that merely carries on from the last is no evidence of one.
+    stages = []
+    for stage in survey.stages:
+        begun = any(earlier.short_circuit >= _DOUBTFUL for earlier in stages)
+        if begun or not stage.has_inception or stage.short_circuit < _DOUBTFUL or stage.is_a_step:
+            stages.append(stage)
+    stages = stages or survey.stages
     worst = max(stages, key=lambda stage: stage.short_circuit)
     unchanging = all(stage.outlasts_record and not stage.has_inception for stage in stages)
     if unchanging and not survey.neutral_shifted:
         return _unchanging(survey, worst)
     if faults := [stage for stage in stages if stage.short_circuit >= _SURE and stage.is_sinusoidal]:
-        return replace(_name(faults), faults=faults)
+        found, heaviest = _name(faults), max(stage.current for stage in faults)
+        # A line with one pole open can pass for a fault, but not for one that draws current.
+        return replace(found, faults=[s for s in faults if s is found.stage or s.current >= 0.15 * heaviest])
     for stage in stages:
         if stage.state == "inrush" and stage.confidence >= _NAMED and worst.short_circuit < 0.5:
             return Diagnosis("inrush", min(stage.confidence, 1 - worst.short_circuit), stage=stage)
@@ -163,7 +174,7 @@ def _load(stages: list[Stage], first: Stage) -> float:
 
 
 def _residual_that_rose(recording: Recording, choice: Choice) -> str | None:
-    """A residual channel that stands far above its own quiet level for two cycles, and is not small beside its phases."""
+    """A residual channel that is far above its own quiet level for two cycles, and not small beside its phases."""
     for quantity in ("voltage", "current"):
         if (index := choice.get(f"residual_{quantity}")) is None:
             continue

@@ -32,12 +32,11 @@ def find_events(trace: Trace) -> list[Event]:
     onsets = [0, *_onsets(trace)]
     events = []
     for onset, following in zip(onsets, [*onsets[1:], len(trace)], strict=True):
-        before = max(0, onset - CYCLE - HOP) // HOP * HOP
         if len(trace) - onset < WINDOW or (onset == 0 and following < WINDOW):
             continue
-        events.append(_event(trace, onset, before, following))
+        events.append(event_at(trace, onset, following))
         if crept := _creeping_onset(trace, events[-1], following):
-            events.append(_event(trace, crept[0], before, following, crept[1]))
+            events.append(event_at(trace, crept[0], following, crept[1], events[-1].before))
     return events
 
 
@@ -89,7 +88,9 @@ def _departure(trace: Trace, reference: int, hops: slice, scale_at: slice) -> Fl
     return np.maximum(*departures)
 
 
-def _event(trace: Trace, onset: int, before: int, following: int, window: int | None = None) -> Event:
+def event_at(trace: Trace, onset: int, following: int, window: int | None = None, before: int | None = None) -> Event:
+    if before is None:
+        before = max(0, onset - CYCLE - HOP) // HOP * HOP
     fades = _fades(trace, window or onset, before) if onset else following
     end = following if following < fades + CYCLE else fades
     if window is None:

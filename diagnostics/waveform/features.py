@@ -93,9 +93,11 @@ class _View:
     def common(self) -> Floats:
         part, event = self.part, self.event
         now, before, change = (np.abs(sequences(phasors)) for phasors in (self.now, self.before, self.change))
-        # The start of the record, the cycles after the window, the time after the event, and the record's end.
+        # The record's start, the cycles after the window, both sides of the event's end, the record's end, and the
+        # time before the event.
         later = event.window // HOP + HOPS * np.array([2, 5, 15])
-        hops = np.minimum([0, *later, event.fades // HOP + 2 * HOPS, len(part.level)], len(part.level) - 1)
+        ending = event.fades // HOP + HOPS * np.array([-2, 2])
+        hops = np.clip([0, *later, *ending, len(part.level), event.before // HOP - 2 * HOPS], 0, len(part.level) - 1)
         course = np.abs(sequences(part.track[:, hops])) / self.scale
         return np.concatenate(
             [
@@ -106,7 +108,7 @@ class _View:
                 _log(np.concatenate([now, before, change, course[1], [part.level.max() / self.scale]])),
                 _log(now[[0]] / (now[2] + 0.01)),
                 _log(change[[0]] / (change[2] + 0.003)),
-                course[:, [0, 1, 2, 5]].clip(max=2).ravel(),
+                course[:, [0, 1, 2, 4, 6]].clip(max=2).ravel(),
             ]
         )
 

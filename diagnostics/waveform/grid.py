@@ -74,6 +74,12 @@ def power_frequency(times: Floats, channels: list[Analog], declared: float | Non
     nominals = (60.0, 50.0) if declared == 60 else (50.0, 60.0)
     tried = {nominal: resample(times, channels, nominal) for nominal in nominals}
     frequency = min(nominals, key=lambda nominal: _mismatch(tried[nominal]) * (1 if nominal == nominals[0] else 1.2))
+    # A generator on its own, or a motor running down, can be far from either.
+    power = _spectrum(tried[frequency]).sum(axis=0)
+    peak = float(power.argmax() / tried[frequency].shape[1] * CYCLE * frequency)
+    if 30 < peak < 80 and abs(peak - frequency) > 2:
+        tried[peak] = resample(times, channels, peak)
+        frequency = peak if _mismatch(tried[peak]) < 0.7 * _mismatch(tried[frequency]) else frequency
     phasors = each_cycle(tried[frequency])
     turns = phasors[:, 1:] * phasors[:, :-1].conj()
     # Steady cycles vote, each by its share of its channel's level; a fault's jump in angle is outvoted.
@@ -87,6 +93,12 @@ def power_frequency(times: Floats, channels: list[Analog], declared: float | Non
         return frequency, tried[frequency]
     frequency *= 1 + float(drift)
     return frequency, resample(times, channels, frequency)
+
+
+def _spectrum(signals: Floats) -> Floats:
+    """The share of each channel's alternating energy in each frequency bin."""
+    power = np.abs(np.fft.rfft(signals - signals.mean(axis=1, keepdims=True))) ** 2
+    return power / (power.sum(axis=1, keepdims=True) + TINY**2)
 
 
 def _mismatch(signals: Floats) -> float:
@@ -105,13 +117,15 @@ def is_live(signals: Floats, step: float) -> bool:
     phasors, share = each_cycle(signals), share_of_fundamental(signals)
     size = np.abs(phasors)
     alternating = (size > 6 * step) & (size > 0.3 * np.abs(cycles(signals).mean(axis=2)) + TINY)
-    repeated = np.abs(phasors[:, 1:] - phasors[:, :-1]) < 0.25 * size[:, 1:]
+    repeated = (np.abs(np.diff(size)) < 0.15 * size[:, 1:]) & (np.abs(np.diff(phasors)) < 0.6 * size[:, 1:])
     steady = (alternating & (share > 0.7))[:, 1:] & repeated
     burst = alternating & (share > 0.3) & (size > 10 * np.quantile(size, 0.1, axis=1, keepdims=True))
     return bool(burst.any() or (steady.sum(axis=1) >= max(1, 0.05 * steady.shape[1])).any())
 
 
 def is_restless(signals: Floats, step: float) -> bool:
-    """Whether any channel strays well beyond its own noise."""
+    """Whether any channel strays well beyond its own noise, or carries a tone."""
     noise = np.quantile(np.ptp(cycles(signals), axis=2), 0.1, axis=1)
-    return bool((np.ptp(signals, axis=1) > 8 * noise + 20 * step + TINY).any())
+    reach, power = np.ptp(signals, axis=1) - 20 * step - TINY, _spectrum(signals)
+    tone = power.max(axis=1) > 0.02 + 80 / power.shape[1]
+    return bool(((reach > 8 * noise) | (tone & (reach > 0))).any())

@@ -55,6 +55,13 @@ class Stage:
     def load(self) -> float:
         return _largest_current(self.before)
 
+    @property
+    def is_a_step(self) -> bool:
+        """Whether the current rose or a voltage moved. A fault cannot begin without either."""
+        voltages = [(self.before[role].rms, now.rms) for role, now in self.during.items() if "volt" in role]
+        full = max((max(pair) for pair in voltages), default=0.0)
+        return self.current > 1.3 * self.load or any(abs(now - before) > 0.05 * full for before, now in voltages)
+
 
 def _largest_current(phasors: dict[str, Phasor]) -> float:
     return max((phasor.rms for role, phasor in phasors.items() if role.startswith("current")), default=0.0)

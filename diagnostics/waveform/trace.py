@@ -61,6 +61,24 @@ class Trace:
         return self.start + sample / (CYCLE * self.frequency)
 
 
+def choice_problem(choice: Choice) -> str:
+    """Why a choice of channels cannot be diagnosed, or ""."""
+    currents, to_earth, between = (
+        sum(f"{quantity}_{name}" in choice for name in names)
+        for quantity, names in (("current", PHASES), ("voltage", PHASES), ("voltage", PAIRS))
+    )
+    problems = {
+        f"The roles are {', '.join(ROLES)}.": not choice.keys() <= set(ROLES),
+        "A channel is chosen twice.": len(set(choice.values())) < len(choice),
+        "Choose phase currents, voltages or both.": not currents + to_earth + between,
+        "Choose two or three phase currents, or none.": currents == 1,
+        "Choose all three voltages to earth, or none.": to_earth in (1, 2),
+        "Choose two or three voltages between phases, or none.": between == 1,
+        "Choose voltages to earth or between phases, not both.": to_earth and between,
+    }
+    return next((problem for problem, applies in problems.items() if applies), "")
+
+
 def on_grid(recording: Recording, indexes: list[int]) -> Iterator[tuple[float, float, Floats, list[float]]]:
     """For each stretch with samples: its start, its frequency, the channels' signals and their converters' steps."""
     channels = [recording.analog[index] for index in indexes]

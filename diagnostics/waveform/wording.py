@@ -8,6 +8,10 @@ def amperes(value: float) -> str:
     return f"{value / 1000:.3g} kA" if value >= 999.5 else f"{value:.3g} A"
 
 
+def heating(i2t: float) -> str:
+    return f"{i2t / 1e6:,.2f} kA²s" if i2t >= 1e5 else f"{i2t:,.0f} A²s"
+
+
 def span(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
@@ -29,7 +33,8 @@ def summary(found: Diagnosis) -> str:
     if found.faults and found.stress and found.stress.shots > 1:
         facts.append(f"in {found.stress.shots} shots")
     text = headline(found) + (f": {', '.join(facts)}." if facts else ".")
-    return " ".join(filter(None, [text, _development(found), found.reason]))
+    tripped = f"The transformer's own protection tripped: {', '.join(found.trips[:4])}." if found.trips else ""
+    return " ".join(filter(None, [text, _development(found), found.reason, tripped]))
 
 
 def _development(found: Diagnosis) -> str:

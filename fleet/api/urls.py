@@ -3,6 +3,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 # Each module lists its own `urlpatterns`.
 MODULES = [
+    "recordings",
     "transformers",
     "readings",
     "export",

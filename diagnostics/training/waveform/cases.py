@@ -10,7 +10,7 @@ from diagnostics.simulation import waveform_events as events
 from diagnostics.simulation.waveform import CURRENTS, LINE_VOLTAGES, VOLTAGES, Recorder, record
 from diagnostics.simulation.waveform_events import Conditions, Scene
 from diagnostics.waveform import classes
-from diagnostics.waveform.events import find_events
+from diagnostics.waveform.events import event_at, find_events
 from diagnostics.waveform.features import features
 from diagnostics.waveform.phasors import WINDOW
 from diagnostics.waveform.recording import Recording
@@ -91,10 +91,17 @@ def _observable(scene: Scene, conditions: Conditions, roles: tuple[str, ...]) ->
     return replace(scene, truth=[(time, None if state in ("AG", "BG", "CG") else state) for time, state in scene.truth])
 
 
-def labelled_rows(case: Case) -> Iterator[tuple[np.ndarray, int]]:
+def labelled_rows(rng: Generator, case: Case) -> Iterator[tuple[np.ndarray, int]]:
     for trace in traces(case.recording, case.choice):
-        for event in find_events(trace):
+        found = find_events(trace)
+        if len(found) > 1 and rng.random() < 0.3:
+            # Real signals are restless, and set off inceptions where the simulation is calm.
+            onset = int(rng.integers(found[1].window, len(trace) - WINDOW + 1))
+            found.append(event_at(trace, onset, min((e.onset for e in found if e.onset > onset), default=len(trace))))
+        for event in found:
             state = case.truth_between(trace.seconds(event.window), trace.seconds(event.window + WINDOW))
+            if state == "none" and not event.onset and rng.random() < 0.5:
+                continue  # nearly every record opens this way
             if state == "inrush" and not trace.current.live:
                 state = "none"
             if state and (trace.current.live or trace.voltage.live):
@@ -104,6 +111,6 @@ def labelled_rows(case: Case) -> Iterator[tuple[np.ndarray, int]]:
 
 def training_rows(records: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(seed)
-    pairs = (pair for _ in range(records) for pair in labelled_rows(training_case(rng)))
+    pairs = (pair for _ in range(records) for pair in labelled_rows(rng, training_case(rng)))
     rows, labels = zip(*pairs, strict=True)
     return np.array(rows, dtype=np.float32), np.array(labels)

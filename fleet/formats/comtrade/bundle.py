@@ -64,6 +64,11 @@ def is_recording(name: str) -> bool:
     return _ending(name) in (*_PAIR, *_COMPANIONS, ".cff", ".zip")
 
 
+def base_name(name: str) -> str:
+    """A file's name as it is stored: with no folders, and nothing unprintable."""
+    return "".join(char if char.isprintable() else "_" for char in _path(name).name)[-255:]
+
+
 def gather(files: Iterable[File]) -> list[Bundle]:
     return list(each_bundle(files))
 

@@ -1,0 +1,91 @@
+from functools import cached_property
+
+import msgspec
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.urls import reverse
+
+from diagnostics.waveform.diagnose import Diagnosis
+from fleet.assets.models import Transformer
+
+
+class Recorder(models.Model):
+    """A relay or recorder with one list of channels, and what a person has said about them."""
+
+    class Winding(models.TextChoices):
+        HIGH = "high-voltage", "High-voltage winding"
+        MIDDLE = "middle-voltage", "Middle-voltage winding"
+        LOW = "low-voltage", "Low-voltage winding"
+        OTHER = "other", "Other plant, not this transformer"
+
+    transformer = models.ForeignKey(Transformer, models.CASCADE, related_name="recorders")
+    signature = models.CharField(max_length=64)
+    station = models.TextField()
+    device = models.TextField()
+    channels = models.JSONField(help_text="The names of its analog channels, in order.")
+    choice = models.JSONField(null=True, help_text="Role to index in `channels`. Null: found anew for each record.")
+    winding = models.CharField("recorded at", max_length=20, blank=True, choices=Winding.choices)
+    current_ratio = models.FloatField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(100_000)],
+        help_text="Only if the file's own is missing or wrong: 200 for 1000/5 A, or 1 if the values are primary.",
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["transformer", "signature"], name="one_recorder_a_signature")]
+
+    def __str__(self) -> str:
+        return ", ".join(filter(None, [self.station, self.device])) or "Unnamed recorder"
+
+
+class Recording(models.Model):
+    transformer = models.ForeignKey(Transformer, models.CASCADE, related_name="recordings")
+    recorder = models.ForeignKey(Recorder, models.CASCADE, related_name="recordings")
+    name = models.CharField(max_length=255)
+    digest = models.CharField(max_length=64)
+    time = models.DateTimeField(help_text="The trigger, or the time of arrival if the recorder's clock is unusable.")
+    has_own_time = models.BooleanField()
+    received = models.DateTimeField()
+    sent_by = models.CharField(max_length=200, blank=True)
+    source = models.IntegerField(null=True, db_index=True)  # the import that brought it
+
+    pending = models.BooleanField(default=True, help_text="The diagnosis is still to come, or about to be redone.")
+    label = models.CharField(max_length=10, blank=True)
+    confidence = models.FloatField(null=True)
+    summary = models.TextField(blank=True)
+    through_fault = models.BooleanField(default=False, help_text="Counted in the transformer's duty.")
+    peak_current = models.FloatField(null=True, help_text="Primary amperes.")
+    i2t = models.FloatField(null=True, help_text="Primary A²s in the worst phase, for a through-fault.")
+    result = models.JSONField(null=True)
+
+    class Meta:
+        ordering = ["-time", "-id"]
+        constraints = [models.UniqueConstraint(fields=["transformer", "digest"], name="a_recording_is_stored_once")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("recording", args=[self.id])
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis | None:
+        return msgspec.convert(self.result, Diagnosis) if self.result else None
+
+    @property
+    def channels(self) -> dict[str, str]:
+        """The name of the channel in each role."""
+        choice = self.diagnosis.choice if self.diagnosis else {}
+        return {role: self.recorder.channels[index] for role, index in choice.items()}
+
+
+class RecordingFile(models.Model):
+    """One file, exactly as it was sent."""
+
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="files")
+    name = models.CharField(max_length=255)
+    content = models.BinaryField()
+
+    class Meta:
+        ordering = ["id"]

@@ -1,0 +1,98 @@
+import hashlib
+import json
+from datetime import datetime, timedelta, tzinfo
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from diagnostics.waveform import recording as waveform
+from diagnostics.waveform.trace import Choice, choice_problem
+from fleet.accounts.audit import audit
+from fleet.assets.models import Transformer
+from fleet.changes.due import mark_due
+from fleet.changes.feed import record_changes
+from fleet.formats.comtrade.bundle import Bundle, base_name
+from fleet.recordings.models import Recorder, Recording, RecordingFile
+
+CLOCK_SLACK = timedelta(minutes=10)
+FIRST_YEAR = 1990  # a clock that lost its battery restarts in 1970 or 1980
+
+
+@transaction.atomic
+def recording_store(
+    *, transformer: Transformer, bundle: Bundle, zone: tzinfo, sent_by: str, source: int | None
+) -> Recording | None:
+    """None if the transformer has this record already. FormatError if it cannot be read."""
+    samples, now = bundle.read(), timezone.now()
+    time = _trigger_time(samples, zone, now)
+    recording, is_new = Recording.objects.get_or_create(
+        transformer=transformer,
+        digest=bundle.digest,
+        defaults={
+            "recorder": lambda: _recorder(transformer, samples),
+            "name": base_name(bundle.name),
+            "time": time or now,
+            "has_own_time": time is not None,
+            "received": now,
+            "sent_by": sent_by[:200],
+            "source": source,
+        },
+    )
+    if not is_new:
+        return None
+    for name, content in bundle.files:
+        RecordingFile.objects.create(recording=recording, name=base_name(name), content=content)
+    mark_due("recordings", [transformer.id])
+    record_changes("recording", [(recording.id, transformer.id)])
+    return recording
+
+
+def _trigger_time(samples: waveform.Recording, zone: tzinfo, now: datetime) -> datetime | None:
+    if samples.start is None or samples.start.year < FIRST_YEAR:
+        return None
+    time = samples.start.replace(tzinfo=samples.start.tzinfo or zone) + timedelta(seconds=samples.trigger or 0)
+    return time if time <= now + CLOCK_SLACK else None
+
+
+def _recorder(transformer: Transformer, samples: waveform.Recording) -> Recorder:
+    """Some makers put the file's name in the station field, so a recorder is known by its id and its channels."""
+    names = [channel.name for channel in samples.analog]
+    signature = hashlib.sha256(json.dumps([samples.device, names]).encode()).hexdigest()
+    defaults = {"station": samples.station, "device": samples.device, "channels": names}
+    return Recorder.objects.get_or_create(transformer=transformer, signature=signature, defaults=defaults)[0]
+
+
+@transaction.atomic
+def recorder_configure(
+    *, recorder: Recorder, choice: Choice | None, winding: str, current_ratio: float | None, actor: object
+) -> None:
+    """Remember the channels for this recorder, and diagnose all its records again."""
+    if choice is not None:
+        if problem := choice_problem(choice):
+            raise ValidationError(problem)
+        if not all(0 <= index < len(recorder.channels) for index in choice.values()):
+            raise ValidationError(f"Channels are numbered from 0 to {len(recorder.channels) - 1}.")
+    recorder.choice, recorder.winding, recorder.current_ratio = choice, winding, current_ratio
+    recorder.save()
+    recorder.recordings.update(pending=True)
+    mark_due("recordings", [recorder.transformer_id])
+    details = {"recorder": str(recorder), "choice": choice, "winding": winding, "current_ratio": current_ratio}
+    audit(actor, "chose a recorder's channels", recorder.transformer, **details)
+
+
+@transaction.atomic
+def recording_delete(*, recording: Recording, actor: object) -> None:
+    audit(actor, "deleted a recording", recording.transformer, name=recording.name)
+    recordings_remove(Recording.objects.filter(id=recording.id))
+
+
+@transaction.atomic
+def recordings_remove(recordings: QuerySet[Recording]) -> int:
+    """The worker then withdraws their findings."""
+    removed = list(recordings.values_list("id", "transformer_id"))
+    recordings.only("id").delete()
+    mark_due("recordings", sorted({unit for _, unit in removed}))
+    record_changes("recording", removed)
+    return len(removed)
