@@ -117,7 +117,7 @@ def _rise_text(lead: str, before: Mapping[str, float], now: Mapping[str, float],
     period = f"{span / DAY:.0f} days" if span >= 2 * DAY else f"{max(span / HOUR, 2):.0f} hours"
     text = f"{gas_name(lead).capitalize()} rose from {amount(before[lead])} to {amount(now[lead])} ppm within {period}"
     others = [gas_name(gas) for gas in before if gas != lead]
-    return f"{text}, along with {', '.join(others)}" if others else text
+    return f"{text}, along with {' and '.join(others)}" if others else text
 
 
 def _cause_text(verdict: Verdict | None, gases: Sequence[str]) -> str:

@@ -19,7 +19,7 @@ METHODS = {
     "rogers": Method("Rogers ratios", FAULT_GASES, ratios.rogers),
     "doernenburg": Method("Doernenburg ratios", FAULT_GASES, ratios.doernenburg),
     "key_gas": Method("Key gas", FAULT_GASES, ratios.key_gas),
-    "three_ratio": Method("Three-ratio code (DL/T 722)", FAULT_GASES, ratios.three_ratio),
+    "three_ratio": Method("DL/T 722 code", FAULT_GASES, ratios.three_ratio),
     **{key: Method(diagram.title, diagram.gases, diagram.zone) for key, diagram in duval.DIAGRAMS.items()},
 }
 

@@ -27,7 +27,7 @@ FAULT_NAMES = {
     "T1": "thermal fault below 300 °C",
     "T2": "thermal fault of 300–700 °C",
     "T3": "thermal fault above 700 °C",
-    "T3-H": "thermal fault above 700 °C, in oil only",
+    "T3-H": "above 700 °C, in oil only",
     "DT": "thermal fault with discharge",
     "S": "stray gassing",
     "O": "overheating below 250 °C",

@@ -15,7 +15,7 @@ from diagnostics.unit import Unit
 DAYS_KEPT = 45
 SETTLING_DAYS = 2  # until then the reference rests on one reading, so it may move freely
 NOISE_MARGIN = 4  # standard deviations
-MAD_TO_SIGMA = 1.4826
+ONE_SIGMA_UP = 0.84  # as a quantile. Noise is measured upwards, because monitors cut it off at zero
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Trend:
     def _close_day(self, rule: Rule, new_day: int) -> None:
         day, level = self.time // DAY, median(self.today)
         # Noise shows within a day, or from one day to the next where readings are sparse.
-        within = MAD_TO_SIGMA * median(abs(value - level) for value in self.today)
+        within = sorted(self.today)[round(ONE_SIGMA_UP * (len(self.today) - 1))] - level
         between = abs(level - self.levels[-1]) if self.levels else 0.0
         self.days = [*self.days, day][-DAYS_KEPT:]
         self.levels = [*self.levels, level][-DAYS_KEPT:]

@@ -63,7 +63,7 @@ class Health:
         return min(WORST_FORECAST, self.score * exp(self.ageing_rate * years))
 
     def years_until(self, score: float) -> float:
-        return max(log(score / self.score) / self.ageing_rate, 0)
+        return max(log(score / self.score) / self.ageing_rate, 0.0)
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class _Part:
         score, rate = self.score, self.initial_rate
         if score > NEW:
             rate = min(log(score / NEW) / self.age, 2 * rate) if self.age else 2 * rate
-        return rate / min(max(1 + (score - 2) / 7, 1), 1.5)
+        return rate / min(max(1 + (score - 2) / 7, 1.0), 1.5)
 
 
 def assess(unit: Unit, year: int, inputs: Inputs) -> Health | NotAssessed:
@@ -158,8 +158,16 @@ def assess(unit: Unit, year: int, inputs: Inputs) -> Health | NotAssessed:
         "peak load": inputs.utilisation,
         "inspection": inputs.observed or None,
     }
-    drivers.sort(key=lambda driver: -driver.score)
+    from_age = drivers[0].score
+    drivers.sort(key=lambda driver: -_weight(driver, from_age))
     return Health(worst.score, voltage, worst.ageing_rate, drivers, [name for name in given if given[name] is None])
+
+
+def _weight(driver: Driver, from_age: float) -> float:
+    """A factor answers only for what it adds to age. Age, or a collar that is reached, answers for the whole score."""
+    if driver.factor is None or driver.score == driver.collar:
+        return driver.score - NEW
+    return driver.score - from_age
 
 
 def _tap_changer(age: int, voltage: VoltageClass, inputs: Inputs) -> _Part | None:

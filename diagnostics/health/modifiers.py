@@ -11,7 +11,11 @@ from diagnostics.health.tables import VoltageClass
 NEW = 0.5
 WORST = 10.0
 _DIVIDER = 1.5
-_OIL_TEXTS = {"water": "water {:g} ppm", "acidity": "acidity {:g} mg KOH/g", "breakdown_voltage": "breakdown {:g} kV"}
+_OIL_TEXTS = {
+    "water": "water {:.3g} ppm",
+    "acidity": "acidity {:.3g} mg KOH/g",
+    "breakdown_voltage": "breakdown {:.3g} kV",
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,11 @@ def oil_score(tests: Mapping[str, float], voltage: VoltageClass) -> float:
 
 
 def gas_score(ppm: Mapping[str, float]) -> float:
-    return sum(weight * tables.GAS_SCORES[gas](ppm[gas]) for gas, weight in tables.GAS_WEIGHTS.items() if gas in ppm)
+    return sum(_gas_points(ppm).values())
+
+
+def _gas_points(ppm: Mapping[str, float]) -> dict[str, float]:
+    return {gas: weight * tables.GAS_SCORES[gas](ppm[gas]) for gas, weight in tables.GAS_WEIGHTS.items() if gas in ppm}
 
 
 def oil(tests: Mapping[str, float], voltage: VoltageClass) -> Modifier | None:
@@ -51,33 +59,33 @@ def oil(tests: Mapping[str, float], voltage: VoltageClass) -> Modifier | None:
 
 
 def gases(ppm: Mapping[str, float], previous: Mapping[str, float], voltage: VoltageClass) -> Modifier | None:
-    measured = {gas: ppm[gas] for gas in tables.GAS_WEIGHTS if gas in ppm}
-    if not measured:
+    points = _gas_points(ppm)
+    if not points:
         return None
-    score, factor = gas_score(measured), 1.0
+    score, factor = sum(points.values()), 1.0
     detail = f"Gas score {score:,.0f}"
-    comparable = all(gas in previous for gas in measured)
-    if voltage != "HV" and comparable and (before := gas_score({gas: previous[gas] for gas in measured})):
+    comparable = all(gas in previous for gas in points)
+    if voltage != "HV" and comparable and (before := gas_score({gas: previous[gas] for gas in points})):
         factor = tables.GAS_FACTOR(round(100 * (score - before) / before, 9))
         detail += f", from {before:,.0f} in the sample before"
     if score:
-        worst = max(measured, key=lambda gas: gas_score({gas: measured[gas]}))
-        detail += f"; {gas_name(worst)} at {amount(measured[worst])} ppm adds most"
+        worst = max(points, key=points.__getitem__)
+        detail += f"; {gas_name(worst)} at {amount(ppm[worst])} ppm adds most"
     return Modifier("Dissolved gases", detail, factor, min(max(score / tables.GAS_SCORE_PER_POINT, NEW), WORST))
 
 
 def furans(ppm: float | None) -> Modifier | None:
     if ppm is None:
         return None
-    detail = f"2-FAL {ppm:g} ppm"
+    detail = f"2-FAL {ppm:.3g} ppm"
     if ppm >= 0.1:
-        detail += f", which suggests a degree of polymerisation near {polymerisation(ppm):.0f}"
+        detail += f", so a degree of polymerisation near {polymerisation(ppm):.0f}"
     return Modifier("Paper ageing", detail, tables.FURAN_FACTOR(ppm), min(max(2.33 * ppm**0.68, NEW), WORST))
 
 
 def polymerisation(furan_ppm: float) -> float:
     """Chendong's estimate for kraft paper, which starts near 1,000 and has little strength left at 250."""
-    return max((1.51 - log10(furan_ppm)) / 0.0035, 0)
+    return max((1.51 - log10(furan_ppm)) / 0.0035, 0.0)
 
 
 def observed(states: Mapping[str, str]) -> Modifier | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
 from diagnostics.findings import Finding
 from diagnostics.health import tables
@@ -18,7 +19,7 @@ USED = {*tables.OIL_WEIGHTS, *tables.GAS_WEIGHTS, "furan_2fal", "partial_dischar
 class Results:
     """One report's values, with those below detection as zero."""
 
-    time: int
+    day: date
     values: Mapping[str, float]
     tap_changer: bool = False
 
@@ -41,7 +42,7 @@ def with_results(inputs: Inputs, record: Sequence[Results]) -> Inputs:
 
 
 def with_findings(inputs: Inputs, open_findings: Iterable[Finding]) -> Inputs:
-    """Adds overheating, and the gas that an online monitor has confirmed, which the next sample may be months behind."""
+    """Adds overheating, and gas that an online monitor has confirmed ahead of the next laboratory sample."""
     gases, measured = dict(inputs.gases), dict(inputs.measured)
     for finding in sorted(open_findings, key=lambda finding: finding.severity == "critical"):
         if finding.kind == "gas" and finding.type != "unconfirmed":

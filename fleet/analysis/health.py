@@ -11,11 +11,11 @@ from diagnostics.findings import Finding
 from diagnostics.health import cnaim
 from diagnostics.health.record import USED, Results, with_findings, with_results
 from diagnostics.series import to_datetime
+from diagnostics.unit import Unit
 from fleet.analysis.driver import Work
-from fleet.assets.models import Transformer
 from fleet.findings import models
 from fleet.findings.health import as_score, health_reconstruct, health_store, units_without_a_past
-from fleet.findings.models_health import HealthScore, Survey
+from fleet.findings.models_health import Survey
 from fleet.reports.selectors import reports_of
 
 RECONSTRUCTED_DATES = 4
@@ -26,44 +26,33 @@ def analyse(batch: Sequence[Work]) -> None:
     reports, surveys, findings = reports_of(units), Survey.objects.in_bulk(units), _open_findings(units)
     newcomers = units_without_a_past(units, today)
     scores, pasts = [], {}
-    for work in batch:
-        unit = work.transformer.id
-        record = _record(reports[unit])
-        known = surveys[unit].as_inputs() if unit in surveys else cnaim.Inputs()
-        scores.append(_score(work.transformer, known, record, today, findings[unit]))
-        if unit in newcomers:
-            days = _turning_points(record, today)
-            pasts[unit] = [_score(work.transformer, known, [r for r in record if _day(r) <= d], d) for d in days]
+    for transformer in (work.transformer for work in batch):
+        unit, record = transformer.as_unit(), _record(reports[transformer.id])
+        known = surveys[transformer.id].as_inputs() if transformer.id in surveys else cnaim.Inputs()
+        inputs = with_findings(with_results(known, record), findings[transformer.id])
+        score = as_score(transformer, cnaim.assess(unit, today.year, inputs), today)
+        score.tested = record[-1].day if record else None
+        scores.append(score)
+        if transformer.id in newcomers:
+            pasts[transformer] = _past(unit, known, record, today)
     health_reconstruct(pasts=pasts, today=today)
     health_store(scores=scores)
 
 
 def _record(reports: Sequence[Report]) -> list[Results]:
     counted = (report for report in reports if report.review != "rejected" and USED & report.values.keys())
-    return [Results(report.time, report.levels, report.compartment == "tap_changer") for report in counted]
+    return [Results(to_datetime(r.time).date(), r.levels, r.compartment == "tap_changer") for r in counted]
 
 
-def _day(results: Results) -> date:
-    return to_datetime(results.time).date()
-
-
-def _turning_points(record: Sequence[Results], today: date) -> list[date]:
-    """The latest days on which the score could have changed: with a report, or with a new year of age."""
-    days = {_day(results) for results in record} | {date(today.year - back, 1, 1) for back in (0, 1)}
-    return sorted(day for day in days if record and _day(record[0]) <= day < today)[-RECONSTRUCTED_DATES:]
-
-
-def _score(
-    transformer: Transformer,
-    known: cnaim.Inputs,
-    record: Sequence[Results],
-    day: date,
-    findings: Sequence[Finding] = (),
-) -> HealthScore:
-    inputs = with_findings(with_results(known, record), findings)
-    score = as_score(transformer, cnaim.assess(transformer.as_unit(), day.year, inputs), day)
-    score.tested = _day(record[-1]) if record else None
-    return score
+def _past(unit: Unit, known: cnaim.Inputs, record: Sequence[Results], today: date) -> dict[date, cnaim.Health]:
+    """Its health on the latest days when that could have changed: with a report, or with a new year of age."""
+    days = {results.day for results in record} | {date(today.year - back, 1, 1) for back in (0, 1)}
+    past = {}
+    for day in sorted(day for day in days if day < today)[-RECONSTRUCTED_DATES:]:
+        so_far = [results for results in record if results.day <= day]
+        if so_far and isinstance(health := cnaim.assess(unit, day.year, with_results(known, so_far)), cnaim.Health):
+            past[day] = health
+    return past
 
 
 def _open_findings(units: Sequence[int]) -> dict[int, list[Finding]]:

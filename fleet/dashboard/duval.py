@@ -13,10 +13,10 @@ from diagnostics.series import to_datetime
 from fleet.dashboard.figures import MUTED, SURFACE, new_figure
 
 # Where a label's zone is too thin or too bent to hold it at its centroid.
-LABEL_PLACES = {
-    "Duval triangle 1": {"PD": (59, 86), "T1": (63, 77), "T2": (73, 59), "DT": (64, 33)},
+LABEL_PLACES: dict[str, dict[str, Point]] = {
+    "Duval triangle 1": {"PD": (59, 86), "T1": (63, 77), "T2": (73, 59), "DT": (72, 11)},
     "Duval triangle 4": {"PD": (61, 80), "S": (48, 55), "O": (38, 3.6)},
-    "Duval triangle 5": {"PD": (39, 80), "C": (60, 33), "T3": (78, 21)},
+    "Duval triangle 5": {"PD": (39, 80), "C": (60, 33), "T3": (85, 8)},
     "Duval pentagon 1": {"PD": (-4.5, 29), "D1": (19, 16)},
     "Duval pentagon 2": {"PD": (-4.5, 29), "D1": (19, 16)},
 }
@@ -53,7 +53,7 @@ def duval_figure(diagram: Triangle | Pentagon, tracks: Sequence[Track]) -> go.Fi
     return figure.add_traces(traces)
 
 
-def _scatter(points: Sequence[Point | tuple[None, None]], **style: Any) -> dict[str, Any]:
+def _scatter(points: Sequence[tuple[float | None, float | None]], **style: Any) -> dict[str, Any]:
     return {"type": "scatter", "x": [x for x, _ in points], "y": [y for _, y in points], "hoverinfo": "skip", **style}
 
 

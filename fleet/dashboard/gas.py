@@ -11,8 +11,9 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 from diagnostics.channels import describe
+from diagnostics.findings import SEVERITY_RANK
 from diagnostics.gas import ieee
-from diagnostics.gas.duval import APPLIES_AFTER, DIAGRAMS
+from diagnostics.gas.duval import DIAGRAMS
 from diagnostics.gas.laboratory import Assessment, assess
 from diagnostics.gas.methods import METHODS
 from diagnostics.gas.online import condense
@@ -22,12 +23,13 @@ from fleet.assets.models import Transformer
 from fleet.assets.selectors import transformer_or_404
 from fleet.dashboard.duval import Track, duval_figure
 from fleet.dashboard.figures import TRACES
+from fleet.findings.models import Finding
 from fleet.reports.selectors import history_of
 from fleet.telemetry.reading import latest_values, read_series
 
 MONITOR_SPAN = 180 * DAY
 TRACK_POINTS = 24
-TABLED_SAMPLES = 6
+TABLED_SAMPLES = 4
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class Source:
     name: str
     samples: Sequence[GasSample]
     assessment: Assessment
+    severity: str | None
     online: bool = False
+    doubt: str = ""  # why the newest sample is suspect
 
     @property
     def time(self) -> int:
@@ -65,7 +69,7 @@ class Source:
                 "",
                 "no fault to name" if not self.assessment.concern else "lacks a gas" if lacking else "does not apply",
             )
-        detail = f", code {self.assessment.three_ratio_code}" if method == "three_ratio" else ""
+        detail = f" ({self.assessment.three_ratio_code})" if method == "three_ratio" else ""
         if answer == "ND" or answer not in FAULT_NAMES:
             return "", FAULT_NAMES.get(answer, answer) + detail
         return answer, FAULT_NAMES[answer] + detail
@@ -73,19 +77,25 @@ class Source:
 
 def _laboratory(transformer: Transformer) -> Source | None:
     history = history_of(transformer)
-    samples = history.gases.samples
-    return Source("Laboratory", samples, history.gas) if samples and history.gas else None
+    samples, doubt = history.gases.samples, history.gases.pending
+    if not (samples and history.gas):
+        return None
+    return Source("Laboratory", samples, history.gas, history.gas.severity, doubt=doubt.reason if doubt else "")
 
 
-def _monitor(transformer: Transformer) -> Source | None:
+def _monitor(transformer: Transformer, findings: Sequence[Finding]) -> Source | None:
     latest = latest_values([transformer.id]).get(transformer.id, {})
     newest = max((latest[gas].time for gas in JUDGED_GASES if gas in latest), default=None)
     if newest is None:
         return None
     series = read_series({transformer.id: (newest - MONITOR_SPAN, newest + 1)}, GASES)[transformer.id]
     samples = condense(series, TRACK_POINTS)
-    # The standard's changes and rates are meant for bottles. The monitor's own rules watch its trend.
-    return Source("Online monitor", samples, assess(transformer.as_unit(), samples[-1:]), True) if samples else None
+    if not samples:
+        return None
+    # The standard's changes and rates are meant for bottles. The monitor's findings say how grave its trend is.
+    assessment = assess(transformer.as_unit(), samples[-1:])
+    severity = max((finding.severity for finding in findings), key=SEVERITY_RANK.__getitem__, default="info")
+    return Source("Online monitor", samples, assessment, assessment.severity and severity, online=True)
 
 
 def _diagrams(sources: Sequence[Source]) -> list[dict[str, Any]]:
@@ -93,7 +103,7 @@ def _diagrams(sources: Sequence[Source]) -> list[dict[str, Any]]:
     for key, diagram in DIAGRAMS.items():
         able = [s for s in sources if any(all(gas in sample.ppm for gas in diagram.gases) for sample in s.samples)]
         zones = list(dict.fromkeys(zone for source in able if (zone := source.assessment.methods[key])))
-        caption = ", ".join(zones) or (f"only after {' or '.join(APPLIES_AFTER[key])}" if key in APPLIES_AFTER else "")
+        caption = ", ".join(zones) or "does not apply"
         if able:
             figure = duval_figure(diagram, [source.track(key) for source in able])
             drawn.append({"title": diagram.title, "caption": caption, "named": bool(zones), "figure": figure})
@@ -131,12 +141,14 @@ def _cell(sample: GasSample, gas: str, norms: ieee.Norms) -> tuple[str, str]:
 def panel(request: HttpRequest, code: str) -> HttpResponse:
     transformer = transformer_or_404(code)
     not_judged = why_not_judged(transformer.as_unit())
-    sources = [] if not_judged else [source for source in (_laboratory(transformer), _monitor(transformer)) if source]
+    findings = list(transformer.findings.filter(kind="gas", cleared=None).order_by("raised"))
+    found = () if not_judged else (_laboratory(transformer), _monitor(transformer, findings))
+    sources = [source for source in found if source]
     context: dict[str, Any] = {
         "transformer": transformer,
         "not_judged": not_judged,
         "sources": sources,
-        "findings": transformer.findings.filter(kind="gas", cleared=None).order_by("raised"),
+        "findings": findings,
     }
     if sources:
         context |= {

@@ -1,8 +1,8 @@
 """Storing health scores, and ranking the fleet by them today or on any earlier date."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 from datetime import date
+from itertools import groupby
 from typing import NamedTuple
 
 from django.db import transaction
@@ -30,11 +30,11 @@ def as_score(transformer: Transformer, result: cnaim.Health | cnaim.NotAssessed,
         score=round(result.score, 3),
         band=result.band,
         failure_probability=round(result.failure_probability, 6),
-        risk=round(100 * result.failure_probability * CONSEQUENCE[transformer.criticality], 4),
+        risk=_risk(transformer, result),
         forecast_score=round(forecast, 3),
         forecast_failure_probability=round(cnaim.failure_probability(forecast, result.voltage_class), 6),
         years_to_end_of_life=round(result.years_until(tables.BAND_STARTS[-1]), 1),
-        drivers=[asdict(driver) for driver in result.drivers],
+        drivers=[vars(driver) for driver in result.drivers],
         missing=result.assumed,
         assessed=day,
     )
@@ -55,12 +55,7 @@ def health_store(*, scores: Sequence[HealthScore]) -> None:
         scores, update_conflicts=True, unique_fields=["transformer"], update_fields=[*RESULT_FIELDS, "assessed"]
     )
     moved = [score for score in scores if _differ(score, stored.get(score.transformer_id), ("score", "risk"))]
-    HealthSnapshot.objects.bulk_create(
-        map(_snapshot, moved),
-        update_conflicts=True,
-        unique_fields=["transformer", "date"],
-        update_fields=["score", "risk", "reconstructed"],
-    )
+    _store_snapshots([(s.transformer_id, s.assessed, s.score, s.risk) for s in moved], reconstructed=False)
     changed = [score for score in scores if _differ(score, stored.get(score.transformer_id), RESULT_FIELDS)]
     record_changes("health", [(unit, unit) for unit in _units(changed)])
 
@@ -71,15 +66,15 @@ def units_without_a_past(units: Iterable[int], today: date) -> set[int]:
     return set(units) - set(scored.exclude(score=None).values_list("transformer", flat=True))
 
 
-def health_reconstruct(*, pasts: Mapping[int, Sequence[HealthScore]], today: date) -> None:
-    """Replaces each unit's snapshots before today with these scores, oldest first."""
+def health_reconstruct(*, pasts: Mapping[Transformer, Mapping[date, cnaim.Health]], today: date) -> None:
+    """Replaces each unit's snapshots before today with these, which come oldest first."""
     HealthSnapshot.objects.filter(transformer__in=list(pasts), date__lt=today).delete()
-    HealthSnapshot.objects.bulk_create(
-        _snapshot(score, reconstructed=True)
-        for scores in pasts.values()
-        for before, score in zip([HealthScore(), *scores], scores, strict=False)
-        if before.score != score.score
-    )
+    rows = []
+    for transformer, past in pasts.items():
+        for score, run in groupby(past.items(), key=lambda item: round(item[1].score, 3)):
+            day, health = next(run)
+            rows.append((transformer.id, day, score, _risk(transformer, health)))
+    _store_snapshots(rows, reconstructed=True)
 
 
 def survey_of(transformer: Transformer) -> Survey:
@@ -101,14 +96,17 @@ def _differ(new: HealthScore, old: HealthScore | None, fields: Iterable[str]) ->
     return old is None or any(getattr(new, name) != getattr(old, name) for name in fields)
 
 
-def _snapshot(score: HealthScore, reconstructed: bool = False) -> HealthSnapshot:
-    return HealthSnapshot(
-        transformer_id=score.transformer_id,
-        date=score.assessed,
-        score=score.score,
-        risk=score.risk,
-        reconstructed=reconstructed,
-    )
+def _risk(transformer: Transformer, health: cnaim.Health) -> float:
+    return round(100 * health.failure_probability * CONSEQUENCE[transformer.criticality], 4)
+
+
+def _store_snapshots(rows: Sequence[tuple[int, date, float | None, float | None]], reconstructed: bool) -> None:
+    query = """
+        INSERT INTO findings_healthsnapshot (reconstructed, transformer_id, date, score, risk)
+        SELECT %s, * FROM unnest(%s::int[], %s::date[], %s::float8[], %s::float8[])
+        ON CONFLICT (transformer_id, date) DO UPDATE SET score = excluded.score, risk = excluded.risk"""
+    if rows:
+        fetch(query, reconstructed, *map(list, zip(*rows, strict=True)))
 
 
 class Place(NamedTuple):

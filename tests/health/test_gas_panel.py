@@ -48,11 +48,18 @@ def test_a_fault_shows_the_verdict_every_method_and_the_track(panel):
     report("T1", 90, **earlier)
     report("T1", 10, **ARCING)
     page = panel()
-    for words in ("IEEE status 3", "high-energy discharge", "Rogers", "code 102", "does not apply", "Acetylene rose"):
+    for words in ("IEEE status 3", "high-energy discharge", "Rogers", "(102)", "does not apply", "Acetylene rose"):
         assert words in page
     assert len(figures(page)) == 5
     track = figures(page)[0]["data"][-1]
     assert list(zip(track["x"], track["y"], strict=True)) == [TRIANGLE_1.point(earlier), TRIANGLE_1.point(ARCING)]
+
+
+def test_one_clean_sample_after_arcing_is_shown_as_suspect(panel):
+    report("T1", 90, **ARCING)
+    report("T1", 10, **CLEAN)
+    assert "This sample is suspect" in panel()
+    assert "Keep to routine sampling" not in panel()
 
 
 def test_a_monitor_is_shown_beside_the_laboratory(panel, api):

@@ -30,6 +30,14 @@ def cross_validate(cases: pd.DataFrame) -> dict[int, Network]:
     return networks
 
 
+def leave_sources_out(cases: pd.DataFrame) -> dict[int, Network]:
+    """For each case outside TC 10, a network trained only on the cases taken from other sources."""
+    others, networks = cases[~cases.tc10], {}
+    for source, held_out in others.groupby("source"):
+        networks |= dict.fromkeys(held_out.case, fit_network(others[others.source != source]))
+    return networks
+
+
 def judge(
     cases: pd.DataFrame, networks: dict[int, Network], read: Callable[[Floats], Floats] = np.copy
 ) -> pd.DataFrame:
@@ -88,6 +96,7 @@ def report(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
         "outside TC 10, cross-validated": found.loc[others.index],
         "  rows that needed no repair": found.loc[others.index[~others.swapped]],
         **{f"  from {source}": found.loc[part.index] for source, part in others.groupby("source")},
+        "  each source left out of training": judge(others, leave_sources_out(cases)),
         "  as published, unrepaired": judge(published[published.case.isin(others.case)], networks),
         "  each gas off by up to 15 %": judge(others, networks, _noisy),
         "  one gas missing": judge(others, networks, _one_missing),

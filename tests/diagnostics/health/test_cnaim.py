@@ -38,7 +38,7 @@ def test_the_worked_example():
     assert health.forecast(5) == pytest.approx(7.642, abs=5e-4)
     assert failure_probability(health.forecast(5), "132 kV") == pytest.approx(0.06326, abs=5e-6)
     assert health.years_until(7.642) == pytest.approx(5, abs=0.01)
-    assert health.drivers[0].label == "Dissolved gases"
+    assert list(drivers) == ["Dissolved gases", "Age", "Oil quality"]
 
 
 @pytest.mark.parametrize(
