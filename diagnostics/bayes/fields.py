@@ -26,7 +26,7 @@ def _each(name: str, parts: tuple[str, ...], label: str, unit: str, group: str, 
     return {name.format(part): Field(label.format(part.upper()), unit, group, top) for part in parts}
 
 
-GAS, OIL, INSULATION, WINDINGS, BUSHINGS = "Dissolved gases", "Oil and paper", "Insulation", "Windings", "Bushings"
+GAS, OIL, INSULATION, WINDINGS, BUSHINGS = "Gases", "Oil quality", "Insulation", "Windings", "Bushings"
 
 FIELDS = {
     **{gas: Field(CHANNELS[gas].label, "ppm", GAS, 1e6) for gas in GASES},

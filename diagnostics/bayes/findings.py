@@ -8,14 +8,15 @@ from dataclasses import dataclass
 
 from diagnostics.bayes.diagnosis import MODEL, Diagnosis, day
 from diagnostics.bayes.gases import FAMILIES, MONITOR, Doubt
-from diagnostics.bayes.history import History
-from diagnostics.bayes.nodes import BUSHING, CONDITIONS, FAULTS
+from diagnostics.bayes.history import FOUND, History
+from diagnostics.bayes.nodes import BUSHING, CONDITIONS, FAULTS, REPAIRABLE
 from diagnostics.bayes.symptoms import Result
 from diagnostics.findings import SEVERITY_RANK, Finding, Severity
 from diagnostics.gas import laboratory
 from diagnostics.series import DAY
 
 PAGED_WITHIN = 90 * DAY
+CLEAR_LEADER = 0.5  # below this, a summary names the runner-up too
 
 _TYPES = {
     **dict.fromkeys(("m7", "m8"), "discharge"),
@@ -79,13 +80,15 @@ def _join_mixed_gases(groups: dict[str, list[Result]], already_open: Collection[
 
 def _finding(name: str, group: list[Result], severity: Severity, diagnosis: Diagnosis, now: int) -> Finding:
     lead = group[0]
-    seen = f"{FAULTS[lead.node]} was found by inspection" if lead.node in FAULTS else f"{lead.text}, in the report"
-    summary = f"{seen} of {day(lead.time)}."
+    summary = f"{lead.text}, in the report of {day(lead.time)}."
+    if lead.text == FOUND:
+        summary = f"The inspection of {day(lead.time)} found: {REPAIRABLE[lead.node].lower()}."
     action = laboratory.ACTIONS[severity] if lead.node in FAMILIES else _ACTIONS[severity]
-    explaining = (f for f in diagnosis.faults if any(item.node == lead.node for item in f.evidence_for))
-    fault = next(explaining, None)
-    if fault and lead.node not in FAULTS:
-        summary += f" Likeliest cause: {fault.name.lower()} ({100 * min(fault.probability, 0.99):.0f} %)."
+    causes = [fault for fault in diagnosis.faults if any(item.node == lead.node for item in fault.evidence_for)]
+    if causes and lead.node not in FAULTS:
+        named = causes[: 1 if causes[0].probability >= CLEAR_LEADER else 2]
+        chances = (f"{fault.name.lower()} ({100 * min(fault.probability, 0.99):.0f} %)" for fault in named)
+        summary += f" Likeliest cause: {' or '.join(chances)}."
         for test in diagnosis.next_tests[:1]:
             action += f" Most telling test: {test.name}{' (needs an outage)' if test.outage else ''}."
     return Finding(
@@ -101,7 +104,7 @@ def _finding(name: str, group: list[Result], severity: Severity, diagnosis: Diag
         model=MODEL,
         evidence={
             "report": lead.report,
-            "fault": fault.code if fault else None,
+            "fault": causes[0].code if causes else None,
             "results": list(dict.fromkeys(f"{day(result.time)}: {result.text}" for result in group)),
         },
     )

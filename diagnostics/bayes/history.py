@@ -7,7 +7,7 @@ from typing import Literal
 from diagnostics.bayes.fields import Report
 from diagnostics.bayes.gases import GasTrack, gas_results
 from diagnostics.bayes.limits import Overrides
-from diagnostics.bayes.nodes import ABNORMAL, FAULTS, FURANS, GAS_SYMPTOMS, LIGHTNING
+from diagnostics.bayes.nodes import ABNORMAL, FURANS, GAS_SYMPTOMS, LIGHTNING
 from diagnostics.bayes.parameters import FLEET
 from diagnostics.bayes.symptoms import Grader, Result
 from diagnostics.gas.laboratory import Assessment, assess
@@ -20,6 +20,8 @@ SAMPLES_TO_CLEAR = 2
 SAMPLES_TO_CLEAR_DEGASSED, TIME_TO_CLEAR_DEGASSED = 3, YEAR
 # A normal result cannot speak against a fault that first showed more than this long after it.
 NORMAL_HOLDS = 90 * DAY
+
+FOUND = "Found by inspection"
 
 
 @dataclass(frozen=True)
@@ -131,8 +133,8 @@ class History:
         elif event.kind == "lightning":
             self._hold(Result(LIGHTNING, LIGHTNING, ABNORMAL, event.time, "A lightning strike was logged"))
         elif event.kind == "inspection":
-            for fault in FAULTS.keys() & set(event.faults):
-                self._hold(Result(fault, fault, ABNORMAL, event.time, "Found by inspection", "warning"))
+            for fault in event.faults:
+                self._hold(Result(fault, fault, ABNORMAL, event.time, FOUND, "warning"))
         else:
             self._repairs.append(event)
             self._grader.forget(event.faults)

@@ -47,7 +47,8 @@ def voltage_class(voltage_kv: float | None) -> int:
 _POOR_OIL = "IEC 60422:2024 Table 5, poor oil"
 _CHINESE_PRACTICE = "Chinese preventive-test practice, from one source"
 _UNVERIFIED = "Customary value, not checked against a standard"
-_PAPER = "The Bayesian network paper, after DL/T 596-1996"
+_OUR_OWN = "Assumed by Coilwatch"
+_PAPER = "DL/T 596-1996, as applied in a published case"
 
 LIMITS = {
     "core_earth_current": Limit("Core earth current", "A", "m1", ((0.1, 0.3),), _CHINESE_PRACTICE),
@@ -64,7 +65,7 @@ LIMITS = {
         "Insulation resistance against the last good test", "%", "m11", ((70, 30),), _CHINESE_PRACTICE
     ),
     "insulation_floor": Limit(
-        "Insulation resistance at 20 °C", "MΩ", "m11", ((100, 30), (300, 100), (500, 200), (800, 300)), _UNVERIFIED
+        "Insulation resistance at 20 °C", "MΩ", "m11", ((100, 30), (300, 100), (500, 200), (800, 300)), _OUR_OWN
     ),
     "core_insulation": Limit(
         "Core insulation", "MΩ", "m17", ((10, 1), (100, 10), (100, 10), (500, 50)), _CHINESE_PRACTICE
@@ -76,7 +77,7 @@ LIMITS = {
         ((1.5, 3), (0.8, 1.5), (0.8, 1.5), (0.6, 1.2)),
         "DL/T 596 as recalled, unverified; IEEE C57.152 has 1 % in service",
     ),
-    "tan_delta_dry": Limit("Winding tan δ of a dry type", "%", "m12", ((3, 8),), _UNVERIFIED),
+    "tan_delta_dry": Limit("Winding tan δ of a dry type", "%", "m12", ((3, 8),), _OUR_OWN),
     "ratio_error": Limit("Turns ratio error", "%", "m13", ((0.5, 1),), "IEEE C57.152 and GB 1094.1"),
     "resistance_unbalance": Limit("Resistance unbalance", "%", "m14", ((2, 3),), _PAPER),
     "resistance_unbalance_small": Limit(

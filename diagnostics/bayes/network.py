@@ -6,7 +6,7 @@ eliminates the conditions once for each pattern of them, and each result then mu
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache, reduce
 from itertools import product
 from typing import Any
@@ -96,12 +96,13 @@ class Network:
         )
 
     def _value_tests(self, joint: Floats, unknown: set[str]) -> list[tuple[FieldTest, float]]:
-        """The mutual information between the faults and the outcome of each test not yet done."""
+        """The mutual information between the faults and the outcome of each test, or part of one, not yet done."""
         valued = []
         for test in FIELD_TESTS:
             if symptoms := tuple(symptom for symptom in test.symptoms if symptom in unknown):
                 outcomes, noise = self._outcomes(symptoms)
-                valued.append((test, float(_entropy(outcomes @ joint) - noise @ joint)))
+                left = replace(test, name=SYMPTOMS[symptoms[0]]) if len(symptoms) == 1 < len(test.symptoms) else test
+                valued.append((left, float(_entropy(outcomes @ joint) - noise @ joint)))
         return sorted(valued, key=lambda pair: -pair[1])
 
     def _tabulate_outcomes(self, symptoms: tuple[str, ...]) -> tuple[Floats, Floats]:

@@ -31,7 +31,7 @@ OIL_ONLY_FAULTS = ("d9",)
 
 # Judged against limits, but outside the network.
 BUSHING = "bushing"
-REPAIRABLE = {**FAULTS, BUSHING: "Bushing"}
+REPAIRABLE = {**FAULTS, BUSHING: "Bushing defect"}
 
 SYMPTOMS = {
     "m1": "Core earth current",

@@ -74,7 +74,7 @@ class Grader:
         rated = 0 if part == "lv" else self.voltage_class
         pair = self.overrides.get((key, rated)) or limit.default(rated)
         grade = NORMAL if waived else limit.grade(round(value, 9), pair)
-        bound = waived or f"{'at least' if limit.is_minimum else 'at most'} {pair[0]:g}"
+        bound = waived or f"{'minimum' if limit.is_minimum else 'limit'} {pair[0]:g}"
         amount = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
         text = f"{limit.label}{f' ({part.upper()})' if part else ''}: {f'{amount} {limit.unit}'.strip()} ({bound})"
         # A failing bushing can explode, so it is treated one step more gravely.

@@ -2,35 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-import msgspec
 from django.db.models import Q
 from django.utils import timezone
 
 from diagnostics import findings
 from diagnostics.bayes.diagnosis import Diagnosis, day, diagnose
-from diagnostics.bayes.findings import Conclusion, conclude
+from diagnostics.bayes.findings import conclude
 from diagnostics.bayes.gases import monitor_result
 from diagnostics.bayes.history import History
 from diagnostics.bayes.network import network_for
-from diagnostics.bayes.nodes import ABNORMAL, OVERLOAD
+from diagnostics.bayes.nodes import ABNORMAL, OVERLOAD, THROUGH_FAULT
 from diagnostics.bayes.symptoms import Result
-from diagnostics.series import to_micros
-from fleet.alerts.services import findings_report
+from diagnostics.series import to_datetime, to_micros
+from fleet.alerts.services import findings_store
 from fleet.analysis.driver import Work
 from fleet.analysis.models import Progress
 from fleet.changes.feed import record_changes
 from fleet.findings.models import Finding
-from fleet.reports.models import Ranking
+from fleet.recordings.duty import through_fault_duty
+from fleet.reports.models import Ranking, Report
 from fleet.reports.selectors import histories, parameters_in_force
 
 SOURCE = "ranking"
 # How long a monitor's alert stays evidence after the gas has stopped rising, unless it is answered sooner.
 MONITOR_MEMORY = timedelta(days=365)
-_RANKING_FIELDS = ["diagnosis", "assessed", "severity", "no_fault", "fault", "probability", "resample_by", "updated"]
+_RANKING_FIELDS = [field.name for field in Ranking._meta.fields if not field.primary_key]
 
 
 def analyse(batch: Sequence[Work]) -> None:
@@ -38,18 +37,24 @@ def analyse(batch: Sequence[Work]) -> None:
     network = network_for(parameters_in_force())
     replayed = histories([work.transformer for work in batch])
     observed = _seen_in_service(list(replayed), now)
-    open_findings: dict[int, dict[str, findings.Finding]] = defaultdict(dict)
+    open_findings: dict[int, dict[str, Finding]] = defaultdict(dict)
     for row in Finding.objects.filter(transformer__in=replayed, source=SOURCE, cleared=None):
-        open_findings[row.transformer_id][row.condition] = row.as_result()
+        open_findings[row.transformer_id][row.condition] = row
 
-    rankings = []
+    rankings, changed, news = [], [], set()
     for unit, history in replayed.items():
         results = history.standing(observed[unit])
         diagnosis = diagnose(network, history.unit, results)
         rankings.append(_ranking(unit, history, diagnosis, now))
-        conclusions = conclude(history, results, diagnosis, to_micros(now), open_findings[unit])
-        _report(unit, conclusions, open_findings[unit], to_micros(now))
+        rows = open_findings[unit]
+        for conclusion in conclude(history, results, diagnosis, to_micros(now), set(rows)):
+            condition = conclusion.finding.condition
+            changed += filter(None, [_restate(unit, conclusion.finding, rows.pop(condition, None))])
+            if conclusion.pages:
+                news.add((unit, condition))
+        changed += [_end(row, history, now) for row in rows.values()]
     _store(rankings)
+    findings_store(changed, changed, lambda row: (row.transformer_id, row.condition) in news)
 
 
 def _seen_in_service(units: list[int], now: datetime) -> dict[int, list[Result]]:
@@ -64,6 +69,10 @@ def _seen_in_service(units: list[int], now: datetime) -> dict[int, list[Result]]
     for unit, time in overloads:
         if time:
             seen[unit].append(Result(OVERLOAD, OVERLOAD, ABNORMAL, time, "The unit was overloaded"))
+    for unit, duty in through_fault_duty(units).items():
+        if duty.count and duty.latest:
+            text = "A through-fault was recorded" if duty.count == 1 else f"{duty.count} through-faults were recorded"
+            seen[unit].append(Result(THROUGH_FAULT, THROUGH_FAULT, ABNORMAL, to_micros(duty.latest), text))
     return seen
 
 
@@ -71,12 +80,13 @@ def _ranking(unit: int, history: History, diagnosis: Diagnosis, now: datetime) -
     doubt, first = history.gases.pending, diagnosis.faults[0]
     return Ranking(
         transformer_id=unit,
-        diagnosis=msgspec.to_builtins(diagnosis),
+        packed=Ranking.pack(diagnosis),
         assessed=bool(diagnosis.symptoms or diagnosis.severity),
         severity=diagnosis.severity or "",
         no_fault=diagnosis.no_fault,
         fault=first.code,
         probability=first.probability,
+        next_test=diagnosis.next_tests[0].name if diagnosis.next_tests else "",
         resample_by=day(doubt.resample_by) if doubt and doubt.resample_by else None,
         updated=now,
     )
@@ -84,22 +94,31 @@ def _ranking(unit: int, history: History, diagnosis: Diagnosis, now: datetime) -
 
 def _store(rankings: list[Ranking]) -> None:
     stored = Ranking.objects.filter(pk__in=[ranking.pk for ranking in rankings])
-    before = {unit: rest for unit, *rest in stored.values_list("pk", "diagnosis", "resample_by")}
-    changed = [ranking for ranking in rankings if before.get(ranking.pk) != [ranking.diagnosis, ranking.resample_by]]
+    before = {unit: rest for unit, *rest in stored.values_list("pk", "packed", "resample_by")}
+    changed = [ranking for ranking in rankings if before.get(ranking.pk) != [ranking.packed, ranking.resample_by]]
     Ranking.objects.bulk_create(changed, update_conflicts=True, unique_fields=["pk"], update_fields=_RANKING_FIELDS)
     record_changes("ranking", [(ranking.pk, ranking.pk) for ranking in changed])
 
 
-def _report(unit: int, conclusions: list[Conclusion], was_open: dict[str, findings.Finding], now: int) -> None:
-    """Passes on only what has changed. An open finding keeps the time at which it was raised."""
-    ended = dict(was_open)
-    for conclusion in conclusions:
-        finding = conclusion.finding
-        if report := finding.evidence["report"]:
-            finding = replace(finding, evidence=finding.evidence | {"url": f"/reports/{report}/"})
-        if known := ended.pop(finding.condition, None):
-            finding = replace(finding, started=known.started, raised=known.raised)
-        if finding != known:
-            findings_report(unit, SOURCE, [finding], page=conclusion.pages)
-    if ended:
-        findings_report(unit, SOURCE, [replace(finding, cleared=now) for finding in ended.values()])
+def _restate(unit: int, finding: findings.Finding, row: Finding | None) -> Finding | None:
+    """The row for an open finding, if it is new or has changed. It keeps the time at which it was raised."""
+    report = finding.evidence["report"]
+    said = {name: getattr(finding, name) for name in ("type", "severity", "summary", "action", "model")}
+    said["evidence"] = finding.evidence | ({"url": Report(id=report).get_absolute_url()} if report else {})
+    if row is None:
+        times = {"started": to_datetime(finding.started), "raised": to_datetime(finding.raised)}
+        return Finding(
+            transformer_id=unit, source=SOURCE, condition=finding.condition, kind=finding.kind, **times, **said
+        )
+    if all(getattr(row, name) == value for name, value in said.items()):
+        return None
+    vars(row).update(said)
+    return row
+
+
+def _end(row: Finding, history: History, now: datetime) -> Finding:
+    """A finding is withdrawn, not cleared, if its report has been rejected, corrected or removed."""
+    report = row.evidence["report"]
+    still_shown = any(result.grade for result in history.results.get(report, ()))
+    row.cleared, row.withdrawn = now, bool(report) and row.severity != "info" and not still_shown
+    return row

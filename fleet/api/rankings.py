@@ -70,7 +70,6 @@ class Diagnosis(APIView):
 class RankingSerializer(serializers.ModelSerializer):
     transformer = serializers.CharField(source="transformer.code")
     fault_name = serializers.SerializerMethodField()
-    next_test = serializers.CharField(allow_null=True)
 
     class Meta:
         model = Ranking
@@ -92,11 +91,7 @@ class RankingFilter(filters.FilterSet):
 
 
 class Rankings(ExportedList):
-    queryset = (
-        Ranking.objects.select_related("transformer")
-        .defer("diagnosis")
-        .annotate(id=F("transformer_id"), next_test=F("diagnosis__next_tests__0__name"))
-    )
+    queryset = Ranking.objects.select_related("transformer").defer("packed").annotate(id=F("transformer_id"))
     serializer_class = RankingSerializer
     filterset_class = RankingFilter
 

@@ -10,6 +10,7 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
 from diagnostics.bayes.limits import ASSUMED_KV, LIMITS, VOLTAGE_CLASSES
+from diagnostics.bayes.nodes import CONDITIONS
 from fleet.accounts.access import requires
 from fleet.analysis.ranking import ranking_state
 from fleet.assets.selectors import transformer_or_404
@@ -32,7 +33,9 @@ def ranking_panel(request: HttpRequest, code: str) -> HttpResponse:
     }
     if ranking := Ranking.objects.filter(pk=transformer.id).first():
         faults = ranking.diagnosis["faults"]
+        evidence = [item for fault in faults for item in fault["evidence_for"] + fault["evidence_against"]]
         context |= {
+            "newest": max((item["date"] for item in evidence if item["node"] not in CONDITIONS), default=None),
             "ranking": ranking,
             "figure": _figure(ranking) if ranking.assessed else None,
             "leading": [fault for fault in faults[:3] if fault["probability"] >= NOTEWORTHY],
@@ -55,7 +58,7 @@ def _figure(ranking: Ranking) -> go.Figure:
             "fixedrange": True,
             "tickfont": {"color": figures.INK},
             "ticksuffix": "  ",
-            "showline": True,
+            "showgrid": False,
             "dtick": 1,
         },
         bargap=0.35,
@@ -96,7 +99,7 @@ def change_limit(request: HttpRequest, key: str) -> HttpResponse:
             return redirect("test-limits")
     intro = f"A result {'below' if limit.is_minimum else 'above'} the limit is abnormal. One past the far limit alerts."
     context = {"form": form, "heading": limit.label, "intro": intro, "back": reverse("test-limits")}
-    return render(request, "parts/form_page.html", context)
+    return render(request, "reports/limit.html", context)
 
 
 urlpatterns = [

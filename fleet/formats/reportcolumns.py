@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import lru_cache
 
 from diagnostics.bayes.fields import FIELDS, GAS, OIL, PHASES
 from fleet.formats import units
@@ -109,6 +110,7 @@ def _spelling(unit: str) -> str:
     return re.sub(r"[\s.·*]", "", plain(unit).casefold())
 
 
+@lru_cache(maxsize=1024)
 def conversion(unit: str, name: str) -> units.Conversion | None:
     """From a unit as written to the one in which the quantity is kept."""
     if name == "water" and "%" in unit:  # relative saturation, which no factor turns into ppm

@@ -21,9 +21,10 @@ class QuantityField(forms.CharField):
 
     def __init__(self, name: str) -> None:
         spec, self.name = FIELDS[name], name
+        formula = f" ({name.upper()})" if spec.group == GAS else ""  # ethane and ethylene are easily exchanged
         choices = [("", ""), ("1", "Passed"), ("0", "Failed")]
         super().__init__(
-            label=f"{spec.label}, {spec.unit}" if spec.unit else spec.label,
+            label=f"{spec.label}{formula}, {spec.unit}" if spec.unit else spec.label,
             required=False,
             max_length=60,
             widget=forms.Select(choices=choices)
@@ -89,7 +90,7 @@ class ReviewForm(forms.Form):
 
 
 class EventForm(forms.Form):
-    kind = forms.ChoiceField(label="What happened", choices=Event.Kind.choices)
+    kind = forms.ChoiceField(label="What happened", choices=[("", ""), *Event.Kind.choices])
     date = _date_field("Date")
     faults = forms.MultipleChoiceField(
         label="Faults repaired, or found by the inspection",

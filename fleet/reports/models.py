@@ -1,7 +1,13 @@
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import zstandard
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from diagnostics.bayes.diagnosis import Diagnosis
 from diagnostics.bayes.nodes import REPAIRABLE
 from fleet.assets.models import Transformer
 from fleet.formats.reports import format_value
@@ -108,11 +114,21 @@ class Ranking(models.Model):
     """A unit's current diagnosis. It can always be rebuilt from the reports."""
 
     transformer = models.OneToOneField(Transformer, models.CASCADE, primary_key=True, related_name="ranking")
-    diagnosis = models.JSONField(help_text="A diagnostics.bayes.diagnosis.Diagnosis.")
+    packed = models.BinaryField(help_text="A diagnostics.bayes.diagnosis.Diagnosis, as JSON compressed with zstd.")
     assessed = models.BooleanField(help_text="False while the probabilities are only those of the fleet at large.")
     severity = models.CharField(max_length=8, blank=True)
     no_fault = models.FloatField()
     fault = models.CharField(max_length=3, help_text="The code of the most probable fault.")
     probability = models.FloatField()
+    next_test = models.CharField(max_length=100, blank=True)
     resample_by = models.DateField(null=True)
     updated = models.DateTimeField()
+
+    @staticmethod
+    def pack(diagnosis: Diagnosis) -> bytes:
+        """Each result is quoted under several faults, so this is a fraction of the size and quicker to store."""
+        return zstandard.compress(msgspec.json.encode(diagnosis))
+
+    @cached_property
+    def diagnosis(self) -> dict[str, Any]:
+        return msgspec.json.decode(zstandard.decompress(self.packed))

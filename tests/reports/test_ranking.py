@@ -1,12 +1,14 @@
 import datetime
 import io
 
+import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
 from diagnostics.findings import Finding
 from diagnostics.series import to_micros
 from diagnostics.training.bayes import WORKED_CASE
+from fleet.alerts.models import Alert
 from fleet.alerts.services import findings_report
 from fleet.analysis.driver import drain
 from fleet.analysis.models import Progress
@@ -71,7 +73,7 @@ def test_one_finding_lasts_through_a_clean_bottle_and_degassing_until_the_repair
     assert record(api, "repair").status_code == 400
     record(api, "repair", "d9")
     assert diagnosis()["findings"] == []
-    assert transformer.findings.filter(type="discharge").count() == 1
+    assert not transformer.findings.get(type="discharge").withdrawn
 
 
 def test_new_trouble_is_not_hidden_behind_an_open_finding(send, diagnosis):
@@ -83,6 +85,21 @@ def test_new_trouble_is_not_hidden_behind_an_open_finding(send, diagnosis):
         "discharge": "critical",
         "bushing_defect": "warning",
     }
+
+
+@pytest.mark.parametrize(("days_ago", "pages"), [(60, True), (120, False)])
+def test_an_abnormal_report_opens_one_alert_which_pages_if_it_is_recent(send, days_ago, pages):
+    send(ARCING, days_ago)
+
+    assert [(alert.severity, alert.pages) for alert in Alert.objects.all()] == [("critical", pages)]
+
+
+def test_a_bad_bushing_found_by_inspection_alerts_until_it_is_replaced(api, diagnosis):
+    record(api, "inspection", "bushing")
+    assert alerting(diagnosis()) == {"bushing_defect": "warning"}
+
+    record(api, "repair", "bushing")
+    assert diagnosis()["findings"] == []
 
 
 def test_events_in_service_are_evidence_but_raise_no_second_alert(api, transformer, diagnosis):
@@ -138,3 +155,15 @@ def test_learning_shows_its_changes_and_applies_them_only_on_request(send, diagn
 
     call_command("learn_links", "--reset", stdout=shown)
     assert diagnosis()["faults"][0]["probability"] == before
+
+
+def test_a_recorded_through_fault_is_evidence_of_winding_damage(transformer, diagnosis):
+    recorder = transformer.recorders.create(channels=[])
+    now = timezone.now()
+    transformer.recordings.create(
+        recorder=recorder, time=now, received=now, has_own_time=True, pending=False, label="AB", through_fault=True
+    )
+    mark_due("ranking", [transformer.id])
+
+    assert evidence_for(diagnosis(), "d3") == ["c3"]
+    assert diagnosis()["findings"] == []

@@ -1,6 +1,7 @@
 import pytest
 
 from diagnostics.training.bayes import WORKED_CASE
+from fleet.findings.models import Finding
 from fleet.reports.models import Event, Report
 from tests.reports.samples import ARCING, CLEAN, alerting
 
@@ -19,7 +20,7 @@ def test_the_worked_case_can_be_typed_in(engineer, diagnosis):
     typed = WORKED_CASE | {"date": "2008-05-20", "core_insulation": "0.014 GΩ", "co": "<5"}
     page = engineer.post("/transformers/T1/reports/new/", typed, follow=True).text
 
-    assert "Core insulation: 14 MΩ (at least 100)" in page
+    assert "Core insulation: 14 MΩ (minimum 100)" in page
     assert Report.objects.get().values == WORKED_CASE | {"core_insulation": 14, "co": 5}
     assert diagnosis()["faults"][0]["code"] == "d5"
     panel = engineer.get("/transformers/T1/ranking/").text
@@ -49,6 +50,7 @@ def test_a_correction_is_kept_in_the_history_and_changes_the_ranking(engineer, s
     assert "HV winding tan δ: 31 → 0.31" in page.text
     assert list(Report.objects.get().corrections.get().changes) == ["tan_delta_hv"]
     assert diagnosis()["findings"] == []
+    assert Finding.objects.get().withdrawn
 
 
 @pytest.mark.parametrize(("review", "left"), [("confirmed", {"discharge": "critical"}), ("rejected", {})])

@@ -10,10 +10,13 @@ from typing import Any
 import msgspec
 
 from diagnostics.bayes.diagnosis import diagnose
+from diagnostics.bayes.fields import Report
+from diagnostics.bayes.findings import conclude
 from diagnostics.bayes.history import History
 from diagnostics.bayes.limits import ASSUMED_KV
-from diagnostics.bayes.network import Network
+from diagnostics.bayes.network import Network, network_for
 from diagnostics.bayes.parameters import FLEET
+from diagnostics.findings import SEVERITY_RANK
 from diagnostics.gas.laboratory import assess
 from diagnostics.unit import Unit
 from fleet.formats.options import Options, parse_mapping
@@ -72,37 +75,37 @@ def run(options: dict[str, Any]) -> int:
 
 def diagnose_entries(unit: Unit, entries: list[Entry]) -> list[dict[str, Any]]:
     """Rows with a transformer and a date are judged with that unit's earlier rows. Any other stands alone."""
-    network, no_gases = Network(FLEET), assess(unit, [])
+    network = network_for(FLEET)
     histories: dict[str, History] = {}
     judged = [_identity(entry) for entry in entries]
     reports = [entry.as_report(number) for number, entry in enumerate(entries)]
     for report in sorted(reports, key=lambda report: report.time):
-        entry = entries[report.id]
+        entry, history = entries[report.id], History(unit)
         if entry.error:
-            judged[report.id] |= {
-                "error": entry.error,
-                "gas": no_gases.as_json(),
-                "symptoms": {},
-                "no_fault": None,
-                "faults": [],
-            }
+            gas = assess(unit, []).as_json()
+            judged[report.id] |= {"error": entry.error, "gas": gas, "symptoms": {}, "no_fault": None, "faults": []}
             continue
-        history = History(unit)
         if entry.transformer and entry.date:
             history = histories.setdefault(entry.transformer.casefold(), history)
         history.add(report)
-        diagnosis = msgspec.to_builtins(diagnose(network, unit, history.standing()))
-        for evidence in (
-            e for f in diagnosis["faults"] for e in f["evidence_for"] + f["evidence_against"] if not entry.date
-        ):
+        judged[report.id] |= _judge(network, history, report, dated=entry.date is not None)
+    return judged
+
+
+def _judge(network: Network, history: History, report: Report, dated: bool) -> dict[str, Any]:
+    results, doubt = history.standing(), history.gases.doubts.get(report.id)
+    diagnosis = diagnose(network, history.unit, results)
+    severities = [conclusion.finding.severity for conclusion in conclude(history, results, diagnosis, report.time)]
+    judged = {
+        "gas": (history.assessments.get(report.id) or assess(history.unit, [])).as_json(),
+        "abnormal": [result.text for result in history.results.get(report.id, []) if result.grade],
+        "suspect": doubt.reason if doubt else None,
+        **msgspec.to_builtins(diagnosis),
+        "severity": max(severities, key=SEVERITY_RANK.__getitem__, default=None),  # bushings count here too
+    }
+    for fault in [] if dated else judged["faults"]:
+        for evidence in fault["evidence_for"] + fault["evidence_against"]:
             evidence["date"] = None
-        doubt = history.gases.doubts.get(report.id)
-        judged[report.id] |= {
-            "gas": history.assessments.get(report.id, no_gases).as_json(),
-            "abnormal": [result.text for result in history.results.get(report.id, []) if result.grade],
-            "suspect": doubt.reason if doubt else None,
-            **diagnosis,
-        }
     return judged
 
 

@@ -40,7 +40,7 @@ def test_the_worked_case_is_damp_insulation_on_either_core_reading(network, core
 
     damp = diagnosis.faults[0]
     assert (damp.code, diagnosis.severity) == ("d5", "warning")
-    assert damp.evidence_for[0].text == "Winding tan δ at 20 °C (HV): 10 % (at most 0.8)"
+    assert damp.evidence_for[0].text == "Winding tan δ at 20 °C (HV): 10 % (limit 0.8)"
     assert all(item.without < damp.probability for item in damp.evidence_for)
     assert all(item.without > damp.probability for item in damp.evidence_against)
     assert ("m17" in [item.node for item in damp.evidence_for]) == (core == 14)
