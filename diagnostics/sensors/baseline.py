@@ -5,18 +5,20 @@ import numpy as np
 from diagnostics.sensors.drivers import Drivers
 from diagnostics.sensors.moments import Layout, Moments, leftover
 from diagnostics.sensors.names import OIL_SENSORS, PHASES, SENSORS
-from diagnostics.sensors.pca import Spread
+from diagnostics.sensors.pca import Group, Spread
 from diagnostics.series import Floats
 
 # Tolerances in K. Whole-degree readings alone can part two sound sensors by 1 K, and change their difference by 2 K.
 LEVEL_FLOOR, LEVEL_SIGMAS = 3.2, 4.0
 STEP_FLOOR, STEP_SIGMAS = 3.2, 6.0
-STEP_MARGIN = 1.25  # over the steps seen in health, such as when a fan starts beside a sensor
+STUCK_FLOOR, STUCK_SIGMAS = 2.2, 2.8
+HABIT_MARGIN = 1.25  # over the habits seen in health, such as the step when a fan starts beside a sensor
 # While it learns, a baseline may not have seen the fans run yet.
-LEARNING_LEVEL_FLOOR, LEARNING_STEP_FLOOR = 6.0, 9.0
+LEARNING_LEVEL_FLOOR, LEARNING_STEP_FLOOR, LEARNING_STUCK_FLOOR = 9.0, 9.0, 7.0
 INDEPENDENT_HOURS = 6.0  # readings this far apart count as separate evidence
 # A fit to a few weeks misses later data by more than it misses its own. After this long, the variance is doubled.
 OPTIMISM_HOURS = 25 * 24.0
+LOWEST_FAN_START = 55.0  # °C
 NOISE = 0.05  # K; keeps the components finite for sensors that agree exactly
 
 
@@ -44,20 +46,37 @@ class Baseline:
         levels, steps = _ANY_LEVEL.copy(), _ANY_STEP.copy()
         step_floors = np.full(len(SENSORS), LEARNING_STEP_FLOOR)
         level_floors = np.full(len(SENSORS), LEARNING_LEVEL_FLOOR if learning else LEVEL_FLOOR)
+        self._stuck_floors = np.full(len(SENSORS), LEARNING_STUCK_FLOOR)
+        # Above this temperature, a thermostat may start fans that the baseline knows nothing of.
+        self.unseen_fans_above = np.inf
+        if moments and not learning and "fans" not in layout.groups and moments.habits[0].max() < STEP_FLOOR:
+            self.unseen_fans_above = max(moments.hottest, LOWEST_FAN_START)
         if moments:
             count, learned = len(layout.drivers), list(self.sensors)
             self.penalised = moments.penalised(layout)
             self._inverse = inverted(self.penalised[:count, :count])
             self.weights = self._inverse @ moments.levels[:count, layout.rises]
-            optimism = 1 + OPTIMISM_HOURS / max(moments.hours, 5 * 24)
-            _place(levels, learned, leftover(moments.levels, self.weights) / moments.hours * optimism)
+            self.optimism = 1 + OPTIMISM_HOURS / max(moments.hours, 5 * 24)
+            _place(levels, learned, leftover(moments.levels, self.weights) / moments.hours * self.optimism)
             _place(steps, learned, leftover(moments.steps, self.weights) / max(moments.step_count, 1))
             floor = LEARNING_STEP_FLOOR if learning else STEP_FLOOR
-            step_floors[learned] = np.maximum(STEP_MARGIN * moments.largest_steps[0], floor)
-            level_floors[learned] = np.maximum(moments.largest_steps[0], level_floors[learned])
+            step_floors[learned] = np.maximum(HABIT_MARGIN * moments.habits[0], floor)
+            level_floors[learned] = np.maximum(HABIT_MARGIN * moments.habits[0], level_floors[learned])
+            # A fan that makes one sensor step also moves its neighbours apart for hours.
+            floor = max(LEARNING_STUCK_FLOOR if learning else STUCK_FLOOR, moments.habits[0].max() / 2)
+            self._stuck_floors[learned] = np.maximum(HABIT_MARGIN * moments.habits[1], floor)
         self.sigma = np.sqrt(levels.diagonal())
         self.levels = Spread(levels, level_floors.tolist(), LEVEL_SIGMAS)
         self.steps = Spread(steps, step_floors.tolist(), STEP_SIGMAS)
+
+    def stuck_tolerance(self, sensor: int, group: Group) -> float:
+        """How far the estimate may move while a sound sensor's reading does not."""
+        sigma = self.levels.predict(sensor, group).sigma if sensor in self.sensors else 0.0
+        # A lone sensor's habits were learned against the baseline, whose errors are slow and mostly cancel in a move.
+        return max(float(self._stuck_floors[sensor]), (1.3 if len(self.sensors) == 1 else STUCK_SIGMAS) * sigma)
+
+    def reads_whole_degrees(self, sensor: int) -> bool:
+        return bool(self.moments and self.moments.whole[self.sensors.index(sensor)] > 0.95 * self.moments.hours)
 
     def base(self, lagged_ambient: Floats) -> Floats:
         """The temperature from which rises are counted."""

@@ -92,7 +92,7 @@ def _worsen(episode: Episode, shown: Sign, row: int, time: int, elapsed: int, lo
         if episode.abnormal_for < shown.wait:
             return False
         episode.open, episode.restate_after = True, episode.abnormal_for + FIRST_RESTATEMENT
-    elif episode.abnormal_for >= episode.restate_after:
+    elif episode.abnormal_for >= episode.restate_after and excess >= NORMAL_SHARE * episode.peak:
         episode.restate_after = 2 * episode.abnormal_for
     elif excess < 1.25 * episode.peak:
         return False

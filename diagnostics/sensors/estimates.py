@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from diagnostics.sensors.jumps import SPIKE_LENGTH
 from diagnostics.sensors.names import SENSORS, Verdict
-from diagnostics.sensors.validation import SPIKE_LENGTH, Judged
+from diagnostics.sensors.validation import Judged
 from diagnostics.series import HOUR, Floats, Mask, Series, Times
 
 PARTS = ("recovered", "low", "high")

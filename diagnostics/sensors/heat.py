@@ -104,7 +104,7 @@ class Heat:
             return replace(finding, type=basis, severity="info", action=_NOTICES[basis], evidence=evidence)
         if basis in ("nameplate", "sisters"):
             return replace(finding, evidence=evidence)
-        cause = self._cause(row, basis)
+        cause = self._cause(row, basis, channel)
         action = cause.action
         if basis == "baseline" and channel:
             action += " A sensor that reads high looks the same, so treat the heat as real until it has been checked."
@@ -117,7 +117,7 @@ class Heat:
             evidence=evidence | cause.evidence(),
         )
 
-    def _cause(self, row: int, basis: str) -> Cause:
+    def _cause(self, row: int, basis: str, channel: str) -> Cause:
         means = self.window.extended(self.readings[: row + 1]).means()
         values = means.values
         if "load" in values:
@@ -125,7 +125,7 @@ class Heat:
         fitted = [name for name in SENSORS if name in values]
         expected = {name: values.get(f"{name}:expected", values[name]) for name in fitted}
         if basis == "symmetry":
-            # There may be no healthy past, so the cooler outer phase stands for health.
-            sound = np.fmin(values[SENSORS[0]], values[SENSORS[2]])
-            expected |= {name: sound for name in SENSORS[:3] if name in values}
+            # There may be no healthy past, so the other sensors stand for health.
+            outer = [values[name] for name in (SENSORS[0], SENSORS[2]) if name != channel]
+            expected = {name: values[name] for name in fitted} | {channel: np.fmax.reduce(outer)}
         return name_cause(self.unit, means, expected, rated=self.rating is not None)

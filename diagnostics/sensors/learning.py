@@ -82,8 +82,10 @@ def note_usable(learner: Learner, times: Times, masks: dict[str, Mask]) -> None:
             learner.usable_at[name] = int(times[mask][-1])
 
 
-def gather(learner: Learner, trail: Trail, drivers: Drivers, resumed: Mask, steps: Floats, departure: Floats) -> None:
-    """Add a block's sound rows to the period. `steps` and `departure` are what the baseline in use left unexplained."""
+def gather(
+    learner: Learner, trail: Trail, drivers: Drivers, resumed: Mask, readings: Floats, quirks: Floats, departure: Floats
+) -> None:
+    """Add the sound rows to the period. `quirks` and `departure` are what the baseline in use left unexplained."""
     layout, period, new = learner.layout, learner.period, slice(trail.earlier, None)
     times, sound = trail.times[new], trail.sound.all(axis=1)
     good = sound[new] & ~resumed & drivers.energised
@@ -105,15 +107,18 @@ def gather(learner: Learner, trail: Trail, drivers: Drivers, resumed: Mask, step
         return
     rows = trail.rows[new][good]
     changes = (trail.rows[new] - trail.rows[before])[good & sound[before], : layout.rises.stop]
-    largest = np.zeros((EXTREMES, len(layout.sensors)))
+    largest = np.zeros((EXTREMES, *quirks.shape[1:]), np.float32)
     if learner.fitted and learner.fitted.hours >= STEPS_AFTER_HOURS:
-        largest[-1] = steps[good].max(axis=0)
+        largest[-1] = quirks[good].max(axis=0)
     peak = float(np.fmax.reduce(drivers.slow_load[good], initial=0))
+    hottest, whole = float(readings[good].max()), hours[good] @ (readings[good] % 1 == 0)
     span = int(times[good][0]), int(times[good][-1])
-    moments = Moments(rows.T @ (rows * hours[good, None]), changes.T @ changes, len(changes), largest, peak, *span)
+    moments = Moments(
+        rows.T @ (rows * hours[good, None]), changes.T @ changes, len(changes), largest, whole, peak, hottest, *span
+    )
     if period.moments:
-        largest = np.maximum(period.moments.largest_steps, largest)
-        moments = replace(period.moments + moments, largest_steps=largest)
+        largest = np.maximum(period.moments.quirks, largest)
+        moments = replace(period.moments + moments, quirks=largest)
     period.moments = moments
 
 

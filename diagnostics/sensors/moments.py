@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from diagnostics.sensors.drivers import COLUMNS
 from diagnostics.series import Floats
 
 SENSOR_LAGS = (20, 90, 480)  # minutes; recovery also looks at where the other sensors have been
-EXTREMES = 2  # the second largest sets a tolerance, so that one glitch while learning does not
+EXTREMES = 16
+HABIT_HOURS = 20 * 24  # a quirk is a habit of the unit if it comes at least twice, and about this often
 # Ridge penalties. Ambient's is in K²·hours, and pulls towards a degree of temperature for each degree of ambient.
 AMBIENT_PRIOR = 200.0
 RIDGE = 1e-6
@@ -49,8 +51,12 @@ class Moments:
     levels: Floats  # of rows, each weighted by the hours it stands for
     steps: Floats  # of the changes in drivers and rises from one row to the next
     step_count: int
-    largest_steps: Floats  # EXTREMES × sensors: each day's largest unexplained step, in K
+    # EXTREMES × 2 × sensors, in K, from the days on which they were largest: the step that the other sensors did not
+    # explain, and the move of theirs that the sensor did not follow.
+    quirks: NDArray[np.float32]
+    whole: Floats  # for each sensor, the hours in which it read a whole number of degrees
     peak_load: float
+    hottest: float
     first: int
     last: int
 
@@ -58,13 +64,19 @@ class Moments:
     def hours(self) -> float:
         return float(self.levels[0, 0])
 
+    @property
+    def habits(self) -> Floats:
+        return self.quirks[-min(2 + int(self.hours / HABIT_HOURS), EXTREMES)].astype(float)
+
     def __add__(self, later: "Moments") -> "Moments":
         return Moments(
             self.levels + later.levels,
             self.steps + later.steps,
             self.step_count + later.step_count,
-            np.sort(np.vstack([self.largest_steps, later.largest_steps]), axis=0)[-EXTREMES:],
+            np.sort(np.vstack([self.quirks, later.quirks]), axis=0)[-EXTREMES:],
+            self.whole + later.whole,
             max(self.peak_load, later.peak_load),
+            max(self.hottest, later.hottest),
             self.first,
             later.last,
         )

@@ -13,12 +13,13 @@ from diagnostics.sensors.episodes import Block, Episode
 from diagnostics.sensors.estimates import Estimates, Withheld
 from diagnostics.sensors.feed import Feed, FeedState
 from diagnostics.sensors.heat import LEARNED_BASES, Heat
+from diagnostics.sensors.inspection import Inspection, ValidatorState
 from diagnostics.sensors.learning import Learner
 from diagnostics.sensors.ledger import Ledger
 from diagnostics.sensors.names import AMBIENT, SENSORS, Verdict
 from diagnostics.sensors.recovery import Loss, Recovery
 from diagnostics.sensors.trail import Trail, TrailState, extend
-from diagnostics.sensors.validation import Judged, Rows, Validator, ValidatorState
+from diagnostics.sensors.validation import Judged, Rows, validate
 from diagnostics.sensors.window import Window
 from diagnostics.series import DAY, HOUR, Floats, Mask, Series
 from diagnostics.status import Profile
@@ -39,7 +40,7 @@ class MonitorState:
     learner: Learner
     feed: FeedState = field(default_factory=FeedState)
     drivers: DriverState = field(default_factory=DriverState)
-    validator: ValidatorState = field(default_factory=lambda: ValidatorState({}))
+    validator: ValidatorState = field(default_factory=ValidatorState)
     trail: TrailState = field(default_factory=TrailState)
     window: Window = field(default_factory=Window)
     episodes: dict[str, Episode] = field(default_factory=dict)
@@ -74,6 +75,8 @@ class Monitor:
         if unit.learn_from is not None and old.started < unit.learn_from <= time:
             state.learner = learning.begin(time)
             self._forget_learned_findings(time)
+        elif state.validator.new_cooling and not any(one.open for one in state.episodes.values()):
+            state.learner = learning.begin(time)
         elif old.learning and any(one.open and one.basis == "symmetry" for one in state.episodes.values()):
             # The unit has no healthy past. Whatever was learned so far is the fault itself.
             state.learner = Learner(time, (time // DAY + 1) * DAY, old.layout, usable_at=old.usable_at)
@@ -81,6 +84,7 @@ class Monitor:
             old.period.troubled |= any(watch.mode == "drift" for watch in watches) and bool(self.baseline.sensors)
             wandered = any(abs(watch.offset) > WANDERED for watch in watches)
             state.learner = learning.review(old, unit, time, wandered)
+        state.validator.new_cooling = False
         previous, self.baseline = self.baseline, state.learner.baseline()
         if state.last_drivers is not None:
             shift = previous.expected_at(state.last_drivers) - self.baseline.expected_at(state.last_drivers)
@@ -113,27 +117,23 @@ class Monitor:
         readings = np.where(overdue, np.nan, feed.pick(feed.values, SENSORS))
         resumed = feed.resumed | state.validator.follows_break(feed.times, period)
         expected, widen = baseline.expected(table, base), baseline.widening(drivers)
-        rows = Rows(feed.times, readings, expected, widen, period, resumed, feed.repeated, drivers.energised)
+        rows = Rows(feed.times, readings, expected, period, widen, resumed, feed.repeated, drivers.energised)
         elapsed = np.diff(feed.times, prepend=state.validator.time) * ~resumed
-        judged = Validator(state.validator, baseline, self.ledger).run(rows)
+        judged = validate(Inspection(state.validator, baseline, self.ledger), rows)
         state.last_drivers = np.append(drivers.table[-1], drivers.base[-1])
 
         standing = np.where(judged.verdict <= Verdict.WITHHELD, readings, np.nan)
-        for sensor in np.flatnonzero((judged.verdict == Verdict.FAULTY).any(axis=0)).tolist():
-            self.estimates.discount(SENSORS[sensor], feed.times[judged.verdict[:, sensor] == Verdict.FAULTY])
-        if AMBIENT in series.values:
-            self.estimates.discount(AMBIENT, feed.times[np.isnan(drivers.air)])
         shown = self._shown(feed, drivers, rows, standing)
         block = Block(feed.times, elapsed, drivers.slow_load)
         heat = Heat(self.unit, block, state.window, shown, self._rating(drivers), self.ledger, state.episodes)
         state.window = state.window.extended(shown)
         overheated = self._judge_heat(heat, rows, judged, drivers, standing)
+        self._note_discounted(judged, drivers, feed, overheated)
         best = standing
         if baseline.layout.sensors:
             trail = self._extend_trail(rows, judged, table, base)
-            best = self._recover(
-                Recovery(baseline, trail, base, drivers.known, widen, judged.clean_until), judged, overheated, standing
-            )
+            recovery = Recovery(baseline, trail, base, drivers.known, widen, judged.clean_until)
+            best = np.where(np.isnan(standing), self._recover(recovery, rows, judged, overheated), standing)
             self._learn(trail, rows, judged, drivers, overheated)
         usable = (judged.verdict <= Verdict.HOT) & ~(period > SLOWEST_LEARNED)
         learning.note_usable(state.learner, feed.times, dict(zip(SENSORS, usable.T, strict=True)) | drivers.known)
@@ -183,20 +183,27 @@ class Monitor:
         rough = np.where(judged.verdict <= Verdict.HOT, rows.readings, stand_in)[:, layout.sensors]
         return extend(self.state.trail, layout, rows.times, table, rough - base[:, None], verdict == Verdict.TRUSTED)
 
-    def _recover(self, recovery: Recovery, judged: Judged, overheated: Mask, standing: Floats) -> Floats:
-        """Returns each sensor's best value. One that is known to run hot gets no estimate: it would be too cool."""
-        lost = (judged.verdict >= Verdict.WITHHELD) & (judged.verdict != Verdict.ABSENT) & ~overheated
-        times = recovery.trail.times[recovery.trail.earlier :]
-        estimates = recovery.estimate(self.state.losses, lost)
-        self.state.withheld = self.estimates.add_recovered(times, estimates, judged, self.state.withheld)
-        return np.where(np.isnan(standing), estimates[0], standing)
+    def _note_discounted(self, judged: Judged, drivers: Drivers, feed: Feed, overheated: Mask) -> None:
+        discounted = (judged.verdict == Verdict.FAULTY) | ((judged.verdict == Verdict.LOW) & ~overheated)
+        for sensor in np.flatnonzero(discounted.any(axis=0)).tolist():
+            self.estimates.discount(SENSORS[sensor], feed.times[discounted[:, sensor]])
+        if AMBIENT in feed.names:
+            self.estimates.discount(AMBIENT, feed.times[np.isnan(drivers.air)])
+
+    def _recover(self, recovery: Recovery, rows: Rows, judged: Judged, overheated: Mask) -> Floats:
+        """Returns the estimates. A sensor that is known to run hot gets none: it would be too cool."""
+        estimates = recovery.estimate(self.state.losses, judged.lost & ~overheated)
+        estimates = np.maximum(estimates, np.where(judged.verdict == Verdict.LOW, rows.readings, -np.inf))
+        self.state.withheld = self.estimates.add_recovered(rows.times, estimates, judged, self.state.withheld)
+        return estimates[0]
 
     def _learn(self, trail: Trail, rows: Rows, judged: Judged, drivers: Drivers, overheated: Mask) -> None:
         learner, sensors = self.state.learner, self.baseline.layout.sensors
         learner.period.troubled |= bool(overheated.any() or (judged.verdict == Verdict.HOT).any())
         departure = np.nan_to_num((rows.readings - rows.expected)[:, sensors].mean(axis=1))
         departure *= bool(self.baseline.sensors)
-        learning.gather(learner, trail, drivers, rows.resumed, judged.step[:, sensors], departure)
+        quirks = np.stack([judged.step[:, sensors], judged.unanswered[:, sensors]], axis=1)
+        learning.gather(learner, trail, drivers, rows.resumed, rows.readings[:, sensors], quirks, departure)
 
     def _judge_loading(
         self, heat: Heat, feed: Feed, drivers: Drivers, judged: Judged, best: Floats, overheated: Mask
@@ -208,7 +215,7 @@ class Monitor:
         if state.drivers.source == "current":
             load = np.fmax.reduce(np.abs(feed.pick(feed.values, CURRENTS)), axis=1) / rated + 0 * drivers.load
         values = dict(zip(SENSORS, np.where(spiking, np.nan, best).T, strict=True))
-        estimated = ((judged.verdict >= Verdict.WITHHELD) & (judged.verdict != Verdict.ABSENT)).any(axis=1)
+        estimated = judged.lost.any(axis=1)
         inputs = Series(feed.times, values | {"load": load, AMBIENT: drivers.air})
         state.thermal, trace = model.advance(self.unit, inputs, state.thermal, estimated)
         heat.readings.values["hot_spot"] = trace.values["hot_spot"]

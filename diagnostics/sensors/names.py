@@ -18,9 +18,10 @@ class Verdict(IntEnum):
     DOUBTED = 1  # it jumped, and the next readings will show why
     HOT = 2  # above what the other signals explain, and believed
     WITHHELD = 3  # probably a spike, but upward: it stands until the next readings prove that it was one
-    FAULTY = 4
-    MISSING = 5
-    ABSENT = 6  # the unit has no such sensor
+    LOW = 4  # faulty, and below the truth: no estimate may go under it
+    FAULTY = 5
+    MISSING = 6
+    ABSENT = 7  # the unit has no such sensor
 
 
 def label(sensor: int) -> str:

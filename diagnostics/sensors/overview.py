@@ -6,7 +6,7 @@ from diagnostics.sensors.feed import duration
 from diagnostics.sensors.learning import LEARNING_HOURS, STEPS_AFTER_HOURS
 from diagnostics.sensors.monitor import MonitorState
 from diagnostics.sensors.names import AMBIENT, SENSORS, label, listed
-from diagnostics.sensors.signs import COMMON_FLOOR, COMMON_SIGMAS, NO_AMBIENT_FLOOR
+from diagnostics.sensors.signs import COMMON_SIGMAS, NO_AMBIENT_FLOOR, common_floor
 from diagnostics.series import HOUR, to_datetime
 from diagnostics.status import Profile, Status
 from diagnostics.unit import Unit
@@ -61,7 +61,7 @@ def _checks(state: MonitorState, baseline: Baseline) -> list[str]:
         sizes = [f"{baseline.levels.predict(sensor, learned).tolerance:.0f} K on {label(sensor)}" for sensor in learned]
         checks.append(f"Bias, drift and local heat, from about {listed(sizes)}.")
     if learned:
-        floor = COMMON_FLOOR if "ambient" in baseline.layout.groups else NO_AMBIENT_FLOOR
+        floor = max(common_floor(baseline), NO_AMBIENT_FLOOR * ("ambient" not in baseline.layout.groups))
         size = max(floor, COMMON_SIGMAS * min(baseline.sigma[sensor] for sensor in learned))
         checks.append(f"The whole unit running hot, from about {size:.0f} K.")
     if 0 in sensors and 2 in sensors:

@@ -4,7 +4,7 @@ The unit's own regression on load, ambient and its sound sensors gives the bulk 
 that regression missed in the 24 readings before the loss, and says how much of it will last and how wide the band is.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -12,10 +12,12 @@ import numpy as np
 from diagnostics.sensors import lstm
 from diagnostics.sensors.baseline import Baseline, inverted
 from diagnostics.sensors.names import SENSORS
-from diagnostics.sensors.trail import Trail
-from diagnostics.series import HOUR, Floats, Mask
+from diagnostics.sensors.trail import Trail, last_steps
+from diagnostics.series import HOUR, Floats, Mask, Times
 
-BAND = 1.645  # standard deviations, for 90 %
+# Standard deviations for 90 %, and a margin: readings in service stray further than simulated ones. Without it the
+# band covered 84 % on EDP's T06 in June and July 2017, which is before the period that the evaluation tests on.
+BAND = 1.645 * 1.15
 WIDEST_BAND = 12.0  # K either side; an estimate that is less sure than this is not given
 # With no other sensor, an estimate shows only what a healthy unit would read, and could hide a fault.
 LONGEST_ON_LOAD, LONGEST_ON_NOTHING = 12 * HOUR, HOUR
@@ -23,12 +25,14 @@ LONGEST_ON_LOAD, LONGEST_ON_NOTHING = 12 * HOUR, HOUR
 
 @dataclass
 class Loss:
-    supported_at: int  # when the sensor, or another beside it, was last sound
     began: int
-    time: int  # of the last step
-    origin: float  # the regression's value at the last known reading
-    last: float  # and at the last step
-    memory: Floats = field(default_factory=lambda: np.zeros((2, lstm.UNITS)))
+    supported_at: int  # when the sensor, or another beside it, was last sound
+    before: Floats  # three mean rows from before the loss, as `lstm.level_weights` weighs them
+    origin: float  # the regression's value at the last reading
+    tick: int  # the time of the LSTM's last step
+    last: float  # and the regression's value then
+    memory: Floats
+    output: Floats
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def regress(baseline: Baseline, sensor: int, helpers: list[int], groups: list[st
     weights = np.zeros(layout.width)
     weights[used] = inverted(baseline.penalised[np.ix_(used, used)]) @ levels[used, target]
     misfit = levels[target, target] - 2 * weights @ levels[target] + weights @ levels @ weights
-    return Regression(weights, max(misfit / baseline.moments.hours, 1e-4) ** 0.5, target)
+    return Regression(weights, max(misfit / baseline.moments.hours * baseline.optimism, 1e-4) ** 0.5, target)
 
 
 @dataclass(frozen=True)
@@ -87,41 +91,65 @@ class Recovery:
         helpers = [other for other, sound in zip(layout.sensors, trail.sound[span.start], strict=True) if sound]
         groups = [group for group in layout.groups if self.known[group][rows.start]]
         regression = regress(self.baseline, sensor, helpers, groups)
-        usual = regression.residual(trail.usual[rows])
         if sensor not in losses:
             losses[sensor] = self._prime(sensor, rows.start, regression, bool(helpers))
         loss, times, rise = losses[sensor], trail.times[span], trail.rows[span] @ regression.weights
+        levels = regression.residual(loss.before)
+        outputs = _step(loss, times, rise, levels[-1], bool(helpers))
 
-        elapsed, change = np.diff(times, prepend=loss.time), np.diff(rise, prepend=loss.last)
-        unknown, helped = np.zeros(len(rise), bool), np.array(bool(helpers))
-        steps = lstm.inputs(
-            0 * rise, unknown, usual, elapsed / 1.0, (times - loss.began) / 1.0, rise - loss.origin, change, helped
-        )
-        mean, spread, loss.memory = lstm.run(steps, loss.memory)
-        loss.time, loss.last = int(times[-1]), float(rise[-1])
-
-        value = self.base[rows] + rise + regression.sigma * mean
-        band = BAND * regression.sigma * spread * self.widen[rows]
+        value = self.base[rows] + rise + regression.sigma * (outputs[:, :-1] @ np.append(levels, 1))
+        band = BAND * regression.sigma * np.exp(outputs[:, -1]) * self.widen[rows]
         supported = band <= WIDEST_BAND
         if helpers:
-            loss.supported_at = loss.time
+            loss.supported_at = int(times[-1])
         else:
             supported &= times - loss.supported_at <= (LONGEST_ON_LOAD if "load" in groups else LONGEST_ON_NOTHING)
-        return np.where(supported, [value, value - band, value + band], np.nan)
+        low, high = value - band, value + band
+        if self.baseline.reads_whole_degrees(sensor):
+            value = np.clip(value.round(), low, high)  # what such a sensor would most probably have shown
+        return np.where(supported, [value, low, high], np.nan)
 
     def _prime(self, sensor: int, row: int, regression: Regression, helped: bool) -> Loss:
         """Let the LSTM read the steps before the loss. Those that the fault may have touched count as unknown."""
-        trail, end = self.trail, self.trail.earlier + row
-        before = slice(max(end - lstm.STEPS, 0), max(end, 1))
-        times, rise = trail.times[before], trail.rows[before] @ regression.weights
-        known = trail.sound[before, self.baseline.layout.sensors.index(sensor)]
-        known = known & ~(times >= self.clean_until[row, sensor])
-        usual = regression.residual(trail.usual[row])
-        elapsed, change = np.diff(times, prepend=times[0]) / 1.0, np.diff(rise, prepend=rise[0])
-        elapsed[0] = elapsed[-1]
-        steps = lstm.inputs(
-            regression.residual(trail.rows[before]), known, usual, elapsed, 0 * rise, 0 * rise, change, np.array(helped)
+        trail = self.trail
+        before = last_steps(trail.times[: max(trail.earlier + row, 1)])
+        times, rows, usual = trail.times[before], trail.rows[before], trail.usual[row]
+        known = trail.sound[before, self.baseline.layout.sensors.index(sensor)] & ~(
+            times >= self.clean_until[row, sensor]
         )
-        loss = Loss(int(times[-1]), int(times[-1]), int(times[-1]), float(rise[-1]), float(rise[-1]))
-        loss.memory = lstm.run(steps, loss.memory)[2]
-        return loss
+        rise, nothing = rows @ regression.weights, np.zeros(len(times))
+        steps = lstm.inputs(
+            residual=regression.residual(rows),
+            known=known,
+            usual=regression.residual(usual),
+            elapsed=np.diff(times, prepend=2 * times[0] - times[min(1, len(times) - 1)]) / 1.0,
+            lost_for=nothing,
+            moved=nothing,
+            change=np.diff(rise, prepend=rise[0]),
+            helped=np.array(helped),
+        )
+        outputs, memory = lstm.run(steps, np.zeros((2, lstm.UNITS)))
+        means, end, last = lstm.level_weights(known) @ np.vstack([rows, usual]), int(times[-1]), float(rise[-1])
+        return Loss(end, end, means, last, end // lstm.TICK * lstm.TICK - 1, last, memory, outputs[-1])
+
+
+def _step(loss: Loss, times: Times, rise: Floats, usual: Floats, helped: bool) -> Floats:
+    """The LSTM's outputs for each row. It steps at the first row of each tick."""
+    ticks = np.diff(times // lstm.TICK, prepend=loss.tick // lstm.TICK) > 0
+    if not ticks.any():
+        return np.tile(loss.output, (len(times), 1))
+    times, rise = times[ticks], rise[ticks]
+    steps = lstm.inputs(
+        residual=np.zeros(len(times)),
+        known=np.array(False),
+        usual=usual,
+        elapsed=np.diff(times, prepend=loss.tick) / 1.0,
+        lost_for=(times - loss.began) / 1.0,
+        moved=rise - loss.origin,
+        change=np.diff(rise, prepend=loss.last),
+        helped=np.array(helped),
+    )
+    outputs, loss.memory = lstm.run(steps, loss.memory)
+    held = np.vstack([loss.output, outputs])[np.cumsum(ticks)]
+    loss.tick, loss.last, loss.output = int(times[-1]), float(rise[-1]), outputs[-1]
+    return held

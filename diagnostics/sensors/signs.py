@@ -19,7 +19,8 @@ from diagnostics.unit import Unit
 OUTER_LIMIT, MIDDLE_LIMIT = 16.0, 25.0
 COMMON_SIGMAS = 4.0
 COMMON_FLOOR, LEARNING_COMMON_FLOOR, NO_AMBIENT_FLOOR = 6.0, 10.0, 15.0  # K
-NEIGHBOUR_SHARE = 0.7  # a sensor with less of the excess than this is only being warmed by the hottest one
+UNSEEN_FANS_SHARE = 0.5  # of the rise: a baseline that has only seen the fans running is this far out when they stop
+NEIGHBOUR_SHARE = 0.6  # a sensor with less of the excess than this is only being warmed by the hottest one
 # The loading guide's own example is out by up to 11.5 K, and without a heat run the rated rise is a guess.
 RATING_FLOOR, RATING_SHARE = 20.0, 0.5
 SISTER_FLOOR, SISTER_SHARE, FEWEST_SISTERS = 15.0, 0.3, 2
@@ -60,13 +61,20 @@ def common(baseline: Baseline, rows: Rows, judged: Judged, drivers: Drivers) -> 
     sensors = [sensor for sensor in baseline.sensors if sensor != _TAP_CHANGER]
     if sensors:
         measured_air = drivers.known["ambient"] if "ambient" in groups else np.zeros(len(rows.times), bool)
-        floor = np.where(measured_air, LEARNING_COMMON_FLOOR if baseline.learning else COMMON_FLOOR, NO_AMBIENT_FLOOR)
+        floor = np.maximum(common_floor(baseline), NO_AMBIENT_FLOOR * ~measured_air)
         limit = np.maximum(COMMON_SIGMAS * baseline.sigma[sensors], floor[:, None]) * rows.widen[:, None]
         judgeable = (judged.verdict[:, sensors] == Verdict.TRUSTED) & drivers.settled[:, None]
         excess = np.where(judgeable, (rows.readings - rows.expected)[:, sensors], np.nan)
         least = np.arange(len(excess)), np.where(judgeable, excess / limit, np.inf).argmin(axis=1)
         signs.append(sign("baseline", excess[least], limit[least], 2 * HOUR))
     return signs
+
+
+def common_floor(baseline: Baseline) -> float:
+    if not baseline.learning or not baseline.moments:
+        return COMMON_FLOOR
+    mean_rise = float(baseline.moments.levels[0, baseline.layout.rises].max()) / baseline.moments.hours
+    return max(LEARNING_COMMON_FLOOR, UNSEEN_FANS_SHARE * mean_rise)
 
 
 def design(standing: Floats, trace: Series, drivers: Drivers, sisters: Sequence[Profile], source: str) -> list[Sign]:

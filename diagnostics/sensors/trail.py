@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diagnostics.sensors.drivers import smooth
-from diagnostics.sensors.lstm import STEPS
+from diagnostics.sensors.lstm import STEPS, TICK
 from diagnostics.sensors.moments import SENSOR_LAGS, Layout
 from diagnostics.series import DAY, HOUR, Floats, Mask, Times
 from diagnostics.thermal.lag import lag
@@ -34,6 +34,11 @@ class Trail:
     usual: Floats  # for the block's rows only: the mean of the rows of the last days in which every sensor was sound
 
 
+def last_steps(times: Times) -> Times:
+    """The rows that the LSTM reads: the last in each of the latest ticks."""
+    return np.flatnonzero(np.diff(times // TICK, append=-1))[-STEPS:]
+
+
 def extend(state: TrailState, layout: Layout, times: Times, table: Floats, rises: Floats, sound: Mask) -> Trail:
     """`table` holds the layout's drivers. Where a sensor is not `sound`, `rises` holds a rough estimate."""
     if state.lags is None:
@@ -50,6 +55,7 @@ def extend(state: TrailState, layout: Layout, times: Times, table: Floats, rises
 
     earlier = len(state.times)
     times, rows, sound = np.append(state.times, times), np.vstack([state.rows, rows]), np.vstack([state.sound, sound])
-    state.times, state.rows, state.sound, state.usual = times[-STEPS:], rows[-STEPS:], sound[-STEPS:], usual[-1]
+    kept = last_steps(times)
+    state.times, state.rows, state.sound, state.usual = times[kept], rows[kept], sound[kept], usual[-1]
     # The constant's own lag shows how much of the average has been filled so far.
     return Trail(earlier, times, rows.astype(float), sound, usual / np.maximum(usual[:, :1], 1e-9))

@@ -18,6 +18,7 @@ from diagnostics.sensors.pca import Group, Spread
 
 # What each odd sensor adds to the misfit of an explanation: two faults at once need much more evidence than one.
 ONE_MORE_FAULT = 14.0
+RULED_OUT = 1000
 
 
 def agree(spread: Spread, group: Group, values: list[float], widen: float) -> bool:
@@ -28,13 +29,21 @@ def agree(spread: Spread, group: Group, values: list[float], widen: float) -> bo
 
 
 def locate(spread: Spread, group: Group, values: list[float], widen: float, for_heat: float = 0.0) -> Group:
-    """The members of `group` that stand. `for_heat` is added to any explanation in which a sensor reads too low."""
+    """The members of `group` that stand. `for_heat` counts against an explanation in which a sensor reads too low,
+    and rules out one in which several do.
+    """
 
     def cost(kept: Group) -> float:
         odd = [sensor for sensor in group if sensor not in kept]
-        too_low = any(spread.departure(sensor, kept, values) < 0 for sensor in odd)
+        low = [sensor for sensor in odd if spread.departure(sensor, kept, values) < 0]
+        # One sensor's word is not enough against one that is itself no cooler than the predictor expects.
+        unproven = len(kept) == 1 and any(values[one] > -2 * spread.predict(one, ()).sigma for one in low)
         causes = len(odd) - 2 * set(odd).issuperset(PHASES)  # one fault can heat all three windings
-        return spread.components(kept).misfit(values) + ONE_MORE_FAULT * causes + for_heat * too_low
+        return (
+            spread.components(kept).misfit(values)
+            + ONE_MORE_FAULT * causes
+            + for_heat * (RULED_OUT if unproven or len(low) > 1 else len(low))
+        )
 
     if agree(spread, group, values, widen):
         return group

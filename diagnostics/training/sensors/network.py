@@ -7,23 +7,21 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 
-from diagnostics.sensors import drivers, feed, lstm, trail
-from diagnostics.sensors.baseline import Baseline
-from diagnostics.sensors.ledger import Ledger
-from diagnostics.sensors.moments import EXTREMES, Layout, Moments
+from diagnostics.sensors import lstm
 from diagnostics.sensors.names import SENSORS
 from diagnostics.sensors.recovery import regress
 from diagnostics.series import DAY, HOUR, MINUTE, SECOND, YEAR, Floats, Series
 from diagnostics.simulation import thermal_site as site
 from diagnostics.simulation.thermal import simulate
 from diagnostics.simulation.thermal_design import Design, random_design
+from diagnostics.training.sensors.direct import fit_directly
 
 SEEDS = range(300_000, 300_240)  # the evaluation draws its units from elsewhere
 # The step between readings, and how long a unit is learned and then sampled.
 SCHEDULES = [(10 * MINUTE, 60 * DAY, 40 * DAY)] * 5 + [
     (HOUR, 120 * DAY, 120 * DAY),
     (MINUTE, 10 * DAY, 6 * DAY),
-    (5 * SECOND, DAY, DAY // 2),
+    (10 * SECOND, DAY, DAY),
 ]
 LOSSES_PER_UNIT, LOST_STEPS = 64, 72
 EPOCHS, BATCH = 30, 256
@@ -33,11 +31,12 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.lstm = nn.LSTM(lstm.INPUTS, lstm.UNITS, batch_first=True)
-        self.head = nn.Linear(lstm.UNITS, 2)
+        self.head = nn.Linear(lstm.UNITS, lstm.OUTPUTS)
 
-    def forward(self, steps: torch.Tensor) -> torch.Tensor:
-        """The mean and the logarithm of the spread."""
-        return self.head(self.lstm(steps)[0])
+    def forward(self, steps: torch.Tensor, levels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The residual's mean and the logarithm of its spread, at each step of the loss."""
+        outputs = self.head(self.lstm(steps)[0][:, lstm.STEPS :])
+        return (outputs[..., :-1] * levels[:, None]).sum(-1), outputs[..., -1]
 
 
 def _readings(design: Design, step: int, span: int, rng: np.random.Generator) -> Series:
@@ -54,63 +53,54 @@ def _readings(design: Design, step: int, span: int, rng: np.random.Generator) ->
     return series
 
 
-def _fit(series: Series, learned: int) -> tuple[Baseline, trail.Trail]:
-    """A baseline from the first `learned` rows, all known to be sound, and the rows of the whole series."""
-    rows = feed.read(feed.FeedState(), series, Ledger({}))
-    driven = drivers.follow(drivers.DriverState(), rows, {}, Ledger({}))
-    sensors = tuple(sensor for sensor, name in enumerate(SENSORS) if name in series.values)
-    layout = Layout(tuple(group for group, known in driven.known.items() if known.all()), sensors)
-    rises = rows.pick(rows.values, SENSORS)[:, sensors] - np.nan_to_num(driven.base)[:, None]
-    table = driven.table[:, layout.drivers]
-    whole = trail.extend(trail.TrailState(), layout, rows.times, table, rises, np.ones(rises.shape, bool))
-    levels = whole.rows[:learned].T @ whole.rows[:learned] * (rows.times[1] - rows.times[0]) / HOUR
-    moments = Moments(levels, 0 * levels, 1, np.zeros((EXTREMES, len(sensors))), 1.0, 0, 0)
-    return Baseline(layout, moments, False, 0.0), whole
-
-
-def _examples(seed: int) -> list[tuple[Floats, Floats]]:
-    """The network's inputs and the true residual, through STEPS readings and then a loss."""
+def _examples(seed: int) -> list[tuple[Floats, Floats, Floats]]:
+    """The network's inputs through STEPS readings and then a loss, the levels it blends, and the true residual."""
     rng = np.random.default_rng(seed)
     step, learning, sampling = SCHEDULES[seed % len(SCHEDULES)]
     design = random_design(seed)
-    baseline, whole = _fit(_readings(design, step, learning + sampling, rng), learning // step)
+    baseline, whole = fit_directly(_readings(design, step, learning + sampling, rng), learning)
     examples = []
     for _ in range(LOSSES_PER_UNIT):
         sensor = int(rng.choice(baseline.sensors))
         helpers = [other for other in baseline.sensors if other != sensor and rng.random() < 0.85]
         regression = regress(baseline, sensor, helpers, list(baseline.layout.groups))
-        # Fast readings are thinned during the loss, so that the network also meets long losses at short steps.
-        stride = int(np.exp(rng.uniform(0, np.log(max(5 * MINUTE // step, 3)))))
-        first = int(rng.integers(learning // step, len(whole.times) - stride * LOST_STEPS))
-        rows = first + np.append(np.arange(-lstm.STEPS, 0), stride * np.arange(LOST_STEPS))
+        # Some losses skip ticks, so that the network also meets long ones.
+        tick, stride = max(lstm.TICK // step, 1), int(rng.choice([1, 1, 1, 2]))
+        first = int(rng.integers(learning // step, len(whole.times) - tick * stride * LOST_STEPS))
+        rows = first + np.append(tick * np.arange(1 - lstm.STEPS, 1) - 1, tick * stride * np.arange(LOST_STEPS))
         lost = rows >= first
-        known = rows < first - (rng.random() < 0.25) * rng.integers(1, 2 * lstm.STEPS)
+        known = rows < first - (rng.random() < 0.25) * tick * rng.integers(1, 2 * lstm.STEPS)
         rise, residual = whole.rows[rows] @ regression.weights, regression.residual(whole.rows[rows])
+        usual = regression.residual(whole.usual[first - 1])
         steps = lstm.inputs(
             residual=residual,
             known=known,
-            usual=regression.residual(whole.usual[first - 1]),
-            elapsed=np.array(float(step)),
+            usual=usual,
+            elapsed=np.array(tick * step / 1.0),
             lost_for=lost * (whole.times[rows] - whole.times[first - 1]) / 1.0,
             moved=lost * (rise - rise[lstm.STEPS - 1]),
-            change=rise - whole.rows[rows - 1] @ regression.weights,
+            change=np.diff(rise, prepend=rise[0]),
             helped=np.array(bool(helpers)),
         )
-        examples.append((steps, residual))
+        levels = lstm.level_weights(known[~lost]) @ np.append(residual[~lost], usual)
+        examples.append((steps, np.append(levels, 1), residual[lost]))
     return examples
 
 
 def train() -> None:
     torch.manual_seed(0)
+    torch.set_num_threads(1)
     examples = [example for seed in SEEDS for example in _examples(seed)]
-    steps, residuals = (torch.tensor(np.array(part), dtype=torch.float32) for part in zip(*examples, strict=True))
+    steps, levels, residuals = (
+        torch.tensor(np.array(part), dtype=torch.float32) for part in zip(*examples, strict=True)
+    )
     network = Network()
     optimiser = torch.optim.Adam(network.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=EPOCHS * -(-len(steps) // BATCH))
     for _ in range(EPOCHS):
         for batch in torch.randperm(len(steps)).split(BATCH):
-            mean, log_spread = network(steps[batch])[:, lstm.STEPS :].unbind(-1)
-            error = (residuals[batch, lstm.STEPS :] - mean) / log_spread.exp()
+            mean, log_spread = network(steps[batch], levels[batch])
+            error = (residuals[batch] - mean) / log_spread.exp()
             # The normal likelihood, with straight tails so that a few wild errors do not set the band.
             loss = (nn.functional.huber_loss(error, 0 * error, reduction="none", delta=2.5) + log_spread).mean()
             optimiser.zero_grad()

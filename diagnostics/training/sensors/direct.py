@@ -1,0 +1,27 @@
+"""Fits a baseline without validating the readings first, which is much faster when they are known to be sound."""
+
+import numpy as np
+
+from diagnostics.sensors import drivers, feed, trail
+from diagnostics.sensors.baseline import Baseline
+from diagnostics.sensors.ledger import Ledger
+from diagnostics.sensors.moments import EXTREMES, Layout, Moments
+from diagnostics.sensors.names import SENSORS
+from diagnostics.series import HOUR, Series
+
+
+def fit_directly(series: Series, span: int) -> tuple[Baseline, trail.Trail]:
+    """A baseline from the first `span` of a sound series, and the rows of the whole series."""
+    rows = feed.read(feed.FeedState(), series, Ledger({}))
+    driven = drivers.follow(drivers.DriverState(), rows, {}, Ledger({}))
+    sensors = tuple(sensor for sensor, name in enumerate(SENSORS) if name in series.values)
+    layout = Layout(tuple(group for group, known in driven.known.items() if known.all()), sensors)
+    rises = rows.pick(rows.values, SENSORS)[:, sensors] - np.nan_to_num(driven.base)[:, None]
+    table = driven.table[:, layout.drivers]
+    whole = trail.extend(trail.TrailState(), layout, rows.times, table, rises, np.ones(rises.shape, bool))
+    learned = np.searchsorted(whole.times, series.times[0] + span)
+    levels = whole.rows[:learned].T @ whole.rows[:learned] * np.median(np.diff(rows.times)) / HOUR
+    moments = Moments(
+        levels, 0 * levels, 1, np.zeros((EXTREMES, 2, len(sensors)), np.float32), np.zeros(len(sensors)), 1.0, 0.0, 0, 0
+    )
+    return Baseline(layout, moments, False, 0.0), whole
