@@ -1,5 +1,130 @@
-from fleet.telemetry.writing import Written
+"""Plain limits, checked in the transaction that stores the readings. They need no worker and no model."""
+
+from collections import defaultdict
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from diagnostics.series import DAY, DOOM, Floats, Times, to_datetime
+from fleet.alerts.excursions import Excursion, excursions
+from fleet.alerts.following import is_recent
+from fleet.alerts.limit_findings import SOURCE, describe_excursion, excursion_of, new_finding
+from fleet.alerts.screening import DELAY, Watched, sensors_to_check
+from fleet.alerts.services import findings_store
+from fleet.findings.models import Finding
+from fleet.telemetry import points as pts
+from fleet.telemetry.models import Conflict
+from fleet.telemetry.reading import latest_values, read_traces
+from fleet.telemetry.writing import Written, lock_units
 
 
 def check_limits(written: Written) -> None:
-    pass
+    """Call while the units are locked for writing."""
+    stored, conflicts = written.stored, written.new_conflicts
+    sensors, ongoing = sensors_to_check(pts.sort(pts.join(stored, conflicts)) if len(conflicts) else stored)
+    if not sensors:
+        return
+    check = _Check(ongoing)
+    late = pts.sort(pts.join(pts.pick(stored, written.late), conflicts))
+    for points, follow in ((pts.pick(stored, ~written.late), check.fresh), (late, check.late)):
+        keys = pts.sensor_keys(points)
+        for key, sensor in sensors.items():
+            start, stop = keys.searchsorted([key, key + 1])
+            if start < stop:
+                follow(sensor, points["time"][start:stop], points["value"][start:stop])
+    check.save()
+
+
+@transaction.atomic
+def limits_undo(unit: int) -> None:
+    """After an import is undone, withdraw the unit's limit findings whose peak reading has gone with it."""
+    lock_units([unit])
+    findings = Finding.objects.filter(transformer=unit, source=SOURCE, withdrawn=False)
+    gone = [finding for finding in findings if not _peak_is_stored(finding)]
+    for finding in gone:
+        finding.withdrawn, finding.cleared = True, finding.cleared or timezone.now()
+    findings_store(gone, gone)
+
+
+def _peak_is_stored(finding: Finding) -> bool:
+    unit, channel, time = finding.transformer_id, finding.channel, finding.evidence["peak_time"]
+    values = [value for trace in read_traces(unit, time, time + 1, [channel]).values() for value in trace.values]
+    values += Conflict.objects.filter(transformer=unit, channel__name=channel, time=time).values_list(
+        "value", flat=True
+    )
+    return abs(finding.evidence["peak"]) in map(abs, values)
+
+
+class _Check:
+    def __init__(self, ongoing: list[int]) -> None:
+        self.findings: dict[tuple[int, str], list[Finding]] = defaultdict(list)
+        self.before: dict[int, tuple] = {}
+        self.changed: dict[int, Finding] = {}  # by identity, as a new finding has no id yet
+        self._hold(list(Finding.objects.filter(id__in=ongoing)))
+
+    def _hold(self, findings: list[Finding]) -> None:
+        for finding in findings:
+            if finding.id not in self.before:
+                self.findings[finding.transformer_id, finding.channel].append(finding)
+                self.before[finding.id] = _shown(finding)
+
+    def fresh(self, sensor: Watched, times: Times, values: Floats) -> None:
+        times, values = sensor.evidence(times, values)
+        if not len(times):
+            return
+        finding = next((row for row in self.findings[sensor.unit, sensor.channel] if row.cleared is None), None)
+        for excursion in excursions(times, values, *sensor.thresholds(), excursion_of(finding) if finding else None):
+            self._record(sensor, excursion, finding)
+            finding = None
+
+    def late(self, sensor: Watched, times: Times, values: Floats) -> None:
+        """Late and conflicting values are judged together with the stored ones that follow them."""
+        times, values = sensor.evidence(times, values)
+        over = times[values >= sensor.levels.lowest]
+        if not len(over):
+            return
+        first, stop = int(over[0]), int(over[-1]) + DAY
+        stored = read_traces(sensor.unit, first, stop, [sensor.channel])[sensor.channel]
+        times, values = (np.concatenate(pair) for pair in zip((times, values), sensor.evidence(*stored), strict=True))
+        order = np.lexsort((values, times))  # of two values for one time, the higher has the last word
+        overlapping = Q(cleared__gte=to_datetime(first - DELAY), started__lt=to_datetime(stop))
+        known = Finding.objects.filter(overlapping, transformer=sensor.unit, channel=sensor.channel, source=SOURCE)
+        self._hold(list(known.filter(withdrawn=False)))
+        for excursion in excursions(times[order], values[order], *sensor.thresholds()):
+            if excursion.began > over[-1]:
+                break
+            if excursion.ended is None and latest_values([sensor.unit])[sensor.unit][sensor.channel].time >= stop:
+                excursion = excursion.ending(int(times.max()))
+            self._merge(sensor, excursion)
+
+    def _merge(self, sensor: Watched, late: Excursion) -> None:
+        first, last = to_datetime(late.began - DELAY), to_datetime((late.ended or DOOM) + DELAY)
+        known = self.findings[sensor.unit, sensor.channel]
+        touching = [row for row in known if row.started <= last and first <= (row.cleared or first)]
+        finding = min(touching, key=lambda row: row.cleared is not None, default=None)
+        self._record(sensor, excursion_of(finding).joined(late) if finding else late, finding)
+
+    def _record(self, sensor: Watched, excursion: Excursion, finding: Finding | None) -> None:
+        if finding is None:
+            finding = new_finding(sensor.unit, sensor.channel, excursion)
+            self.findings[sensor.unit, sensor.channel].append(finding)
+        elif excursion == excursion_of(finding):
+            return
+        describe_excursion(finding, excursion, sensor.levels)
+        self.changed[id(finding)] = finding
+
+    def save(self) -> None:
+        rows = list(self.changed.values())
+        shown = [row for row in rows if self.before.get(row.id) != _shown(row)]
+        findings_store(rows, shown, _is_news)
+
+
+def _is_news(finding: Finding) -> bool:
+    return is_recent(to_datetime(finding.evidence["last_over"]))
+
+
+def _shown(finding: Finding) -> tuple:
+    """What a person could see change."""
+    return finding.severity, finding.summary, finding.started, finding.cleared, _is_news(finding)

@@ -1,9 +1,18 @@
-from collections.abc import Iterable
+"""How the analyses hand over what they found."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from django.db import transaction
 
 from diagnostics import findings
+from fleet.alerts.following import alerts_follow
+from fleet.alerts.ledger import save_all
+from fleet.changes.feed import record_changes
+from fleet.findings.models import Finding
 from fleet.findings.services import findings_save
 
 
+@transaction.atomic(savepoint=False)
 def findings_report(
     unit: int,
     source: str,
@@ -12,5 +21,18 @@ def findings_report(
     complete_since: int | None = None,
     page: bool | None = None,
 ) -> None:
-    """Store a unit's findings and keep its alerts in step, in the caller's transaction."""
-    findings_save(unit, source, results, complete_since=complete_since)
+    """Store a unit's findings and keep its alerts in step, in the caller's transaction.
+
+    `page` says whether they are news, to be sounded and mailed. By default those raised in the last 24 hours are.
+    """
+    changed = findings_save(unit, source, results, complete_since=complete_since)
+    alerts_follow(changed, {} if page is None else {finding.id: page for finding in changed})
+
+
+def findings_store(
+    rows: Sequence[Finding], shown: Sequence[Finding], is_news: Callable[[Finding], bool] = lambda finding: True
+) -> None:
+    """As `findings_report`, for changed rows of many units. `shown` are those whose change a person could see."""
+    save_all(sorted(rows, key=lambda row: row.cleared is None))
+    record_changes("finding", [(row.id, row.transformer_id) for row in shown])
+    alerts_follow(shown, {row.id: is_news(row) for row in shown})

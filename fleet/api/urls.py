@@ -8,6 +8,7 @@ MODULES = [
     "readings",
     "export",
     "findings",
+    "alerts",
     "reports",
     "rankings",
     "thermal",

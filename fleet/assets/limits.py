@@ -1,5 +1,6 @@
 """Upper limits on plain readings: defaults by kind and insulation class, and each unit's own."""
 
+import math
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
@@ -15,6 +16,10 @@ from fleet.changes.feed import record_changes
 class Levels(NamedTuple):
     warning: float | None = None
     critical: float | None = None
+
+    @property
+    def lowest(self) -> float:
+        return min((level for level in self if level is not None), default=math.inf)
 
     def over(self, default: "Levels") -> "Levels":
         """These levels, with the default for any that is not set."""
@@ -40,6 +45,14 @@ def default_limits(kind: str, insulation_temp: int | None, large: bool) -> Mappi
         system = insulation_temp or DEFAULT_INSULATION
         return dict.fromkeys(WINDINGS, Levels(*(system - margin for margin in DRY_MARGINS))) | {"load": LOAD}
     return dict.fromkeys(OILS, OIL) | dict.fromkeys(WINDINGS, OIL_WINDING) | {"load": LARGE_LOAD if large else LOAD}
+
+
+@cache
+def lowest_defaults() -> dict[str, float]:
+    """For each channel, the value below which no unit is at a default limit."""
+    strictest = [default_limits("oil", None, True), default_limits("dry", min(Transformer.INSULATION), True)]
+    names = {name for limits in strictest for name in limits}
+    return {name: min(limits.get(name, Levels()).lowest for limits in strictest) for name in names}
 
 
 def is_large(rated_mva: float | None) -> bool:

@@ -6,6 +6,7 @@ MODULES = [
     "accounts",
     "imports",
     "overview",
+    "alerts",
     "thermal",
     "transformer",
     "charts",

@@ -8,130 +8,297 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('assets', '0001_initial'),
-        ('findings', '0001_initial'),
+        ("assets", "0001_initial"),
+        ("findings", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Alert',
+            name="Alert",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('condition', models.CharField(max_length=120)),
-                ('kind', models.CharField(max_length=12)),
-                ('type', models.CharField(max_length=40)),
-                ('channel', models.CharField(blank=True, max_length=64)),
-                ('title', models.CharField(max_length=160)),
-                ('summary', models.TextField()),
-                ('action', models.TextField(help_text='What to do.')),
-                ('severity', models.CharField(choices=[('warning', 'Warning'), ('critical', 'Critical')], max_length=8)),
-                ('state', models.CharField(choices=[('unacknowledged', 'Unacknowledged'), ('acknowledged', 'Acknowledged'), ('cleared_unacknowledged', 'Cleared, unacknowledged'), ('shelved', 'Shelved'), ('suppressed', 'Suppressed'), ('out_of_service', 'Out of service'), ('closed', 'Closed')], default='closed', max_length=24)),
-                ('raised', models.DateTimeField(help_text='The time of the data that last raised it.')),
-                ('cleared', models.DateTimeField(help_text='Null while the condition is present.', null=True)),
-                ('pages', models.BooleanField(default=False, help_text='Its data were recent, so it sounds and is mailed.')),
-                ('annunciated', models.DateTimeField(default=django.utils.timezone.now, help_text='When it last asked for acknowledgement.')),
-                ('annunciations', models.PositiveIntegerField(default=0)),
-                ('mailed', models.DateTimeField(null=True)),
-                ('escalated', models.DateTimeField(null=True)),
-                ('acknowledged', models.DateTimeField(null=True)),
-                ('acknowledged_by', models.CharField(blank=True, max_length=200)),
-                ('shelved_until', models.DateTimeField(null=True)),
-                ('reason', models.TextField(blank=True, help_text='Why it is shelved, suppressed or out of service.')),
-                ('finding', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='alerts', to='findings.finding')),
-                ('substation', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='link_alerts', to='assets.substation')),
-                ('transformer', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='alerts', to='assets.transformer')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("condition", models.CharField(max_length=120)),
+                ("kind", models.CharField(max_length=12)),
+                ("type", models.CharField(max_length=40)),
+                ("channel", models.CharField(blank=True, max_length=64)),
+                ("title", models.CharField(max_length=160)),
+                ("summary", models.TextField()),
+                ("action", models.TextField(help_text="What to do.")),
+                (
+                    "severity",
+                    models.CharField(choices=[("warning", "Warning"), ("critical", "Critical")], max_length=8),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("unacknowledged", "Unacknowledged"),
+                            ("acknowledged", "Acknowledged"),
+                            ("cleared_unacknowledged", "Cleared, unacknowledged"),
+                            ("shelved", "Shelved"),
+                            ("suppressed", "Suppressed"),
+                            ("out_of_service", "Out of service"),
+                            ("closed", "Closed"),
+                        ],
+                        default="closed",
+                        max_length=24,
+                    ),
+                ),
+                ("raised", models.DateTimeField(help_text="The time of the data that last raised it.")),
+                ("cleared", models.DateTimeField(help_text="Null while the condition is present.", null=True)),
+                (
+                    "pages",
+                    models.BooleanField(default=False, help_text="Its data were recent, so it sounds and is mailed."),
+                ),
+                (
+                    "annunciated",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="When it last asked for acknowledgement."
+                    ),
+                ),
+                ("annunciations", models.PositiveIntegerField(default=0)),
+                ("mailed", models.DateTimeField(null=True)),
+                ("escalated", models.DateTimeField(null=True)),
+                ("acknowledged", models.DateTimeField(null=True)),
+                ("acknowledged_by", models.CharField(blank=True, max_length=200)),
+                ("shelved_until", models.DateTimeField(null=True)),
+                ("reason", models.TextField(blank=True, help_text="Why it is shelved, suppressed or out of service.")),
+                (
+                    "finding",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="alerts",
+                        to="findings.finding",
+                    ),
+                ),
+                (
+                    "substation",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="link_alerts",
+                        to="assets.substation",
+                    ),
+                ),
+                (
+                    "transformer",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="alerts",
+                        to="assets.transformer",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Delivery',
+            name="Delivery",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('purpose', models.CharField(choices=[('alert', 'Alert'), ('escalation', 'Escalation'), ('test', 'Test')], max_length=12)),
-                ('critical', models.BooleanField(default=False)),
-                ('created', models.DateTimeField(default=django.utils.timezone.now)),
-                ('due', models.DateTimeField(default=django.utils.timezone.now, help_text='Null once it is sent or given up.', null=True)),
-                ('attempts', models.PositiveIntegerField(default=0)),
-                ('error', models.TextField(blank=True, help_text='Of the last attempt that failed.')),
-                ('sent', models.DateTimeField(null=True)),
-                ('address', models.EmailField(blank=True, help_text='Where it was last sent or tried.', max_length=254)),
-                ('alert', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='deliveries', to='alerts.alert')),
-                ('user', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='deliveries', to=settings.AUTH_USER_MODEL)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "purpose",
+                    models.CharField(
+                        choices=[("alert", "Alert"), ("escalation", "Escalation"), ("test", "Test")], max_length=12
+                    ),
+                ),
+                ("critical", models.BooleanField(default=False)),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "due",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Null once it is sent or given up.", null=True
+                    ),
+                ),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("error", models.TextField(blank=True, help_text="Of the last attempt that failed.")),
+                ("sent", models.DateTimeField(null=True)),
+                (
+                    "address",
+                    models.EmailField(blank=True, help_text="Where it was last sent or tried.", max_length=254),
+                ),
+                (
+                    "alert",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="alerts.alert",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Entry',
+            name="Entry",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('time', models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
-                ('what', models.CharField(max_length=40)),
-                ('actor', models.CharField(blank=True, help_text='Empty where no person acted.', max_length=200)),
-                ('comment', models.TextField(blank=True)),
-                ('state', models.CharField(choices=[('unacknowledged', 'Unacknowledged'), ('acknowledged', 'Acknowledged'), ('cleared_unacknowledged', 'Cleared, unacknowledged'), ('shelved', 'Shelved'), ('suppressed', 'Suppressed'), ('out_of_service', 'Out of service'), ('closed', 'Closed')], max_length=24)),
-                ('severity', models.CharField(choices=[('warning', 'Warning'), ('critical', 'Critical')], max_length=8)),
-                ('annunciation', models.BooleanField(default=False, help_text="It called for a dispatcher's attention.")),
-                ('alert', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='history', to='alerts.alert')),
-                ('finding', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='findings.finding')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("time", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                ("what", models.CharField(max_length=40)),
+                ("actor", models.CharField(blank=True, help_text="Empty where no person acted.", max_length=200)),
+                ("comment", models.TextField(blank=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("unacknowledged", "Unacknowledged"),
+                            ("acknowledged", "Acknowledged"),
+                            ("cleared_unacknowledged", "Cleared, unacknowledged"),
+                            ("shelved", "Shelved"),
+                            ("suppressed", "Suppressed"),
+                            ("out_of_service", "Out of service"),
+                            ("closed", "Closed"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "severity",
+                    models.CharField(choices=[("warning", "Warning"), ("critical", "Critical")], max_length=8),
+                ),
+                (
+                    "annunciation",
+                    models.BooleanField(default=False, help_text="It called for a dispatcher's attention."),
+                ),
+                (
+                    "alert",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="history", to="alerts.alert"
+                    ),
+                ),
+                (
+                    "finding",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="findings.finding"
+                    ),
+                ),
             ],
             options={
-                'ordering': ['id'],
+                "ordering": ["id"],
             },
         ),
         migrations.CreateModel(
-            name='Maintenance',
+            name="Maintenance",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('starts', models.DateTimeField()),
-                ('ends', models.DateTimeField(db_index=True)),
-                ('reason', models.CharField(max_length=200)),
-                ('planned_by', models.CharField(editable=False, max_length=200)),
-                ('substation', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='maintenance', to='assets.substation')),
-                ('transformer', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='maintenance', to='assets.transformer')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("starts", models.DateTimeField()),
+                ("ends", models.DateTimeField(db_index=True)),
+                ("reason", models.CharField(max_length=200)),
+                ("planned_by", models.CharField(editable=False, max_length=200)),
+                (
+                    "substation",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="maintenance",
+                        to="assets.substation",
+                    ),
+                ),
+                (
+                    "transformer",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="maintenance",
+                        to="assets.transformer",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Subscription',
+            name="Subscription",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('level', models.CharField(choices=[('warning', 'Warnings and critical alerts'), ('critical', 'Critical alerts only'), ('nothing', 'Nothing')], max_length=8)),
-                ('substation', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='assets.substation')),
-                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='subscriptions', to=settings.AUTH_USER_MODEL)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "level",
+                    models.CharField(
+                        choices=[
+                            ("warning", "Warnings and critical alerts"),
+                            ("critical", "Critical alerts only"),
+                            ("nothing", "Nothing"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "substation",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="assets.substation"
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="subscriptions",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
         ),
         migrations.AddIndex(
-            model_name='alert',
-            index=models.Index(condition=models.Q(('state', 'closed'), _negated=True), fields=['state'], name='open_alerts'),
+            model_name="alert",
+            index=models.Index(
+                condition=models.Q(("state", "closed"), _negated=True), fields=["state"], name="open_alerts"
+            ),
         ),
         migrations.AddIndex(
-            model_name='alert',
-            index=models.Index(fields=['raised'], name='alerts_by_time'),
+            model_name="alert",
+            index=models.Index(fields=["raised"], name="alerts_by_time"),
         ),
         migrations.AddConstraint(
-            model_name='alert',
-            constraint=models.UniqueConstraint(django.db.models.functions.comparison.Coalesce('transformer', models.Value(0)), models.F('condition'), condition=models.Q(('state', 'closed'), _negated=True), name='one_open_alert'),
+            model_name="alert",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.comparison.Coalesce("transformer", models.Value(0)),
+                models.F("condition"),
+                condition=models.Q(("state", "closed"), _negated=True),
+                name="one_open_alert",
+            ),
         ),
         migrations.AddIndex(
-            model_name='delivery',
-            index=models.Index(condition=models.Q(('due__isnull', False)), fields=['due'], name='unsent_deliveries'),
+            model_name="delivery",
+            index=models.Index(condition=models.Q(("due__isnull", False)), fields=["due"], name="unsent_deliveries"),
         ),
         migrations.AddIndex(
-            model_name='delivery',
-            index=models.Index(fields=['user', 'sent'], name='deliveries_by_person'),
+            model_name="delivery",
+            index=models.Index(fields=["user", "sent"], name="deliveries_by_person"),
         ),
         migrations.AddConstraint(
-            model_name='maintenance',
-            constraint=models.CheckConstraint(condition=models.Q(('transformer', None), ('substation', None), _connector='XOR'), name='maintenance_has_one_place', violation_error_message='Give either a transformer or a substation.'),
+            model_name="maintenance",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("transformer", None), ("substation", None), _connector="XOR"),
+                name="maintenance_has_one_place",
+                violation_error_message="Give either a transformer or a substation.",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='maintenance',
-            constraint=models.CheckConstraint(condition=models.Q(('ends__gte', models.F('starts'))), name='maintenance_runs_forwards', violation_error_message='It must end after it starts.'),
+            model_name="maintenance",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("ends__gte", models.F("starts"))),
+                name="maintenance_runs_forwards",
+                violation_error_message="It must end after it starts.",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='subscription',
-            constraint=models.UniqueConstraint(models.F('user'), django.db.models.functions.comparison.Coalesce('substation', models.Value(0)), name='one_subscription_a_place'),
+            model_name="subscription",
+            constraint=models.UniqueConstraint(
+                models.F("user"),
+                django.db.models.functions.comparison.Coalesce("substation", models.Value(0)),
+                name="one_subscription_a_place",
+            ),
         ),
     ]

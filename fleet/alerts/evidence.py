@@ -1,0 +1,118 @@
+"""What else is known about an alert's unit, for its page and its email."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from diagnostics.channels import CHANNELS, describe
+from diagnostics.series import HOUR
+from fleet.alerts.limit_findings import PROTECTION, quantity
+from fleet.alerts.models import Alert
+from fleet.findings.models import Finding
+from fleet.reports.models import Report
+from fleet.telemetry.reading import Value, latest_values
+
+FAULT_GASES = ("h2", "ch4", "c2h6", "c2h4", "c2h2", "co")
+HOT_DAY = 35.0  # °C; ratings assume 30 as the mean of the hottest month (IEC 60076-2)
+CAUSES = {
+    "sensor": "The sensor or its wiring, not the transformer.",
+    "data": "The monitor, the gateway or the data link. The state of the plant is not known.",
+    "gas": "Gas is forming in the oil. A laboratory sample will confirm the kind of fault.",
+    "recording": "A fault or a switching event. The recording shows the phases and the current.",
+}
+THERMAL_CAUSES = {
+    "winding": "Overheating in a winding.",
+    "tap_changer": "Overheating in the tap changer.",
+    "magnetic_circuit": "Overheating in the core.",
+    "cooling": "A cooling failure.",
+    "overload": "Overload.",
+    "high_ambient": "Hot surroundings.",
+}
+CONTACT_CAUSES = {
+    "buchholz_alarm": "Gas from a fault in the tank, an oil leak, or air let in by recent work.",
+    "differential_trip": "A fault in the transformer or its connections, unless tests point to inrush or a CT fault.",
+}
+
+
+class Shown(NamedTuple):
+    label: str
+    value: str
+    time: int | None = None
+
+
+@dataclass
+class Evidence:
+    alert: Alert
+
+    @cached_property
+    def latest(self) -> dict[str, Value]:
+        unit = self.alert.transformer_id
+        return latest_values([unit]).get(unit, {}) if unit else {}
+
+    @property
+    def is_protection(self) -> bool:
+        return self.alert.type == PROTECTION
+
+    @property
+    def readings(self) -> list[Shown]:
+        """The newest values that bear on the alert, its own channel's first."""
+        groups = {"gas"} if self.alert.kind in ("gas", "report") else {"temperature", "load", "current"}
+        names = [name for name in CHANNELS if describe(name).group in groups or name in ("fans_on", "energised")]
+        return self._shown(list(dict.fromkeys([self.alert.channel, *names])))
+
+    @property
+    def monitor_gases(self) -> list[Shown]:
+        return self._shown(list(FAULT_GASES))
+
+    @cached_property
+    def report(self) -> Report | None:
+        """The newest laboratory analysis of the main tank's gases."""
+        reports = Report.objects.filter(transformer=self.alert.transformer_id, compartment=Report.Compartment.MAIN)
+        analysed = reports.filter(values__has_any_keys=FAULT_GASES).exclude(review=Report.Review.REJECTED)
+        return analysed.order_by("date", "id").last()
+
+    @property
+    def laboratory_gases(self) -> list[Shown]:
+        written = self.report.written() if self.report else {}
+        return [Shown(describe(gas).label, f"{written[gas]} ppm") for gas in FAULT_GASES if gas in written]
+
+    @cached_property
+    def recording(self) -> Any:
+        return self.alert.transformer and self.alert.transformer.recordings.first()
+
+    @property
+    def cause(self) -> str:
+        alert = self.alert
+        if self.is_protection:
+            return CONTACT_CAUSES.get(alert.channel, "A fault inside the tank, until tests show otherwise.")
+        if alert.kind == "limit":
+            return self._cause_of_heat() if describe(alert.channel).group == "temperature" else ""
+        if alert.kind == "thermal":
+            return THERMAL_CAUSES.get(alert.type, "Real heat, until the sensor is shown to be at fault.")
+        return CAUSES.get(alert.kind, "")
+
+    def _cause_of_heat(self) -> str:
+        thermal = Finding.objects.filter(transformer=self.alert.transformer_id, kind="thermal", cleared=None)
+        if diagnosed := thermal.filter(type__in=THERMAL_CAUSES).first():
+            return THERMAL_CAUSES[diagnosed.type]
+        own = self.latest.get(self.alert.channel)
+        now = {name: value for name, (time, value) in self.latest.items() if own and abs(time - own.time) <= HOUR}
+        if not self.alert.active:
+            return "Overload or lost cooling at the time. The traces will show which."
+        if abs(now.get("load", 0)) > 1:
+            return f"Overload: the unit carries {quantity(abs(now['load']), 'load')}"
+        if now.get("fans_on") == 0:
+            return "Lost cooling: the fans are not running."
+        if now.get("ambient_temp", 0) >= HOT_DAY:
+            return f"Hot surroundings, at {quantity(now['ambient_temp'], 'ambient_temp')}, or poor cooling."
+        if "load" in now:
+            return "Poor cooling or a fault inside, since the load is within the rating."
+        return "Overload, poor cooling or a fault inside."
+
+    def _shown(self, channels: list[str]) -> list[Shown]:
+        present = [(name, self.latest[name]) for name in channels if name in self.latest]
+        return [Shown(describe(name).label, _written(name, reading.value), reading.time) for name, reading in present]
+
+
+def _written(channel: str, value: float) -> str:
+    return ("Yes" if value else "No") if describe(channel).group == "state" else quantity(value, channel)

@@ -1,0 +1,84 @@
+"""Who is mailed about what."""
+
+from collections.abc import Mapping, Sequence
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+
+from fleet.accounts.audit import audit
+from fleet.accounts.models import User
+from fleet.accounts.roles import can
+from fleet.alerts.models import CRITICAL, Alert, Delivery, Subscription
+from fleet.changes.workers import wake
+
+Level = Subscription.Level
+
+
+def reachable() -> QuerySet[User]:
+    return User.objects.filter(is_active=True).exclude(email="")
+
+
+def levels_of(user: User) -> dict[int | None, str]:
+    """By substation id, and under None for everywhere else. Those who can respond get everything until they choose."""
+    default = Level.WARNING if can(user, "respond") else Level.NOTHING
+    return {None: default} | {row.substation_id: row.level for row in user.subscriptions.all()}
+
+
+class Audience:
+    def __init__(self) -> None:
+        self.levels = {user: levels_of(user) for user in reachable().prefetch_related("subscriptions")}
+        self.responders = [user for user in self.levels if can(user, "respond")]
+
+    def of(self, alert: Alert) -> list[User]:
+        """Its subscribers. A critical alert that no subscriber could acknowledge also goes to all who could."""
+        subscribers = [user for user, levels in self.levels.items() if _covers(levels, alert)]
+        if alert.severity == CRITICAL and not any(can(user, "respond") for user in subscribers):
+            return subscribers + self.responders or list(self.levels)
+        return subscribers
+
+    def on_escalation(self, alert: Alert) -> list[User]:
+        return list(dict.fromkeys(self.of(alert) + self.responders))
+
+
+def _covers(levels: Mapping[int | None, str], alert: Alert) -> bool:
+    wanted = {Level.WARNING, Level.CRITICAL} if alert.severity == CRITICAL else {Level.WARNING}
+    if alert.transformer_id is None and alert.substation_id is None:  # the whole fleet's feed concerns every substation
+        return not wanted.isdisjoint(levels.values())
+    return levels.get(alert.place.id if alert.place else None, levels[None]) in wanted
+
+
+def mail_queue(alerts: Sequence[Alert], purpose: Delivery.Purpose) -> None:
+    """Fill the outbox, in the transaction that changed the alerts."""
+    real = [alert for alert in alerts if not alert.simulated]
+    if not real or not settings.EMAIL_ENABLED:
+        return
+    audience = Audience()
+    people = audience.on_escalation if purpose == Delivery.Purpose.ESCALATION else audience.of
+    deliveries = [
+        Delivery(user_id=user.id, alert_id=alert.id, purpose=purpose, critical=alert.severity == CRITICAL)
+        for alert in real
+        for user in people(alert)
+    ]
+    if deliveries:
+        Delivery.objects.bulk_create(deliveries, batch_size=2_000)
+        wake("send_mail", "alerts")
+
+
+@transaction.atomic
+def mail_test(*, user: User) -> None:
+    """It takes the same way as an alert, so it tests the worker too."""
+    Delivery.objects.create(user=user, purpose=Delivery.Purpose.TEST)
+    wake("send_mail", "alerts")
+
+
+@transaction.atomic
+def subscriptions_set(*, user: User, address: str, levels: Mapping[int | None, str]) -> None:
+    user.email = address
+    user.save(update_fields=["email"])
+    user.subscriptions.all().delete()
+    Subscription.objects.bulk_create(
+        Subscription(user=user, substation_id=substation, level=level) for substation, level in levels.items()
+    )
+    chosen = {str(substation or "everywhere"): level for substation, level in levels.items()}
+    audit(user, "changed email alerts", user, address=address, levels=chosen)

@@ -1,0 +1,62 @@
+"""What the alert bar shows: the alerts that stand, and anything that could keep one from arriving."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Count, Max, Q
+from django.utils import timezone
+
+from fleet.alerts.models import CRITICAL, WARNING, Alert, Entry
+from fleet.alerts.outbox import PAUSES, unsent
+from fleet.alerts.recipients import reachable
+from fleet.alerts.states import SET_ASIDE, SHOWN, WAITING
+from fleet.changes.workers import stopped_workers
+
+OVERDUE = PAUSES[-1] + timedelta(minutes=2)
+WORKER_DUTIES = {
+    "alerts": "no email is sent and no silence is noticed",
+    "analysis": "nothing is being diagnosed",
+    "imports": "imports are waiting",
+}
+
+
+@dataclass(frozen=True)
+class Status:
+    counts: dict[str, int]  # critical, warning, waiting, set_aside
+    first: Alert | None  # the most urgent that is not acknowledged
+    sounding: str  # the highest severity that should be heard, if any
+    annunciated: float  # when the newest of those was, in seconds
+    revision: int  # grows with every change of state
+    stopped: list[str]  # what stopped workers leave undone
+    mail_trouble: str  # "off", "nobody", "failing" or nothing
+
+
+def current_status() -> Status:
+    shown, audible = Q(state__in=SHOWN), Q(state__in=WAITING, pages=True)
+    counts = Alert.objects.open().aggregate(
+        critical=Count("id", filter=shown & Q(severity=CRITICAL)),
+        warning=Count("id", filter=shown & Q(severity=WARNING)),
+        waiting=Count("id", filter=Q(state__in=WAITING)),
+        set_aside=Count("id", filter=Q(state__in=SET_ASIDE)),
+        audible_critical=Count("id", filter=audible & Q(severity=CRITICAL)),
+        newest=Max("annunciated", filter=audible),
+    )
+    newest, audible_critical = counts.pop("newest"), counts.pop("audible_critical")
+    return Status(
+        counts=counts,
+        first=Alert.objects.waiting().by_urgency().with_places().first(),
+        sounding=CRITICAL if audible_critical else WARNING if newest else "",
+        annunciated=newest.timestamp() if newest else 0,
+        revision=Entry.objects.aggregate(last=Max("id"))["last"] or 0,
+        stopped=[WORKER_DUTIES[queue] for queue in stopped_workers()],
+        mail_trouble=mail_trouble(),
+    )
+
+
+def mail_trouble() -> str:
+    if not settings.EMAIL_ENABLED:
+        return "off"
+    if unsent().filter(~Q(error="") | Q(created__lt=timezone.now() - OVERDUE)).exists():
+        return "failing"
+    return "" if reachable().exists() else "nobody"

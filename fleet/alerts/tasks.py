@@ -1,0 +1,35 @@
+import threading
+import time
+
+from procrastinate.contrib.django import app
+
+from fleet.alerts.outbox import mail_send
+from fleet.alerts.silence import silence_check
+from fleet.alerts.upkeep import alerts_tend
+
+# While the site was down every unit was silent. Senders get this long, in seconds, to come back.
+START_UP_GRACE = 300
+_started = time.monotonic()
+_sending = threading.Lock()  # a slow mail server may hold one of the worker's threads, but never both
+
+
+@app.periodic(cron="* * * * * */5")  # picks up retries, pauses that have ended and what a killed worker left
+@app.task(name="send_mail", queue="alerts")
+def send_mail(timestamp: int = 0) -> None:
+    if _sending.acquire(blocking=False):
+        try:
+            mail_send()
+        finally:
+            _sending.release()
+
+
+@app.periodic(cron="* * * * * */5")
+@app.task(name="tend_alerts", queue="alerts")
+def tend_alerts(timestamp: int = 0) -> None:
+    alerts_tend()
+
+
+@app.periodic(cron="* * * * * */20")
+@app.task(name="check_silence", queue="alerts")
+def check_silence(timestamp: int = 0) -> None:
+    silence_check(raising=time.monotonic() - _started > START_UP_GRACE)

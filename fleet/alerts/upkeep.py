@@ -1,0 +1,61 @@
+"""What time alone does to alerts. Any that someone else holds are left for the next round."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+
+from fleet.alerts.following import alert_dismiss, alerts_follow
+from fleet.alerts.ledger import Ledger, locked
+from fleet.alerts.models import CRITICAL, SEVERITIES, Alert, Delivery
+from fleet.alerts.recipients import mail_queue
+from fleet.alerts.responses import release
+from fleet.alerts.states import State
+from fleet.alerts.suppression import Expectations
+from fleet.findings.models import Finding
+
+ESCALATE_AFTER = timedelta(minutes=15)
+
+
+def alerts_tend() -> None:
+    for job in (_end_shelving, _end_suppression, _escalate, _follow_retirement):
+        with transaction.atomic():
+            ledger = Ledger()
+            job(ledger)
+            ledger.save()
+
+
+def _end_shelving(ledger: Ledger) -> None:
+    for alert in locked(Alert.objects.open().filter(shelved_until__lte=ledger.now), skip_locked=True):
+        release(ledger, alert, "Shelving expired")
+
+
+def _end_suppression(ledger: Ledger) -> None:
+    suppressed = Alert.objects.open().filter(state=State.SUPPRESSED)
+    alerts = list(suppressed.with_places())
+    if not alerts:
+        return
+    expectations = Expectations([alert.transformer for alert in alerts if alert.transformer])
+    due = [alert.id for alert in alerts if not expectations.reason(alert)]
+    for alert in locked(suppressed.filter(id__in=due), skip_locked=True):
+        release(ledger, alert, "Suppression ended")
+
+
+def _escalate(ledger: Ledger) -> None:
+    unanswered = Alert.objects.waiting().filter(severity=CRITICAL, escalated=None)
+    alerts = locked(unanswered.filter(mailed__lte=ledger.now - ESCALATE_AFTER), skip_locked=True)
+    for alert in alerts:
+        alert.escalated = ledger.now
+        ledger.note(alert, "Escalated", comment=f"Unacknowledged for {ESCALATE_AFTER.seconds // 60} minutes.")
+    mail_queue(alerts, Delivery.Purpose.ESCALATION)
+
+
+def _follow_retirement(ledger: Ledger) -> None:
+    """A retired unit has no alerts. If it is watched again, its open findings alert again."""
+    for alert in locked(Alert.objects.open().filter(transformer__retired=True), skip_locked=True):
+        alert_dismiss(ledger, alert, "The transformer was retired.")
+    its_alert = Alert.objects.open().filter(transformer=OuterRef("transformer"), condition=OuterRef("condition"))
+    unheard = Finding.objects.filter(
+        ~Exists(its_alert), cleared=None, severity__in=SEVERITIES, transformer__retired=False
+    )
+    alerts_follow(list(unheard.select_for_update(of=["self"], no_key=True, skip_locked=True)), {})

@@ -1,0 +1,135 @@
+"""Alerts by the list: the alerts page, a transformer's panel and the wall display."""
+
+import re
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+
+from fleet.accounts.access import requires
+from fleet.alerts.evidence import Evidence
+from fleet.alerts.limit_findings import PROTECTION
+from fleet.alerts.models import SEVERITIES, Alert, AlertQuerySet
+from fleet.alerts.responses import LONGEST_COMMENT, alerts_acknowledge
+from fleet.alerts.states import State
+from fleet.alerts.status import current_status
+from fleet.alerts.suppression import maintenance_of
+from fleet.assets.models import Substation, Transformer
+from fleet.assets.selectors import transformer_or_404
+
+PAGE = 50
+ON_THE_WALL = 8
+MOST_AT_ONCE = 10_000
+
+
+class Filters(forms.Form):
+    q = forms.CharField(
+        required=False, widget=forms.SearchInput({"placeholder": "Transformer or text", "aria-label": "Search"})
+    )
+    severity = forms.ChoiceField(
+        required=False, choices={"": "Any severity", **SEVERITIES}, widget=forms.Select({"aria-label": "Severity"})
+    )
+    substation = forms.ModelChoiceField(
+        Substation.objects.all(),
+        required=False,
+        empty_label="All substations",
+        widget=forms.Select({"aria-label": "Substation"}),
+    )
+    transformer = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def narrow(self, alerts: AlertQuerySet) -> AlertQuerySet:
+        self.is_valid()
+        chosen = self.cleaned_data
+        if chosen.get("severity"):
+            alerts = alerts.filter(severity=chosen["severity"])
+        if chosen.get("transformer"):
+            alerts = alerts.filter(transformer__code__iexact=chosen["transformer"])
+        if place := chosen.get("substation"):
+            alerts = alerts.filter(Q(substation=place) | Q(transformer__substation=place))
+        for word in chosen.get("q", "").split()[:8]:
+            fields = ("transformer__code", "transformer__name", "title", "summary")
+            alerts = alerts.filter(Q(*((f"{name}__icontains", word) for name in fields), _connector=Q.OR))
+        return alerts
+
+
+def alerts(request: HttpRequest, tab: str) -> HttpResponse:
+    filters = Filters(request.GET)
+    found = filters.narrow(Alert.objects.with_places())
+    waiting = ""
+    if tab == "alerts":
+        listed = found.shown().by_urgency()
+        seen = found.waiting().by_urgency().values_list("id", "annunciations")[:MOST_AT_ONCE]
+        waiting = " ".join(f"{key}-{annunciations}" for key, annunciations in seen)
+    elif tab == "alerts-set-aside":
+        listed = found.set_aside().order_by("severity", "shelved_until", "-id")
+    else:
+        listed = found.filter(state=State.CLOSED).order_by("-raised", "-id")
+    context = {
+        "tab": tab,
+        "filters": filters,
+        "filtered": any(filters.cleaned_data.values()),
+        "page": Paginator(listed, PAGE).get_page(request.GET.get("page")),
+        "all_waiting": waiting,
+        "waiting_count": len(waiting.split()),
+    }
+    return render(request, "alerts/rows.html" if "HX-Request" in request.headers else "alerts/list.html", context)
+
+
+@require_POST
+@requires("respond")
+def acknowledge(request: HttpRequest) -> HttpResponse:
+    """Takes alerts as `Alert.as_seen` names them: from the button that was pressed, or else from the ticked boxes."""
+    named = request.POST.get("these") or " ".join(request.POST.getlist("ticked"))
+    seen = {int(key): int(count) for key, count in re.findall(r"\b([0-9]{1,15})-([0-9]{1,9})\b", named)[:MOST_AT_ONCE]}
+    comment = forms.CharField(required=False, max_length=LONGEST_COMMENT)
+    try:
+        count = alerts_acknowledge(seen=seen, actor=request.user, comment=comment.clean(request.POST.get("comment")))
+    except forms.ValidationError as error:
+        messages.error(request, f"Nothing was acknowledged. The comment: {error.messages[0]}")
+    else:
+        _tell(request, count, len(seen))
+    back = request.POST.get("back", "")
+    return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "alerts")
+
+
+def _tell(request: HttpRequest, count: int, asked: int) -> None:
+    if not asked:
+        messages.warning(request, "Tick the alerts to acknowledge.")
+    elif count == asked:
+        messages.success(request, f"Acknowledged {count} alert{pluralize(count)}.")
+    else:
+        others = "The rest had been dealt with already, or had changed since you saw them."
+        messages.warning(request, f"Acknowledged {count} of {asked}. {others}")
+
+
+def panel(request: HttpRequest, code: str) -> HttpResponse:
+    transformer = transformer_or_404(code)
+    found = list(Alert.objects.open().filter(transformer=transformer).with_places().by_urgency()[:PAGE])
+    trip = next((alert for alert in found if alert.type == PROTECTION), None)
+    links = Alert.objects.shown().filter(Q(substation=None) | Q(substation=transformer.substation_id), transformer=None)
+    context = {
+        "transformer": transformer,
+        "alerts": found,
+        "links": links.filter(cleared=None).with_places(),
+        "waiting": [alert.as_seen for alert in found if alert.waiting],
+        "evidence": trip and Evidence(trip),
+        "window": maintenance_of([transformer]).get(transformer.id),
+    }
+    return render(request, "alerts/panel.html", context)
+
+
+def wall(request: HttpRequest) -> HttpResponse:
+    counts = current_status().counts
+    context = {
+        "counts": counts,
+        "alerts": Alert.objects.shown().with_places().by_urgency()[:ON_THE_WALL],
+        "more": max(0, counts["critical"] + counts["warning"] - ON_THE_WALL),
+        "watched": Transformer.objects.filter(retired=False).count(),
+    }
+    return render(request, "alerts/wall_board.html" if "HX-Request" in request.headers else "alerts/wall.html", context)

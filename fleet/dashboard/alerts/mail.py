@@ -1,0 +1,88 @@
+"""A person's email alerts, and the outbox."""
+
+from typing import Any, cast
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.db.models import Count, F, Max, Min
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from fleet.accounts.access import requires
+from fleet.accounts.models import User
+from fleet.accounts.roles import can
+from fleet.alerts.models import Delivery
+from fleet.alerts.outbox import mail_retry
+from fleet.alerts.recipients import Level, levels_of, mail_test, subscriptions_set
+from fleet.alerts.upkeep import ESCALATE_AFTER
+from fleet.assets.models import Substation
+
+LISTED = 20
+
+
+class SubscriptionsForm(forms.Form):
+    address = forms.EmailField(label="Your email address", required=False, max_length=254)
+    everywhere = forms.ChoiceField(label="For the whole fleet", choices=Level.choices)
+    substation = forms.ModelChoiceField(Substation.objects.filter(simulated=False), required=False, empty_label="None")
+    level = forms.ChoiceField(label="For that substation", choices=Level.choices, required=False)
+
+    def __init__(self, data: Any, user: User) -> None:
+        levels = levels_of(user)
+        super().__init__(data, initial={"address": user.email, "everywhere": levels[None]})
+        self.fields["substation"].label = "Add a substation"
+        self.places = list(Substation.objects.filter(id__in=[key for key in levels if key]))
+        choices = [*Level.choices, ("", "As for the whole fleet")]
+        for place in self.places:
+            field = forms.ChoiceField(label=place.name, choices=choices, required=False, initial=levels[place.id])
+            self.fields[f"at_{place.id}"] = field
+
+    def exceptions(self) -> list[forms.BoundField]:
+        return [self[f"at_{place.id}"] for place in self.places]
+
+    def levels(self) -> dict[int | None, str]:
+        chosen = self.cleaned_data
+        levels = {None: chosen["everywhere"]} | {place.id: chosen[f"at_{place.id}"] for place in self.places}
+        if chosen["substation"]:
+            levels[chosen["substation"].id] = chosen["level"]
+        return {place: level for place, level in levels.items() if level}
+
+
+def subscriptions(request: HttpRequest) -> HttpResponse:
+    user = cast(User, request.user)
+    form = SubscriptionsForm(request.POST or None, user)
+    if form.is_valid():
+        subscriptions_set(user=user, address=form.cleaned_data["address"], levels=form.levels())
+        if "test" in request.POST and user.email and settings.EMAIL_ENABLED:
+            mail_test(user=user)
+            messages.success(request, f"Saved. A test is on its way to {user.email}; the outbox shows how it fares.")
+        else:
+            messages.success(request, "Saved." if user.email else "Saved. Without an address, you get no email.")
+        return redirect("subscriptions")
+    context = {"tab": "subscriptions", "form": form, "escalation_minutes": ESCALATE_AFTER.seconds // 60}
+    return render(request, "alerts/subscriptions.html", context)
+
+
+def outbox(request: HttpRequest) -> HttpResponse:
+    """One line for each email, unsent ones first. Those who answer alerts see everybody's."""
+    rows = Delivery.objects.all() if can(request.user, "respond") else Delivery.objects.filter(user=request.user.pk)
+    newest = Delivery.objects.aggregate(last=Max("id"))["last"] or 0
+    lately = rows.filter(due=None, id__gt=newest - 20_000)
+    summary = {
+        "alerts": Count("alert", distinct=True),
+        "queued": Min("created"),
+        "tries": Max("attempts"),
+        "cause": Max("error"),
+    }
+    unsent = rows.exclude(due=None).values(person=F("user__username")).annotate(**summary, retry=Min("due"))
+    done = lately.values("sent", person=F("user__username"), to=F("address")).annotate(**summary, last=Max("id"))
+    context = {"unsent": unsent.order_by("queued"), "done": done.order_by("-last")[:LISTED]}
+    return render(request, "alerts/outbox.html", context)
+
+
+@require_POST
+@requires("respond")
+def retry(request: HttpRequest) -> HttpResponse:
+    mail_retry()
+    return redirect("subscriptions")
