@@ -26,6 +26,9 @@ from diagnostics.unit import Unit
 EXTREME_LEVELS = {"h2": 1800, "ch4": 1000, "c2h6": 1000, "c2h4": 1000, "c2h2": 35}
 EXTREME_CHANGES = {"c2h4": 200, "c2h2": 10}
 
+# The gas that a summary quotes for a fault, if it is over a limit.
+KEY_GASES: dict[str | None, tuple[str, ...]] = {"PD": ("h2",), "D1": ("c2h2",), "D2": ("c2h2",), "T3": ("c2h4",)}
+
 ACTIONS: dict[Severity | None, str] = {
     None: "Keep to routine sampling.",
     "info": "Sample more often, and watch the trend.",
@@ -141,7 +144,9 @@ def _summary(
 ) -> str:
     if not screening.exceeded:
         return "Gas status 1: the gases measured are within the levels typical of units in service."
-    worst = max(signs if concern else screening.exceeded, key=lambda e: (e.status, e.value / max(e.limit, 1)))
+    key_signs = [sign for sign in signs if sign.gas in KEY_GASES.get(fault, FAULT_GASES)]
+    candidates = (key_signs or signs) if concern else screening.exceeded
+    worst = max(candidates, key=lambda sign: (sign.status, not sign.is_rise, sign.value / max(sign.limit, 1)))
     if fault:
         reading = f"probably {FAULT_NAMES[fault]} ({fault}, {100 * probabilities[fault]:.0f} %)"
     else:

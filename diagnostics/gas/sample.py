@@ -67,7 +67,7 @@ def gas_name(gas: str) -> str:
 
 def amount(ppm: float) -> str:
     """A concentration or rate, to as many digits as a laboratory would report."""
-    return f"{ppm:,.0f}" if abs(ppm) >= 20 else f"{round(ppm, 1):g}"
+    return f"{ppm:,.0f}" if abs(ppm) >= 20 else f"{round(ppm, 1) or 0:g}"
 
 
 def why_not_judged(unit: Unit) -> str:

@@ -164,8 +164,8 @@ def assess(unit: Unit, year: int, inputs: Inputs) -> Health | NotAssessed:
 
 
 def _weight(driver: Driver, from_age: float) -> float:
-    """A factor answers only for what it adds to age. Age, or a collar that is reached, answers for the whole score."""
-    if driver.factor is None or driver.score == driver.collar:
+    """A factor answers only for what it adds to age. Age, or a collar above it, answers for the whole score."""
+    if driver.collar is None or driver.collar > from_age:
         return driver.score - NEW
     return driver.score - from_age
 

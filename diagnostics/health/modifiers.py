@@ -10,6 +10,8 @@ from diagnostics.health.tables import VoltageClass
 
 NEW = 0.5
 WORST = 10.0
+# Not in CNAIM. Below this, healthy oil doubles its gas score whenever noise takes one gas across a band's edge.
+TRACE_GAS_SCORE = 440
 _DIVIDER = 1.5
 _OIL_TEXTS = {
     "water": "water {:.3g} ppm",
@@ -66,7 +68,8 @@ def gases(ppm: Mapping[str, float], previous: Mapping[str, float], voltage: Volt
     detail = f"Gas score {score:,.0f}"
     comparable = all(gas in previous for gas in points)
     if voltage != "HV" and comparable and (before := gas_score({gas: previous[gas] for gas in points})):
-        factor = tables.GAS_FACTOR(round(100 * (score - before) / before, 9))
+        if max(score, before) > TRACE_GAS_SCORE:
+            factor = tables.GAS_FACTOR(round(100 * (score - before) / before, 9))
         detail += f", from {before:,.0f} in the sample before"
     if score:
         worst = max(points, key=points.__getitem__)

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from fleet.api.lists import ExportedList
 from fleet.assets.selectors import transformer_or_404
 from fleet.findings.health import RESULT_FIELDS, health_of, survey_of, survey_save
-from fleet.findings.models_health import HealthScore, HealthSnapshot, Survey
+from fleet.findings.models_health import STATES, HealthScore, HealthSnapshot, Survey
 
 
 class DriverSerializer(serializers.Serializer):
@@ -77,7 +77,18 @@ class Snapshots(ExportedList):
         return self.list(request)
 
 
+def _state() -> serializers.RegexField:
+    message = {"invalid": f"Use one of {', '.join(STATES)}."}
+    return serializers.RegexField(f"^({'|'.join(STATES)})$", required=False, allow_blank=True, error_messages=message)
+
+
 class SurveySerializer(serializers.ModelSerializer):
+    main_tank = _state()
+    coolers = _state()
+    bushings = _state()
+    kiosk = _state()
+    cable_boxes = _state()
+
     class Meta:
         model = Survey
         exclude = ["transformer"]

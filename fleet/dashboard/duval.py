@@ -47,7 +47,7 @@ def duval_figure(diagram: Triangle | Pentagon, tracks: Sequence[Track]) -> go.Fi
         showlegend=False,
         hovermode="closest",
         margin=dict.fromkeys("lrtb", 0),
-        xaxis=axis | {"range": [min(xs) - 1.5 * pad, max(xs) + 1.5 * pad]},
+        xaxis=axis | {"range": [min(xs) - 1.8 * pad, max(xs) + 1.8 * pad]},
         yaxis=axis | {"range": [min(ys) - pad, max(ys) + pad], "scaleanchor": "x"},
     )
     return figure.add_traces(traces)

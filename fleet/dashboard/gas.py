@@ -112,7 +112,7 @@ def _diagrams(sources: Sequence[Source]) -> list[dict[str, Any]]:
 
 def _table(transformer: Transformer, sources: Sequence[Source]) -> dict[str, Any]:
     """The newest values beside the limits that apply to them."""
-    columns = [(s, sample) for s in sources for sample in s.samples[-1 if s.online else -TABLED_SAMPLES :]]
+    columns = [(s, sample) for s in sources for sample in s.samples[-1 if s.online else 0 :]][-TABLED_SAMPLES:]
     norms = ieee.screen(transformer.as_unit(), sources[0].samples).norms
     rows = [
         {

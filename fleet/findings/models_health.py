@@ -10,6 +10,7 @@ from fleet.assets.models import Transformer
 CONSEQUENCE = {1: 0.7, 2: 1.0, 3: 1.5, 4: 2.5}
 BAND_NAMES = {1: "good", 2: "serviceable", 3: "deteriorating", 4: "poor", 5: "end of life"}
 FORECAST_YEARS = 5
+STATES = {"good": "Good", "some": "Some deterioration", "substantial": "Substantial deterioration"}
 
 
 class HealthScore(models.Model):
@@ -56,8 +57,7 @@ class HealthSnapshot(models.Model):
 
 
 def _state(label: str) -> Any:
-    choices = {"good": "Good", "some": "Some deterioration", "substantial": "Substantial deterioration"}
-    return models.CharField(label, max_length=12, blank=True, choices=choices)
+    return models.CharField(label, max_length=12, blank=True, choices=STATES)
 
 
 def _number(label: str, lowest: float, highest: float, help_text: str = "") -> Any:

@@ -39,6 +39,7 @@ def test_the_worked_example_comes_through_reports_and_a_survey(api):
     report("T1", 400, h2=30, ch4=15, c2h6=15, c2h4=60, c2h2=6, water=18)
     report("T1", 20, h2=150, ch4=44.2, c2h6=16.2, c2h4=47, c2h2=8.5)
     report("T1", 10, acidity=0.08, breakdown_voltage=57)
+    assert api.patch("/api/v1/transformers/T1/survey/", {"kiosk": "rusty"}, format="json").status_code == 400
     assert api.patch("/api/v1/transformers/T1/survey/", {"utilisation": 60}, format="json").status_code == 200
     score(transformer)
 
@@ -163,11 +164,11 @@ def test_only_an_engineer_records_a_survey_and_it_moves_the_score(signed_in_as):
     assert "Main tank: substantial deterioration" in signed_in_as("viewer").get("/transformers/T1/health/").text
 
 
-@pytest.mark.parametrize("query", ["since=soon", "view=x&page=-1", "q=%00", "since=0001-01-01", "q=<b>"])
+@pytest.mark.parametrize("query", ["since=soon", "view=x&page=-1", "q=%00", "since=0001-01-01", "q=<blink>"])
 def test_an_odd_query_still_gives_the_page(signed_in_as, query):
     response = signed_in_as("viewer").get(f"/health/?{query}")
     assert response.status_code == 200
-    assert "<b>" not in response.text
+    assert "<blink>" not in response.text
 
 
 def test_queries_do_not_grow_with_the_fleet(signed_in_as, django_assert_max_num_queries):

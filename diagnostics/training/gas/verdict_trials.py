@@ -32,7 +32,8 @@ def cross_validate(cases: pd.DataFrame) -> dict[int, Network]:
 
 def leave_sources_out(cases: pd.DataFrame) -> dict[int, Network]:
     """For each case outside TC 10, a network trained only on the cases taken from other sources."""
-    others, networks = cases[~cases.tc10], {}
+    others = cases[~cases.tc10]
+    networks: dict[int, Network] = {}
     for source, held_out in others.groupby("source"):
         networks |= dict.fromkeys(held_out.case, fit_network(others[others.source != source]))
     return networks

@@ -42,7 +42,7 @@ def test_healthy_oil_gets_no_fault_name_from_any_method():
 def test_the_traction_case_is_a_discharge_of_status_3():
     result = assess(UNIT, [GasSample({"h2": 150, "ch4": 44.2, "c2h6": 16.2, "c2h4": 47, "c2h2": 8.5})])
     assert (result.status, result.three_ratio_code, result.discharge, result.overheating) == (3, "101", True, False)
-    assert "Acetylene is 8.5 ppm, above the 95th percentile of 7." in result.reasons
+    assert result.summary.endswith("Acetylene is 8.5 ppm, above the 95th percentile of 7.")
     assert result.severity == "warning"
 
 

@@ -109,6 +109,12 @@ def test_an_oil_test_that_was_not_done_earns_no_credit():
     assert modifiers.oil({"water": 5}, "EHV").factor == 1
 
 
+def test_noise_in_healthy_oil_does_not_move_the_score():
+    before, after = CLEAN | {"ch4": 11, "c2h6": 9.9}, CLEAN | {"ch4": 11, "c2h6": 10.1}
+    assert modifiers.gases(after, before, "EHV").factor == 1
+    assert modifiers.gases(EXAMPLE.gases, before, "EHV").factor == 1.5
+
+
 def test_a_corroded_tank_or_spent_paper_sets_a_floor():
     assert assess(UNIT, 2000, Inputs(observed={"main_tank": "substantial", "kiosk": "good"})).score == 8
     assert assess(UNIT, 2000, Inputs(tests={"furan_2fal": 5})).score == pytest.approx(6.96, abs=0.005)
