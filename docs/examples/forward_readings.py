@@ -33,7 +33,7 @@ def send(body: bytes) -> dict:
         except (OSError, HTTPException) as error:
             print(f"Will try again: {error}", file=sys.stderr)
         time.sleep(pause)
-        pause = min(2 * pause, 60)
+        pause = min(2 * pause + 1, 60)
 
 
 for path in sorted(Path(sys.argv[1]).glob("*.csv")):

@@ -62,6 +62,10 @@ class ChoicesForm(forms.Form):
         chosen = {"transformer": check.transformer} if check else {}
         super().__init__(data, initial={"kind": job.kind, **job.choices, **chosen})
         self.fields = {name: self.fields[name] for name in _FIELDS_BY_KIND[Kind(job.kind)]}
+        if job.parts.filter(file__gt=0).exists():  # only recordings come as several files
+            self.fields["kind"] = forms.ChoiceField(
+                label="The files hold", choices=[(job.kind, job.get_kind_display())]
+            )
         if check and len(check.sheets) > 1:
             self.fields["sheet"].widget.choices = [("", "All sheets"), *((name, name) for name in check.sheets)]
         elif check:

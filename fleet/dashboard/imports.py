@@ -16,14 +16,14 @@ from fleet.assets.models import Transformer
 from fleet.changes.workers import stopped_workers
 from fleet.dashboard.import_forms import ChoicesForm, column_rows, with_changed_columns
 from fleet.intake import imports
-from fleet.intake.drafts import draft_change_kind, drafts_create
+from fleet.intake.drafts import draft_set_kind, drafts_create, drafts_waiting
 from fleet.intake.importers.registry import IMPORTERS
 from fleet.intake.mappings import mapping_save
 from fleet.intake.models import Import, SavedMapping
 from fleet.intake.previews import draft_check, transformer_for
 from fleet.intake.uploads import File, uploaded_files
 
-MOST_UNITS_LINKED = 30
+MOST_UNITS_LINKED = 8
 
 
 @requires("edit")
@@ -34,7 +34,7 @@ def import_list(request: HttpRequest) -> HttpResponse:
         if drafts := drafts_create(files=files, actor=request.user, transformer=unit.code if unit else ""):
             return redirect(drafts[0])
         messages.error(request, "Choose at least one file.")
-    drafts = list(Import.objects.filter(state=Import.State.DRAFT).order_by("id"))
+    drafts = drafts_waiting()
     past = Import.objects.exclude(state=Import.State.DRAFT)
     context = {
         "unit": unit,
@@ -64,7 +64,7 @@ def import_page(request: HttpRequest, number: int) -> HttpResponse:
         "outcome": outcome,
         "noun": IMPORTERS[job.kind].noun,
         "units": Transformer.objects.filter(code__in=outcome.codes[:MOST_UNITS_LINKED]),
-        "next": Import.objects.filter(state=Import.State.DRAFT).order_by("id").first(),
+        "next": next(iter(drafts_waiting()), None),
         "no_worker": job.is_busy and "imports" in stopped_workers(),
     }
     return render(request, "imports/result.html", context)
@@ -75,7 +75,7 @@ def _draft_page(request: HttpRequest, job: Import) -> HttpResponse:
     form = ChoicesForm(job, request.POST)
     sent = request.method == "POST" and files and form.is_valid()
     if sent and (kind := form.cleaned_data.pop("kind")) != job.kind:
-        draft_change_kind(job=job, kind=kind, file=files[0])
+        draft_set_kind(job=job, kind=kind, file=files[0])
         sent = False
     elif sent:
         job.choices, job.error = with_changed_columns(job.choices | form.cleaned_data, request.POST), ""

@@ -97,8 +97,11 @@ def _cast(column: pa.StringArray) -> Floats | None:
         return None
 
 
-def decimal_mark(table: Table, columns: Iterable[int] | None = None) -> str:
-    """The decimal mark of the given columns, or "" if both are in use. Reads on until the file shows which."""
+def decimal_mark(table: Table, columns: Iterable[int] | None = None, given: str = "") -> str:
+    """The decimal mark of the given columns, or "" if both are in use. Reads on until the file shows which.
+
+    `given` only settles what the file leaves open, since it may have been remembered from another file.
+    """
     chosen = list(range(len(table.header)) if columns is None else columns)
     doubtful: dict[str, tuple[int, str]] = {}
     for block in table.blocks():
@@ -106,7 +109,7 @@ def decimal_mark(table: Table, columns: Iterable[int] | None = None) -> str:
             continue
         cells = pa.concat_arrays([block.columns[index] for index in chosen])
         text = cells.buffers()[2].to_pybytes()
-        if b"," not in text and table.separator == ",":
+        if b"," not in text and table.separator == "," and given != ",":
             return "."
         sure = {}
         for mark in (mark for mark in ".," if mark.encode() in text):
@@ -117,7 +120,9 @@ def decimal_mark(table: Table, columns: Iterable[int] | None = None) -> str:
         if any(sure.values()):
             # One cell in twenty with the other mark is a slip of the hand; more is a file with two sources.
             usual = max(sure, key=sure.__getitem__)
-            return usual if sure[usual] >= 0.95 * sum(sure.values()) else ""
+            return usual if sure[usual] >= 0.95 * sum(sure.values()) else given
+    if given:
+        return given
     if table.separator != ";":
         doubtful.pop(".", None)
     for line, value in doubtful.values():

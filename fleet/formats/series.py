@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from fleet.formats.dates import ORDERS
 from fleet.formats.headers import split_unit
-from fleet.formats.layout import Layout, NoSeriesError, find_layout, is_series_heading
+from fleet.formats.layout import Layout, find_layout
 from fleet.formats.options import Description, Options, parse_mapping
 from fleet.formats.records import FormatError, Readings
+from fleet.formats.roles import NoSeriesError, is_series_heading
 from fleet.formats.seriestable import SeriesTable
 from fleet.formats.tables import Source, Table, choose_sheet, read_tables
 from fleet.formats.targets import Targets
@@ -71,6 +72,8 @@ class SeriesFile:
         if table.sheet and (several or not self._options.transformer) and self._options.is_transformer(table.sheet):
             self.description.note(f"Sheet {table.sheet!r} was read as that transformer's.")
             return replace(self._options, transformer=table.sheet)
+        if several:
+            self.description.note(f"Sheet {table.sheet!r} was read.")
         return self._options
 
     def _time_columns(self) -> Iterator[pa.StringArray]:

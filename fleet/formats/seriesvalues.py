@@ -40,7 +40,7 @@ class ValueReader:
     def __init__(self, table: Table, layout: Layout, targets: Targets, options: Options, notes: Description) -> None:
         self._table, self._layout = table, layout
         self._targets, self._options, self._description = targets, options, notes
-        self._mark = options.decimal or decimal_mark(table, layout.value_columns)
+        self._mark = decimal_mark(table, layout.value_columns, options.decimal)
         self._tags: dict[str, Target] = {}
         self._refused: list[Refusal] = []
         if self._mark == ",":
@@ -56,6 +56,8 @@ class ValueReader:
         codes, unit = {self._options.transformer: 0}, np.zeros(len(row), np.int32)
         if "transformer" in self._layout.roles:
             named = block.columns[self._layout.roles["transformer"]].dictionary_encode()
+            if self._options.transformer and "" in named.dictionary.to_pylist():
+                self._description.note(f"Rows that name no transformer were read as {self._options.transformer}'s.")
             unit = _indexes(
                 [as_name(code) or self._options.transformer for code in named.dictionary.to_pylist()], codes
             )

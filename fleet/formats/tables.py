@@ -57,6 +57,17 @@ class Block:
         )
 
 
+class _Borrowed(io.TextIOWrapper):
+    """A view of a file as text, which leaves the file open for other views."""
+
+    def __init__(self, file: IO[bytes], encoding: str, keep_alive: object = None) -> None:
+        super().__init__(file, encoding, errors="replace")
+        self._keep_alive = keep_alive
+
+    def close(self) -> None:
+        pass
+
+
 class Table:
     """A text file or one sheet. It can be read any number of times, also while a reading is under way."""
 
@@ -75,11 +86,6 @@ class Table:
         self.separator = "" if sheet else found.separator
         if len(self.header) > MAX_COLUMNS:
             raise FormatError(f"The table has more than {MAX_COLUMNS:,} columns.")
-
-    def __del__(self) -> None:
-        """Close a sheet's temporary file, but never the caller's."""
-        if not self._text.closed:
-            self._text.close() if self.sheet else self._text.detach()
 
     @property
     def position(self) -> int:
@@ -171,12 +177,12 @@ def read_tables(source: Source, known: Known | None = None) -> list[Table]:
             sheets = workbooks.sheets_as_csv(file)
         except workbooks.WorkbookError as error:
             raise FormatError(str(error)) from None
-        tables = [Table(io.TextIOWrapper(sheet, "utf-8"), name, known) for name, sheet in sheets.items()]
+        tables = [Table(_Borrowed(sheet, "utf-8", file), name, known) for name, sheet in sheets.items()]
     else:
         encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=_SAMPLE_BYTES)["encoding"]
         if encoding is None:
             raise FormatError("The file is neither text nor a workbook. Use CSV, TSV, XLSX, XLS or ODS.")
-        tables = [Table(io.TextIOWrapper(file, encoding, errors="replace"), "", known)]
+        tables = [Table(_Borrowed(file, encoding), "", known)]
     if not any(table.header for table in tables):
         raise FormatError("The file is empty.")
     return [table for table in tables if table.header]

@@ -48,7 +48,7 @@ class Targets:
     """Decides for each heading or tag, and lets no two of them feed one sensor unless the user says so."""
 
     def __init__(self, options: Options) -> None:
-        self._options = options
+        self.options = options
         self._said = {name.strip().casefold(): target for name, target in {**options.tags, **options.mapping}.items()}
         self._taken: dict[tuple[str, str], str] = {}
         self.decided: dict[str, Target] = {}
@@ -74,7 +74,7 @@ class Targets:
         if len(self.decided) + len(new) > MAX_TAGS:
             raise FormatError(f"The file has more than {MAX_TAGS:,} different tags.")
         if unplain := [spelling for name in new if name not in CHANNELS for spelling in (name, split_unit(name)[0])]:
-            for tag, sensor in self._options.find_tags(unplain).items():
+            for tag, sensor in self.options.find_tags(unplain).items():
                 self._said.setdefault(tag.casefold(), sensor)
         for name in new:
             if target := self.said(name):
@@ -112,7 +112,7 @@ class Targets:
         if (whole := guess_channel(name)) and whole.doubt <= 0 and not name.upper().startswith(("TX", "XFMR")):
             return "", name
         for code, rest in _possible_codes(name):
-            if self._options.is_transformer(code):
+            if self.options.is_transformer(code):
                 return code, rest
         return "", name
 
@@ -123,7 +123,8 @@ def _possible_codes(name: str) -> Iterator[tuple[str, str]]:
     for length in range(len(segments) - 1, 0, -1):
         for first, last, following in zip(segments, segments[length - 1 :], segments[length:], strict=False):
             code = name[first.start() : last.end()]
-            if len(code) > 2 or (len(code) == 2 and not code.isdigit()):
+            set_apart = name[last.end()] in "./\\" and code.lower() not in ("a", "b", "c", "1", "2", "3")
+            if set_apart or len(code) > 2 or (len(code) == 2 and not code.isdigit()):
                 yield code, name[following.start() :]
 
 

@@ -96,7 +96,9 @@ def read_transformers(source: Source, options: Options | None = None) -> AssetLi
         else:
             result.description.note(f"Sheet {table.sheet!r} was not used: it has no column of codes.")
     if not result.description.columns:
-        raise FormatError("No column of transformer codes was found. Head it 'code', or use --map COLUMN=code.")
+        raise FormatError(
+            "No column of transformer codes was found. Head it 'code', or say which it is (--map COLUMN=code)."
+        )
     headings = {column.header.casefold() for column in result.description.columns}
     if missing := said - headings:
         raise FormatError(f"The mapping names {min(missing)!r}, which is not a column of the file.")
@@ -172,7 +174,7 @@ def _chosen(heading: str, target: str) -> tuple[str, str]:
 
 
 def _read_rows(table: Table, columns: list[Column], options: Options, result: AssetList) -> None:
-    mark = options.decimal or decimal_mark(table, [i for i, column in enumerate(columns) if column.target in UNITS])
+    mark = decimal_mark(table, [i for i, column in enumerate(columns) if column.target in UNITS], options.decimal)
     for block in table.blocks():
         result.refused += block.refused
         result.description.rows += len(block) + len(block.refused)
@@ -213,7 +215,8 @@ def _read_cell(column: Column, cell: str, mark: str, fields: dict[str, Any]) -> 
     elif name in _CHOICES:
         found = {_CHOICES[name][word] for word in words(cell) if word in _CHOICES[name]}
         if len(found) != 1:
-            raise ValueError(f"{cell[:40]!r} is not one of: {', '.join(_CHOICES[name])}.")
+            usual = {value: word for word, value in reversed(_CHOICES[name].items())}
+            raise ValueError(f"{cell[:40]!r} is not one of: {', '.join(usual[value] for value in sorted(usual))}.")
         fields[name] = found.pop()
     elif name == "cooling":
         stages = re.findall("[A-Z]+", cell.upper()) or [cell]

@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import weakref
 import zipfile
 from datetime import time, timedelta
 from pathlib import Path
@@ -28,6 +29,7 @@ MAX_SHEETS = 500
 _SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # zip (XLSX, ODS) and compound file (XLS)
 _LOOKS_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _TOO_LARGE = "The workbook is too large to open. Delete stray cells far from the data, or save it as CSV."
+_OPENED: weakref.WeakKeyDictionary[IO[bytes], dict[str, IO[bytes]]] = weakref.WeakKeyDictionary()
 
 
 class WorkbookError(Exception):
@@ -39,7 +41,18 @@ def is_workbook(head: bytes) -> bool:
 
 
 def sheets_as_csv(source: IO[bytes]) -> dict[str, IO[bytes]]:
-    """Each visible sheet by name, as an open UTF-8 file with one record for each row from row 1."""
+    """Each visible sheet by name, as a UTF-8 file with one record for each row from row 1.
+
+    They stay open while `source` lives, since a preview looks at a workbook several times and opening it is slow.
+    """
+    if source not in _OPENED:
+        _OPENED[source] = _converted(source)
+        for sheet in _OPENED[source].values():
+            weakref.finalize(source, sheet.close)
+    return _OPENED[source]
+
+
+def _converted(source: IO[bytes]) -> dict[str, IO[bytes]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with (folder / "workbook").open("wb") as copy:

@@ -12,15 +12,15 @@ from fleet.formats.channelnames import GAS_NAMES, guess_channel
 from fleet.formats.comtrade.bundle import is_recording
 from fleet.formats.dates import parse_clock, split_time
 from fleet.formats.headers import words
-from fleet.formats.layout import role_of
 from fleet.formats.records import FormatError
 from fleet.formats.reportcolumns import recognise
+from fleet.formats.roles import role_of
 from fleet.formats.tables import Table, read_tables
 from fleet.formats.transformers import is_asset_heading
 from fleet.intake.importers.registry import IMPORTERS
 from fleet.intake.mappings import saved_mapping, with_saved
 from fleet.intake.models import Import
-from fleet.intake.uploads import File, storable_name, upload_store
+from fleet.intake.uploads import File, storable_name, upload_store, uploaded_files
 
 Kind = Import.Kind
 
@@ -28,26 +28,35 @@ FEWEST_GASES = 3  # in a laboratory's report
 MOST_SAMPLES = 200  # that a laboratory takes from one unit in its life
 
 
-@transaction.atomic
 def drafts_create(*, files: list[File], actor: object, transformer: str = "") -> list[Import]:
     """One draft for each table, and one for all the recordings, in the order in which to import them."""
     recordings = [file for file in files if is_recording(file.name)]
-    groups = [(guess_kind(file), [file]) for file in files if file not in recordings]
-    groups += [(Kind.RECORDINGS, recordings)] * bool(recordings)
-    drafts = []
-    for found, group in sorted(groups, key=lambda group: Kind.values.index(group[0])):
-        choices = with_saved({"transformer": transformer}, saved_mapping(found, group[0]))
-        name = storable_name(group_name([file.name for file in group]))
-        drafts.append(Import.objects.create(kind=found, name=name, actor=str(actor), choices=choices))
-        upload_store(drafts[-1], group)
-    return drafts
+    drafts = [_draft_create(recordings, actor, transformer)] if recordings else []
+    for file in files:
+        if not is_recording(file.name):
+            drafts.append(job := _draft_create([file], actor, transformer))
+            (stored,) = uploaded_files(job)
+            draft_set_kind(job=job, kind=guess_kind(stored), file=stored)
+    return sorted(drafts, key=Import.turn)
 
 
-def draft_change_kind(*, job: Import, kind: str, file: File) -> None:
-    """Column choices made for one kind mean nothing to another."""
+@transaction.atomic
+def _draft_create(files: list[File], actor: object, transformer: str) -> Import:
+    name = storable_name(group_name([file.name for file in files]))
+    job = Import.objects.create(kind=Kind.RECORDINGS, name=name, actor=str(actor), choices={"transformer": transformer})
+    upload_store(job, files)
+    return job
+
+
+def draft_set_kind(*, job: Import, kind: str, file: File) -> None:
+    """Column choices made for one kind mean nothing to another, so they start again from those remembered."""
     job.kind = kind
     job.choices = with_saved({"transformer": job.choices.get("transformer", "")}, saved_mapping(kind, file))
     job.save(update_fields=["kind", "choices"])
+
+
+def drafts_waiting() -> list[Import]:
+    return sorted(Import.objects.filter(state=Import.State.DRAFT), key=Import.turn)
 
 
 def group_name(names: list[str]) -> str:

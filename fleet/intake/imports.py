@@ -74,8 +74,7 @@ def imports_drain() -> None:
 
 
 def _waiting() -> list[int]:
-    jobs = Import.objects.filter(state__in=Import.BUSY).values_list("kind", "id")
-    return [key for _, key in sorted(jobs, key=lambda job: (Import.Kind.values.index(job[0]), job[1]))]
+    return [job.id for job in sorted(Import.objects.filter(state__in=Import.BUSY).only("kind"), key=Import.turn)]
 
 
 def _advance(key: int) -> bool:

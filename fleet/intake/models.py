@@ -1,7 +1,14 @@
+import re
+
 from django.db import models
 from django.urls import reverse
 
 from fleet.formats.dates import ORDERS
+
+
+def without_options(message: str) -> str:
+    """A reader's message for a page, where the command's option that it suggests is a field."""
+    return re.sub(r" \(--[^)]*\)", "", message)
 
 
 class Import(models.Model):
@@ -45,6 +52,14 @@ class Import(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("import", args=[self.id])
+
+    def turn(self) -> tuple[int, int]:
+        """Sorts imports so that transformers come before their data."""
+        return self.Kind.values.index(self.kind), self.id
+
+    @property
+    def shown_error(self) -> str:
+        return without_options(self.error)
 
     @property
     def is_busy(self) -> bool:

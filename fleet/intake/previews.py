@@ -9,7 +9,7 @@ from fleet.intake.drafts import code_in
 from fleet.intake.importers.base import Preview, unknown_codes
 from fleet.intake.importers.registry import IMPORTERS
 from fleet.intake.mappings import tables_of
-from fleet.intake.models import Import
+from fleet.intake.models import Import, without_options
 from fleet.intake.options import site_options
 from fleet.intake.uploads import File
 
@@ -43,12 +43,14 @@ def draft_check(job: Import, files: list[File]) -> Check:
         check.examples = _examples(tables)
         check.preview = preview = IMPORTERS[job.kind].preview(files, options)
     except FormatError as error:
-        return replace(check, problem=str(error), columns=_as_chosen(check.examples, options))
+        return replace(check, problem=without_options(str(error)), columns=_as_chosen(check.examples, options))
     check.columns = list({(c.header, c.is_tag): c for c in reversed(preview.description.columns)}.values())[::-1]
     check.unknown = unknown_codes(code for code in preview.codes if code != UNNAMED)
     if preview.codes and set(preview.codes) == {UNNAMED}:
         check.problem = "Choose the transformer that this is for."
-    elif preview.codes and set(preview.codes) <= {UNNAMED, *check.unknown}:
+    elif UNNAMED in preview.codes:
+        check.unknown.append("(no code given)")
+    if preview.codes and not check.problem and set(preview.codes) <= {UNNAMED, *check.unknown}:
         check.problem = "None of the file's transformers is set up yet. Add them first, or correct the columns."
     return check
 

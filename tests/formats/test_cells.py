@@ -97,6 +97,11 @@ def test_the_decimal_mark_is_settled_by_the_whole_table(text, mark):
     assert decimal_mark(read_tables(text.encode())[0]) == mark
 
 
+@pytest.mark.parametrize(("text", "mark"), [("a;b\n1.234;5", ","), ("a;b\n1.234;0.5", ".")])
+def test_a_chosen_decimal_mark_settles_only_what_the_table_leaves_open(text, mark):
+    assert decimal_mark(read_tables(text.encode())[0], given=",") == mark
+
+
 @pytest.mark.parametrize("text", ["a;b\n1,234;5", "a;b\n1.234;5"])
 def test_a_decimal_mark_that_stays_open_is_asked_for(text):
     with pytest.raises(FormatError, match=r"Line 2: '1.234' could hold a decimal mark"):

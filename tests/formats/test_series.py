@@ -3,7 +3,10 @@ import random
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from diagnostics.series import to_datetime
 from fleet.formats import tables
@@ -85,6 +88,16 @@ def test_sheets_headings_and_a_column_can_each_name_the_transformer():
     assert values(book) == expected
     assert values(f"time,T1 hydrogen,T2 hydrogen\n{EARLY},1,2", transformer="") == expected
     assert values(f"time,Unit,H2\n{EARLY},,1\n{EARLY},T2,2") == expected
+    assert values(f"time,Turbine,H2\n{EARLY},T1,1\n{EARLY},T2,2") == expected
+    assert values(f"time,name,parameter,value\n{EARLY},T1,H2,1\n{EARLY},T2,H2,2") == expected
+
+
+def test_hours_of_running_time_are_not_taken_for_a_spreadsheets_dates():
+    assert values(f"Run time,Stamp\n45000,{EARLY}") == [("T1", "run_time", "2024-01-02 06:00", 45000)]
+
+
+def test_a_quality_column_of_its_own_leaves_out_only_that_channel():
+    assert values(f"time,H2 (ppm),H2 quality,CO\n{EARLY},1,Bad,2") == [("T1", "co", "2024-01-02 06:00", 2)]
 
 
 def test_every_column_is_accounted_for():
@@ -144,6 +157,7 @@ def test_a_bad_cell_costs_only_itself_and_a_bad_time_only_its_row():
         (f"{EARLY},2\n{LATE},3", {}, "no header"),
         (f"time,note\n{EARLY},fine", {}, "No column of readings"),
         (f"time,h2,h2\n{EARLY},1,2", {}, "2 columns are headed 'h2'"),
+        (f"time,Oil temp,Unit\n{EARLY},140,°F", {}, "gives units row by row"),
         (f"time,value\n{EARLY},1", {}, "--map value=CHANNEL"),
         (f"time,h2,co\n{EARLY},1,2\ntime,co,h2\n{LATE},1,2", {}, "Line 3 starts a second table"),
         ("time,h2\n01/02/2024,1", {}, "'01/02/2024' could be day first or month first"),
@@ -246,3 +260,36 @@ def field_time(text):
     if "/" in text:
         return datetime.strptime(text, "%d/%m/%Y %H:%M").replace(tzinfo=UTC)
     return datetime.fromisoformat(text).replace(tzinfo=UTC)
+
+
+CELLS = ["time", "date", "tag", "value", "unit", "quality", "transformer", "H2", "Load", "Oil temp (°F)", "x", "", "T1"]
+CELLS += [
+    "2024-10-27 02:30",
+    "2024-01-02T06:00Z",
+    "01/13/24",
+    "10:00",
+    "45000",
+    "1,234",
+    "0.5",
+    "<1",
+    "Bad",
+    "°C",
+    '"',
+    "²",
+]
+
+
+@settings(derandomize=True, max_examples=400, deadline=None)
+@given(
+    st.lists(st.sampled_from(CELLS[:13]), min_size=1, max_size=4),
+    st.lists(st.lists(st.sampled_from(CELLS) | st.text(max_size=4), max_size=4), max_size=4),
+    st.sampled_from(",;"),
+)
+def test_any_table_gives_finite_readings_or_a_message(header, rows, separator):
+    lines = [["time", *header], *([CELLS[13 + index], *row] for index, row in enumerate(rows)), *rows]
+    try:
+        readings, _ = read("\n".join(map(separator.join, lines)), site_zone="Europe/Berlin")
+    except FormatError:
+        return
+    assert np.isfinite(readings.value).all()
+    assert len(listed(readings)) == len(readings.row)

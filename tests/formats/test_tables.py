@@ -1,4 +1,5 @@
 import csv
+import gc
 import io
 import zipfile
 
@@ -51,6 +52,15 @@ def test_a_malformed_row_is_refused_and_costs_no_other(body, kept, cause):
     block = read_tables(b"a,b\n" + body)[0].whole()
     assert block.lines.tolist() == kept
     assert [(refusal.row, refusal.cause) for refusal in block.refused] == [(3, cause)]
+
+
+def test_the_callers_file_stays_open_when_its_tables_are_gone():
+    file = io.BytesIO(b"a,b\n1,2\n")
+    cycle = [read_tables(file)]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert not file.closed
 
 
 def test_a_quote_that_is_never_closed_swallows_no_later_row():

@@ -3,6 +3,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from diagnostics.bayes.fields import Field
+from diagnostics.channels import Channel
 from fleet.assets.selectors import transformer_ids
 from fleet.formats.options import Column, Description, Options
 from fleet.formats.records import FormatError, Refusal
@@ -76,6 +78,10 @@ class Importer(ABC):
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def labelled(quantity: Channel | Field) -> str:
+    return f"{quantity.label} ({quantity.unit})" if quantity.unit else quantity.label
 
 
 def undone(removed: int, job: Import, noun: str) -> str:

@@ -10,17 +10,19 @@ from fleet.assets.selectors import transformer_ids
 from fleet.formats import units
 from fleet.formats.channelnames import conversion
 from fleet.formats.headers import split_unit
-from fleet.formats.layout import is_series_heading
 from fleet.formats.options import Column, Options
 from fleet.formats.records import FormatError, Readings
+from fleet.formats.roles import is_series_heading
 from fleet.formats.series import SeriesFile
 from fleet.intake.importers.base import (
+    MOST_LISTED,
     PREVIEW_ROWS,
     Importer,
     Outcome,
     Preview,
     Progress,
     counted,
+    labelled,
     require_a_known_code,
     undone,
 )
@@ -46,7 +48,7 @@ class ReadingsImporter(Importer):
     def targets(self) -> dict[str, dict[str, str]]:
         roles = {"time": "Date and time", "clock": "Time of day", "transformer": "Transformer", "quality": "Quality"}
         return {
-            "Channels": {name: f"{c.label} ({c.unit})" if c.unit else c.label for name, c in CHANNELS.items()},
+            "Channels": {name: labelled(channel) for name, channel in CHANNELS.items()},
             "About the row": roles,
             "In a long file": {"tag": "Tag", "value": "Value", "unit": "Unit of the value"},
         }
@@ -68,6 +70,8 @@ class ReadingsImporter(Importer):
                 count, ends = count + len(chunk), [*ends, chunk.time.min(), chunk.time.max()]
                 if not preview.rows:
                     preview.headings, preview.rows = _first_rows(chunk)
+            if len(preview.refused) > MOST_LISTED:
+                break
         rows = counted(series.description.rows, "row")
         span = f", from {_shown(min(ends))} to {_shown(max(ends))}" if ends else ""
         whole = next(chunks, None) is None
@@ -117,7 +121,7 @@ def _first_rows(chunk: Readings) -> tuple[list[str], list[list[str]]]:
     ):
         rows.setdefault((unit, time), {}).setdefault(channel, value)
     shown = np.unique(chunk.channel[head]).tolist()[:PREVIEW_CHANNELS]
-    labels = [" ".join((about.label, about.unit)).strip() for about in (describe(chunk.channels[i]) for i in shown)]
+    labels = [labelled(describe(chunk.channels[index])) for index in shown]
     return ["Transformer", "Time", *labels], [
         [chunk.codes[unit], _shown(time), *(f"{values[i]:.6g}" if i in values else "" for i in shown)]
         for (unit, time), values in islice(rows.items(), PREVIEW_ROWS)

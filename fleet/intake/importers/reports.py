@@ -13,6 +13,7 @@ from fleet.intake.importers.base import (
     Preview,
     Progress,
     counted,
+    labelled,
     require_a_known_code,
     undone,
 )
@@ -54,7 +55,7 @@ class ReportsImporter(Importer):
         return Preview(
             description,
             f"{counted(len(valid), self.noun)}{span}.",
-            ["Transformer", "Date", *(f"{FIELDS[name].label} {FIELDS[name].unit}" for name in shown)],
+            ["Transformer", "Date", *(labelled(FIELDS[name]) for name in shown)],
             [_row(entry, shown) for entry in valid[:PREVIEW_ROWS]],
             [refusal for entry in entries for refusal in entry.refused],
             [entry.transformer for entry in valid if entry.transformer],
