@@ -21,6 +21,7 @@ from fleet.alerts.services import findings_store
 from fleet.analysis.driver import Work
 from fleet.analysis.models import Progress
 from fleet.changes.feed import record_changes
+from fleet.changes.live import announce
 from fleet.findings.models import Finding
 from fleet.recordings.duty import through_fault_duty
 from fleet.reports.models import Ranking, Report
@@ -41,7 +42,8 @@ def analyse(batch: Sequence[Work]) -> None:
     for row in Finding.objects.filter(transformer__in=replayed, source=SOURCE, cleared=None):
         open_findings[row.transformer_id][row.condition] = row
 
-    rankings, changed, news = [], [], set()
+    rankings, news = [], set()
+    changed: list[Finding] = []
     for unit, history in replayed.items():
         results = history.standing(observed[unit])
         diagnosis = diagnose(network, history.unit, results)
@@ -98,6 +100,8 @@ def _store(rankings: list[Ranking]) -> None:
     changed = [ranking for ranking in rankings if before.get(ranking.pk) != [ranking.packed, ranking.resample_by]]
     Ranking.objects.bulk_create(changed, update_conflicts=True, unique_fields=["pk"], update_fields=_RANKING_FIELDS)
     record_changes("ranking", [(ranking.pk, ranking.pk) for ranking in changed])
+    if len(changed) < len(rankings):
+        announce("ranking", before)  # an open page may be saying that the ranking is being updated
 
 
 def _restate(unit: int, finding: findings.Finding, row: Finding | None) -> Finding | None:

@@ -23,6 +23,7 @@ _DETAILS = {
     "review": "",
 }
 ROLES = tuple(_DETAILS)
+TAP_CHANGER = re.compile(r"tapchanger|ltc|diverter|selector")
 
 _LOSS = ("tan delta", "tan δ", "tand", "tg δ", "power factor", "pf", "dissipation factor", "ddf", "dielectric loss")
 _WINDING = {"hv": ("hv", "high voltage"), "lv": ("lv", "low voltage")}
@@ -89,7 +90,7 @@ def _ohms(**scales: float) -> dict[str, float]:
 
 
 # Letter case cannot be trusted, so "mohm" is mega for insulation and milli for a winding.
-_SCALES = {
+_SCALES: dict[str, dict[str, float]] = {
     "MΩ": _ohms(k=1e-3, m=1, meg=1, mega=1, g=1e3, giga=1e3, t=1e6) | {"megohm": 1},
     "Ω": _ohms(_=1, m=1e-3, milli=1e-3, u=1e-6, μ=1e-6, micro=1e-6),
     "GΩ·m": {f"{ohm}m": scale for ohm, scale in _ohms(m=1e-3, g=1, t=1e3).items()},
@@ -126,6 +127,13 @@ def _is_unit(text: str) -> bool:
 
 def recognise(heading: str) -> tuple[str, str] | None:
     """The quantity or role that a heading names, and the unit it states."""
+    found, said = _look_up(heading), key(heading)
+    # A prefix or remark is otherwise passed over, but these say that the value is not the main unit's.
+    is_elsewhere = found and (TAP_CHANGER.search(said) or ("bushing" in said and "bushing" not in found[0]))
+    return None if is_elsewhere else found
+
+
+def _look_up(heading: str) -> tuple[str, str] | None:
     name, bracketed = split_unit(heading[:200])
     if not _is_unit(bracketed) or (len(bracketed) == 1 and bracketed in "ABC" and f"{name} {bracketed}" in _HEADINGS):
         if found := _HEADINGS.find(f"{name} {bracketed}"):
@@ -141,7 +149,7 @@ def recognise(heading: str) -> tuple[str, str] | None:
     if found := _HEADINGS.find(name):
         return found, bracketed if "/" in bracketed or "ω" in _spelling(bracketed) else ""
     # "Tan δ (HV) (%)"
-    inner = recognise(name) if bracketed and _is_unit(bracketed) else None
+    inner = _look_up(name) if bracketed and _is_unit(bracketed) else None
     return (inner[0], bracketed) if inner else None
 
 

@@ -14,7 +14,7 @@ from fleet.formats.headers import key, plain, split_unit
 from fleet.formats.numbers import decimal_mark, parse_number, parse_numbers
 from fleet.formats.options import IGNORE, Column, Description, Options
 from fleet.formats.records import FormatError, Refusal
-from fleet.formats.reportcolumns import ROLES, conversion, find_columns, recognise
+from fleet.formats.reportcolumns import ROLES, TAP_CHANGER, conversion, find_columns, recognise
 from fleet.formats.tables import Source, Table, choose_sheet, read_tables
 
 MOST_REPORTS = 200_000  # twenty samples from each of ten thousand units
@@ -42,7 +42,6 @@ _QUALIFIED = re.compile(r"([<>≤≥])=?\s*(.*)", re.DOTALL)
 _WITH_UNIT = re.compile(r"(.*\d)\s*([^\d.,\s][^\d]*)", re.DOTALL)
 _PASSED = dict.fromkeys(("pass", "passed", "ok", "yes", "true", "1", "合格"), 1.0)
 _PASSED |= dict.fromkeys(("fail", "failed", "breakdown", "no", "false", "0", "不合格"), 0.0)
-_TAP_CHANGER = re.compile(r"tapchanger|ltc|diverter|selector")
 _MAIN_TANK = re.compile(r"^$|main|tank|bottom|top|middle|drain|valve")
 # No winding or bushing has a tan δ this low, in per cent. Such a column holds fractions, as cells formatted as % do.
 _LEAST_TAN_DELTA = 0.05
@@ -134,9 +133,9 @@ def _detail(name: str, text: str, order: dates.DateOrder) -> object:
     if name == "date":
         return dates.parse_date(text, order)
     if name == "compartment":
-        if not _TAP_CHANGER.search(key(text)) and not _MAIN_TANK.search(key(text)):
+        if not TAP_CHANGER.search(key(text)) and not _MAIN_TANK.search(key(text)):
             raise ValueError(f"{text[:40]!r} is neither 'main' nor 'tap_changer'.")
-        return "tap_changer" if _TAP_CHANGER.search(key(text)) else "main"
+        return "tap_changer" if TAP_CHANGER.search(key(text)) else "main"
     if name == "review":
         if text.lower() not in ("confirmed", "rejected"):
             raise ValueError(f"{text[:40]!r} is neither 'confirmed' nor 'rejected'.")

@@ -62,6 +62,11 @@ def test_a_derived_figure_is_not_taken_for_a_measurement(heading):
     assert recognise(heading) is None
 
 
+@pytest.mark.parametrize("heading", ["OLTC: Acetylene (ppm)", "C2H2 (tap changer)", "Bushing: tan δ"])
+def test_another_parts_value_is_not_taken_for_the_main_units(heading):
+    assert recognise(heading) is None
+
+
 def test_every_field_is_known_by_its_name_and_by_its_label():
     for name, spec in FIELDS.items():
         assert recognise(name) == (name, "")
