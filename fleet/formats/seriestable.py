@@ -107,14 +107,14 @@ class SeriesTable:
 
     def _readings(self, block: Block, values: Values, time: Times, keep: Mask) -> Readings:
         """`time` and `keep` have an entry for each row."""
-        arrays = values.unit, values.channel, time[values.row], values.value, block.lines[values.row]
-        unit, channel, time, value, line = arrays if keep.all() else (array[keep[values.row]] for array in arrays)
-        codes, unit = _only_used(values.codes, unit)
-        channels, channel = _only_used(values.channels, channel)
+        kept = slice(None) if keep.all() else keep[values.row]
+        row = values.row[kept]
+        codes, unit = _only_used(values.codes, values.unit[kept])
+        channels, channel = _only_used(values.channels, values.channel[kept])
         refused = sorted(self._refused, key=lambda refusal: refusal.row)
         if self.table.sheet:
             refused = [replace(refusal, field=f"{self.table.sheet}: {refusal.field}") for refusal in refused]
-        return Readings(codes, channels, unit, channel, time, value, line, refused)
+        return Readings(codes, channels, unit, channel, time[row], values.value[kept], block.lines[row], refused)
 
     def _refuse(self, block: Block, row: int, cause: str) -> None:
         self._refused.append(

@@ -62,7 +62,7 @@ class _Borrowed(io.TextIOWrapper):
 
     def __init__(self, file: IO[bytes], encoding: str, keep_alive: object = None) -> None:
         super().__init__(file, encoding, errors="replace")
-        self._keep_alive = keep_alive
+        self.file, self._keep_alive = file, keep_alive
 
     def close(self) -> None:
         pass
@@ -71,11 +71,11 @@ class _Borrowed(io.TextIOWrapper):
 class Table:
     """A text file or one sheet. It can be read any number of times, also while a reading is under way."""
 
-    def __init__(self, text: io.TextIOWrapper, sheet: str, known: Known | None) -> None:
+    def __init__(self, text: _Borrowed, sheet: str, known: Known | None) -> None:
         self.sheet = sheet
         self._text = text
         self._first: Block | None = None  # kept when it is the only one, since small files are looked at repeatedly
-        self.size = text.buffer.seek(0, io.SEEK_END)
+        self.size = text.file.seek(0, io.SEEK_END)
         text.seek(0)
         head = _head(text)
         choices = [mark for mark in _SEPARATORS if not sheet and any(mark in line for line in head)] or [","]
@@ -90,7 +90,7 @@ class Table:
     @property
     def position(self) -> int:
         """How many of its `size` bytes have been read."""
-        return self._text.buffer.tell()
+        return self._text.file.tell()
 
     def blocks(self) -> Iterator[Block]:
         """At least one block, which may be empty."""

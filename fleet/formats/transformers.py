@@ -196,6 +196,8 @@ def _read_row(line: int, cells: dict[Column, str], mark: str, result: AssetList)
                 refused.append(Refusal(line, column.header, str(error)))
     if "code" not in fields:
         refused.append(Refusal(line, "code", "The code is missing."))
+    elif key(fields["code"]) in ("total", "totals", "grandtotal", "subtotal", "sum", "average"):
+        refused.append(Refusal(line, "code", "This looks like a row of totals."))
     if refused:
         result.refused += refused
         return
@@ -222,7 +224,7 @@ def _read_cell(column: Column, cell: str, mark: str, fields: dict[str, Any]) -> 
         stages = re.findall("[A-Z]+", cell.upper()) or [cell]
         fields[name] = "AF" if stages[0] == "AA" and len(stages) > 1 else _OLD_COOLING.get(stages[-1], stages[-1])
     elif name == "year_built":
-        if not (year := re.search(r"(?<!\d)(19|20)\d\d(?!\d)", cell)):
+        if not (year := re.search(r"(?<!\d)(19|20)\d\d(?!\d)", re.sub(r"^([12])\W(\d{3})$", r"\1\2", cell))):
             raise ValueError(f"{cell[:40]!r} holds no four-digit year.")
         fields[name] = int(year[0])
     elif name.startswith("external_id"):

@@ -34,7 +34,7 @@ def saved_mapping(kind: str, file: File) -> SavedMapping | None:
 def mapping_save(*, job: Import, file: File) -> None:
     choices = {name: job.choices[name] for name in REMEMBERED if job.choices.get(name)}
     if tables := tables_of(job.kind, file):
-        layout = {"kind": job.kind, "signature": _signature(tables)}
+        layout: dict[str, Any] = {"kind": job.kind, "signature": _signature(tables)}
         if choices:
             SavedMapping.objects.update_or_create(**layout, defaults={"name": job.name, "choices": choices})
         else:

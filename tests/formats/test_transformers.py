@@ -45,9 +45,14 @@ def test_the_cooling_class_tells_the_kind_and_a_type_that_is_no_kind_is_left_out
 
 
 def test_a_bad_row_is_refused_with_its_field_and_costs_no_other():
-    found = read_transformers(b"code,kind,rating\nT1,gas,1\nT2,oil,1000\n,oil,1\nT4,oil,1000 kVA\n")
+    found = read_transformers(b"code,kind,rating\nT1,gas,1\nT2,oil,1000\n,oil,1\nT4,oil,1000 kVA\nTotal,,3\n")
     assert found.rows == [(5, {"code": "T4", "kind": "oil", "rated_mva": 1})]
-    assert [(refusal.row, refusal.field) for refusal in found.refused] == [(2, "kind"), (3, "rating"), (4, "code")]
+    assert [(refusal.row, refusal.field) for refusal in found.refused] == [
+        (2, "kind"),
+        (3, "rating"),
+        (4, "code"),
+        (6, "code"),
+    ]
     assert "could be kVA or MVA" in found.refused[1].cause
 
 

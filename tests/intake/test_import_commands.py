@@ -171,6 +171,30 @@ def test_exported_readings_import_back_equal(run, transformer, api):
     assert stored(transformer) == before
 
 
+def test_exported_reports_import_back_equal(run, transformer, api):
+    text = (
+        'Unit;Date;H2;C2H2;CO;BDV;Comment\nT1;31.01.2024;21,125;<0,5;ND;68;=1+1\nT1;01.03.2024;1,234;;;;"two\nlines"\n'
+    )
+    run("reports", text)
+    fields = ("date", "values", "qualifiers", "comment")
+    before = list(transformer.reports.order_by("date").values(*fields))
+    assert len(before) == 2
+    exported = streamed(api.get("/api/v1/reports/?format=csv"))
+    undo(Import.objects.get())
+    assert "added 2 reports" in run("reports", exported)
+    assert list(transformer.reports.order_by("date").values(*fields)) == before
+
+
+def test_an_exported_asset_list_imports_back_equal(run, api):
+    run("transformers", "code,name,site,Rating (kVA),cooling,SAP id,criticality\nT1,=x,North,1234,AN,77,high\n")
+    (before,) = api.get("/api/v1/transformers/").json()["results"]
+    exported = streamed(api.get("/api/v1/transformers/?format=csv"))
+    undo(Import.objects.get())
+    assert "added 1 transformer" in run("transformers", exported)
+    (after,) = api.get("/api/v1/transformers/").json()["results"]
+    assert after | {"id": None} == before | {"id": None}
+
+
 def test_a_field_file_is_stored_whole(transformer):
     """Its 9,075 rows of nine gases are newest first, with day-first dates."""
     path = field_file("gas-monitors/Transformer_D_Lancaster.csv")

@@ -62,7 +62,8 @@ class ReadingsImporter(Importer):
     def preview(self, files: list[File], options: Options) -> Preview:
         series = SeriesFile(files[0].content, options)
         preview = Preview(series.description, "", [], [])
-        count, chunks, ends = 0, series.chunks(), []
+        count, chunks = 0, series.chunks()
+        ends: list[int] = []
         for chunk in islice(chunks, PREVIEW_CHUNKS):
             preview.refused += chunk.refused
             preview.codes += chunk.codes
