@@ -3,6 +3,7 @@
 The usual file is two years of one transformer: eleven channels every ten minutes. Larger ones hold more transformers.
 """
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -67,9 +68,9 @@ def time_influx(codes: list[str]) -> float | None:
         return seconds
 
 
-def time_import(site: Site, path: Path, values: int) -> tuple[float, float]:
-    """The seconds and the peak memory in MB of the whole command, its start included. Linux only."""
-    start, peak = time.perf_counter(), 0
+def time_import(site: Site, path: Path, values: int) -> tuple[float, float, float]:
+    """The seconds, CPU seconds and peak megabytes of the whole command, its start included. Linux only."""
+    start, cpu, peak = time.perf_counter(), sum(os.times()[2:4]), 0
     with subprocess.Popen([*MANAGE, "import_readings", path], env=site.environment, stdout=subprocess.PIPE) as command:
         while command.poll() is None:
             status = Path(f"/proc/{command.pid}/status").read_text()
@@ -77,7 +78,7 @@ def time_import(site: Site, path: Path, values: int) -> tuple[float, float]:
             time.sleep(0.02)
         seconds = time.perf_counter() - start
         assert f"added {values:,} values".encode() in command.communicate()[0]
-    return seconds, peak / 1000
+    return seconds, sum(os.times()[2:4]) - cpu, peak / 1000
 
 
 def time_readers(path: Path) -> tuple[float, float]:
@@ -95,17 +96,19 @@ def measure(site: Site, folder: Path, count: int) -> str:
     (assets := folder / "assets.csv").write_text("\n".join(["code", *codes]))
     site.command("import_transformers", assets)
     write_csv(path := folder / f"{count}.csv", codes)
-    (seconds, peak), peer, (ours, pandas) = time_import(site, path, values), time_influx(codes), time_readers(path)
+    seconds, cpu, peak = time_import(site, path, values)
+    peer, (ours, pandas) = time_influx(codes), time_readers(path)
     against = f"{values / peer / 1e6:10.2f} {peer / seconds:6.1f}" if peer else f"{'-':>10} {'-':>6}"
     return (
-        f"{values:12,} {path.stat().st_size / 1e6:5.0f} {seconds:8.1f} {peak:8.0f} {values / seconds / 1e6:8.2f} "
+        f"{values:12,} {path.stat().st_size / 1e6:5.0f} {seconds:8.1f} {cpu:6.1f} "
+        f"{peak:8.0f} {values / seconds / 1e6:8.2f} "
         f"{against} {values / ours / 1e6:8.1f} {values / pandas / 1e6:8.1f}"
     )
 
 
 def main() -> None:
     print("Rates are millions of values a second. No worker runs, so the analysis that follows is not timed.")
-    print("      values    MB  seconds  peak MB   import   InfluxDB  ratio   reader   pandas")
+    print("      values    MB  seconds    CPU  peak MB   import   InfluxDB  ratio   reader   pandas")
     site = Site()
     with tempfile.TemporaryDirectory() as folder, EmbeddedDatabase(site.folder).joined():
         for count in UNITS:

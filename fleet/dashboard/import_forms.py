@@ -41,12 +41,12 @@ def _zones() -> list[tuple[str, Any]]:
 
 def _codes() -> list[tuple[str, str]]:
     codes = Transformer.objects.filter(simulated=False).values_list("code", flat=True)
-    return [("", "As the file says"), *((code, code) for code in codes)]
+    return [("", "Not chosen"), *((code, code) for code in codes)]
 
 
 class ChoicesForm(forms.Form):
     kind = forms.ChoiceField(label="The file holds", choices=Kind.choices)
-    transformer = forms.ChoiceField(required=False, choices=_codes, help_text="For rows that name none.")
+    transformer = forms.ChoiceField(required=False, choices=_codes, help_text="Where the file names none.")
     zone = forms.ChoiceField(label="Time zone", required=False, choices=_zones, help_text="For times that carry none.")
     date_order = forms.ChoiceField(
         label="Dates",

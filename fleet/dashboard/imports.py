@@ -83,7 +83,7 @@ def _draft_page(request: HttpRequest, job: Import) -> HttpResponse:
     check = draft_check(job, files)
     if sent and "start" in request.POST and not check.problem:
         if "remember" in request.POST:
-            mapping_save(job=job, file=files[0])
+            mapping_save(job=job)
         imports.imports_start(numbers=[job.id], actor=request.user)
         return redirect(job)
     context = {

@@ -18,7 +18,7 @@ from fleet.formats.roles import role_of
 from fleet.formats.tables import Table, read_tables
 from fleet.formats.transformers import is_asset_heading
 from fleet.intake.importers.registry import IMPORTERS
-from fleet.intake.mappings import saved_mapping, with_saved
+from fleet.intake.mappings import saved_mapping, signature_of, with_saved
 from fleet.intake.models import Import
 from fleet.intake.uploads import File, storable_name, upload_store, uploaded_files
 
@@ -50,9 +50,9 @@ def _draft_create(files: list[File], actor: object, transformer: str) -> Import:
 
 def draft_set_kind(*, job: Import, kind: str, file: File) -> None:
     """Column choices made for one kind mean nothing to another, so they start again from those remembered."""
-    job.kind = kind
-    job.choices = with_saved({"transformer": job.choices.get("transformer", "")}, saved_mapping(kind, file))
-    job.save(update_fields=["kind", "choices"])
+    job.kind, job.signature = kind, signature_of(kind, file)
+    job.choices = with_saved({"transformer": job.choices.get("transformer", "")}, saved_mapping(kind, job.signature))
+    job.save(update_fields=["kind", "signature", "choices"])
 
 
 def drafts_waiting() -> list[Import]:

@@ -3,6 +3,8 @@
 import hashlib
 from typing import Any
 
+from django.db import transaction
+
 from fleet.formats.records import FormatError
 from fleet.formats.tables import Table, read_tables
 from fleet.intake.importers.registry import IMPORTERS
@@ -21,29 +23,33 @@ def tables_of(kind: str, file: File) -> list[Table]:
         return []
 
 
-def _signature(tables: list[Table]) -> str:
-    headings = sorted({heading.casefold() for table in tables for heading in table.header if heading})
-    return hashlib.sha256("\0".join(headings).encode()).hexdigest()
+def signature_of(kind: str, file: File) -> str:
+    """The same for files with the same headings; "" for one that has none."""
+    headings = sorted({heading.casefold() for table in tables_of(kind, file) for heading in table.header if heading})
+    return hashlib.sha256("\0".join(headings).encode()).hexdigest() if headings else ""
 
 
-def saved_mapping(kind: str, file: File) -> SavedMapping | None:
-    saved = SavedMapping.objects.filter(kind=kind)
-    return saved.filter(signature=_signature(tables_of(kind, file))).first() if saved.exists() else None
+def saved_mapping(kind: str, signature: str) -> SavedMapping | None:
+    return SavedMapping.objects.filter(kind=kind, signature=signature).first()
 
 
-def mapping_save(*, job: Import, file: File) -> None:
+@transaction.atomic
+def mapping_save(*, job: Import) -> None:
+    """Remember a draft's choices, and pass them on to the drafts like it that are still waiting."""
+    layout: dict[str, Any] = {"kind": job.kind, "signature": job.signature}
     choices = {name: job.choices[name] for name in REMEMBERED if job.choices.get(name)}
-    if tables := tables_of(job.kind, file):
-        layout: dict[str, Any] = {"kind": job.kind, "signature": _signature(tables)}
-        if choices:
-            SavedMapping.objects.update_or_create(**layout, defaults={"name": job.name, "choices": choices})
-        else:
-            SavedMapping.objects.filter(**layout).delete()
+    if not (choices and job.signature):
+        SavedMapping.objects.filter(**layout).delete()
+        return
+    saved, _ = SavedMapping.objects.update_or_create(**layout, defaults={"name": job.name, "choices": choices})
+    for draft in Import.objects.filter(**layout, state=Import.State.DRAFT):
+        draft.choices, draft.error = with_saved(draft.choices, saved), ""
+        draft.save(update_fields=["choices", "error"])
 
 
 def with_saved(choices: dict[str, Any], saved: SavedMapping | None) -> dict[str, Any]:
     """What the user says now comes before what was saved."""
     if saved is None:
         return choices
-    mapping = saved.choices.get("mapping", {}) | choices.get("mapping", {})
-    return saved.choices | {name: value for name, value in choices.items() if value} | {"mapping": mapping}
+    columns = {name: saved.choices.get(name, {}) | choices.get(name, {}) for name in ("mapping", "tags")}
+    return saved.choices | {name: value for name, value in choices.items() if value} | columns

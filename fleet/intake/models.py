@@ -38,6 +38,7 @@ class Import(models.Model):
     actor = models.CharField(max_length=200)
     created = models.DateTimeField(auto_now_add=True)
     choices = models.JSONField(default=dict, help_text="The user's part of the reader's options.")
+    signature = models.CharField(max_length=64, blank=True, help_text="Of an uploaded table's headings.")
     progress = models.FloatField(default=0)
     attempts = models.PositiveSmallIntegerField(default=0)
     error = models.TextField(blank=True)

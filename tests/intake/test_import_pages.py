@@ -87,6 +87,15 @@ def test_remembered_choices_serve_the_next_upload_and_the_command_until_forgotte
     assert "could be day first" in upload(client, T1_may=AMBIGUOUS).text
 
 
+def test_correcting_one_of_several_like_files_corrects_the_rest(client, transformer):
+    upload(client, T1_a=AMBIGUOUS, T1_b="Stamp,Probe 7\n01/03/2024 10:00,140\n")
+    second, first = Import.objects.all()
+    confirm(client, first, date_order="dmy", remember="on", **column("Probe 7", "top_oil_temp", "°F"))
+    client.post("/imports/start/", {"draft": second.id})
+    imports.imports_drain()
+    assert newest(transformer) == {"top_oil_temp": 60}
+
+
 def test_a_tag_can_be_given_its_transformer_and_channel(client, transformer):
     upload(client, historian="time,tag,value\n2024-01-01,AI42,61\n")
     confirm(client, Import.objects.get(), **column("AI42", "top_oil_temp", place="tags", code="T1"))

@@ -15,7 +15,7 @@ from fleet.intake.drafts import group_name
 from fleet.intake.importers.base import Outcome, counted
 from fleet.intake.importers.registry import IMPORTERS
 from fleet.intake.imports import import_now, outcome_of
-from fleet.intake.mappings import saved_mapping, with_saved
+from fleet.intake.mappings import saved_mapping, signature_of, with_saved
 from fleet.intake.uploads import File
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
@@ -82,7 +82,7 @@ class ImportCommand(BaseCommand):
 
     def _import(self, files: list[File], choices: dict[str, Any]) -> None:
         name = group_name([Path(file.name).name for file in files])
-        saved = saved_mapping(self.kind, files[0])
+        saved = saved_mapping(self.kind, signature_of(self.kind, files[0]))
         job = import_now(
             kind=self.kind, name=name, files=files, choices=with_saved(choices, saved), progress=self._progress
         )
