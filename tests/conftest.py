@@ -11,7 +11,7 @@ from hypothesis import settings
 
 FOLDER = Path(tempfile.mkdtemp(prefix="coilwatch-test-"))
 for name in [name for name in os.environ if name.startswith(("COILWATCH_", "EMAIL_", "DATABASE_URL"))]:
-    if name != "COILWATCH_FIELD_DATA":
+    if name not in ("COILWATCH_FIELD_DATA", "COILWATCH_TEST_KILLS"):
         del os.environ[name]
 os.environ |= {"COILWATCH_DATA_DIR": str(FOLDER), "DJANGO_SETTINGS_MODULE": "fleet.config.settings"}
 os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -11,11 +11,15 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from email import message_from_bytes, policy
 from pathlib import Path
 
+import psutil
+import psycopg
 import pytest
+
+from fleet.config.embedded import EmbeddedDatabase
 
 MANAGE = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
 
@@ -32,6 +36,12 @@ def eventually(check, timeout=90):
         assert time.monotonic() < deadline, "the expected state was never reached"
         time.sleep(0.2)
     return result
+
+
+def _arguments(process):
+    with suppress(psutil.Error):
+        return process.cmdline()
+    return []
 
 
 class Mailbox:
@@ -58,6 +68,7 @@ class Mailbox:
 class Site:
     def __init__(self, *arguments, **environment):
         self.folder = Path(tempfile.mkdtemp(prefix="coilwatch-site-"))
+        self.database = EmbeddedDatabase(self.folder)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = self.folder / "up.log"
@@ -90,9 +101,50 @@ class Site:
         self.process.terminate()
         return self.process.wait(60)
 
-    def is_healthy(self):
+    @contextmanager
+    def running(self, *arguments):
+        """One more process of the site, as a service manager would start it."""
+        with subprocess.Popen([*MANAGE, *map(str, arguments)], env=self.environment) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
+    @contextmanager
+    def web_only(self):
+        """The site without workers, so that nothing stored changes."""
+        with self.running("web", "--port", self.port):
+            eventually(self.health)
+            yield
+
+    def children(self):
+        """The web process and the workers that `up` has started."""
+        return [child for child in psutil.Process(self.process.pid).children() if "--supervised" in _arguments(child)]
+
+    def postmaster(self):
+        return psutil.Process(int((self.database.cluster / "postmaster.pid").read_text().split()[0]))
+
+    def sql(self, query, *parameters):
+        with psycopg.connect(self.environment.get("DATABASE_URL", self.database.url), autocommit=True) as connection:
+            cursor = connection.execute(query, parameters or None)
+            return cursor.fetchall() if cursor.description else None
+
+    def wait_for_analysis(self, timeout=300):
+        eventually(
+            lambda: self.sql("SELECT (SELECT count(*) FROM changes_due) = (SELECT count(*) FROM analysis_failure)")[0][
+                0
+            ],
+            timeout,
+        )
+        assert self.sql("SELECT topic, error FROM analysis_failure") == []
+
+    def health(self):
+        """The status of /healthz, or None if nothing answers."""
         with suppress(OSError):
-            return self.request("/healthz", token="")[0] == 200
+            return self.request("/healthz", token="")[0]
+
+    def is_healthy(self):
+        return self.health() == 200
 
     def command(self, *arguments):
         done = subprocess.run([*MANAGE, *map(str, arguments)], env=self.environment, capture_output=True, text=True)
@@ -120,7 +172,9 @@ class Site:
 
     def sign_in(self, browser, **options):
         """A signed-in page. Its `problems` list gathers console errors and requests to other hosts."""
-        page = browser.new_context(base_url=self.url, **{"viewport": {"width": 1440, "height": 900}, **options}).new_page()
+        page = browser.new_context(
+            base_url=self.url, **{"viewport": {"width": 1440, "height": 900}, **options}
+        ).new_page()
         page.set_default_timeout(60_000)
         page.problems = []
         page.on("pageerror", lambda error: page.problems.append(str(error)))
@@ -167,3 +221,12 @@ def browser():
             pytest.skip("browser tests need Chromium on the PATH")
         yield browser
         browser.close()
+
+
+def serious_findings(page):
+    """What axe-core finds seriously wrong with the page's accessibility."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    violations = Axe().run(page).response["violations"]
+    serious = [one for one in violations if one["impact"] in ("serious", "critical")]
+    return [(page.url, one["id"], node["html"]) for one in serious for node in one["nodes"]]

@@ -32,7 +32,9 @@ class Memory:
 
 def recall(units: Collection[int]) -> dict[int, Memory]:
     """Leaves out units that have none, or one that this release cannot read; they start again from their readings."""
-    rows = fetch("SELECT transformer_id, state FROM analysis_progress WHERE transformer_id = ANY(%b::int[])", list(units))
+    rows = fetch(
+        "SELECT transformer_id, state FROM analysis_progress WHERE transformer_id = ANY(%b::int[])", list(units)
+    )
     return {unit: memory for unit, saved in rows if (memory := _decode(saved))}
 
 

@@ -62,6 +62,7 @@ def analyse(batch: Sequence[Work]) -> None:
     _store_estimates(estimates)
     mark_due("series", unfinished)
     mark_due("ranking", to_rank)
+    mark_due("health", to_rank)
 
 
 def _since(work: Work) -> int:
@@ -100,7 +101,9 @@ def _sisters(transformer: Transformer) -> list[Profile]:
         transformer__simulated=transformer.simulated,
         learning=False,
     )
-    profiles = alike.exclude(transformer=transformer).order_by("transformer_id").values_list("status__profile", flat=True)
+    profiles = (
+        alike.exclude(transformer=transformer).order_by("transformer_id").values_list("status__profile", flat=True)
+    )
     return [msgspec.convert(profile, Profile) for profile in profiles[:MOST_SISTERS] if profile]
 
 

@@ -75,7 +75,9 @@ class Export(APIView):
         if request.accepted_renderer.format == "csv":
             marks = [f"{channel}_quality" for channel in units if query["values"] == "best"]
             header = csv_lines([["time", "transformer", *units, *marks]]).replace(b"\r", b"")
-            return stream(chain([header], (_csv(part, transformer.code) for part in parts)), CSV_TYPE, f"{transformer}.csv")
+            return stream(
+                chain([header], (_csv(part, transformer.code) for part in parts)), CSV_TYPE, f"{transformer}.csv"
+            )
 
         rows: list[dict[str, Any]] = []
         for part in parts:

@@ -1,10 +1,23 @@
 """For load balancers and monitoring systems."""
 
+from collections.abc import Iterator
+from datetime import datetime
+
 from django.contrib.auth.decorators import login_not_required
 from django.db import Error
-from django.http import HttpRequest, JsonResponse
+from django.db.models import Count, Min
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils import timezone
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from rest_framework.request import Request
+from rest_framework.views import APIView
 
-from fleet.changes.workers import stopped_workers
+from fleet.alerts.models import SEVERITIES, Alert, Delivery
+from fleet.analysis.models import Failure
+from fleet.changes.models import Due
+from fleet.changes.workers import QUEUES, stopped_workers
 
 
 @login_not_required
@@ -14,3 +27,46 @@ def healthz(request: HttpRequest) -> JsonResponse:
     except Error:
         return JsonResponse({"database": False}, status=503)
     return JsonResponse({"database": True, "stopped_workers": stopped}, status=503 if stopped else 200)
+
+
+class SiteGauges(Collector):
+    """All come from the database, so every web process gives the same."""
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        failing = Failure.objects.values("transformer_id").distinct()
+        due = Due.objects.exclude(transformer_id__in=failing).aggregate(oldest=Min("created"), count=Count("id"))
+        unsent = Delivery.objects.exclude(due=None).aggregate(oldest=Min("created"), count=Count("id"))
+        for name, meaning, value in [
+            ("analysis_lag_seconds", "How long the oldest data have waited for analysis.", _age(due["oldest"])),
+            ("analysis_due", "Changes waiting for analysis.", due["count"]),
+            ("analysis_failing", "Transformers whose analysis fails.", failing.count()),
+            ("outbox_age_seconds", "How long the oldest unsent email has waited.", _age(unsent["oldest"])),
+            ("outbox_unsent", "Notifications waiting to be sent.", unsent["count"]),
+        ]:
+            yield GaugeMetricFamily(f"coilwatch_{name}", meaning, value)
+
+        alerts = GaugeMetricFamily("coilwatch_alerts_unacknowledged", "Alerts awaiting a person.", labels=["severity"])
+        for severity in SEVERITIES:
+            alerts.add_metric([severity], Alert.objects.waiting().filter(severity=severity).count())
+        yield alerts
+        workers, stopped = (
+            GaugeMetricFamily("coilwatch_worker_up", "1 if it is alive.", labels=["queue"]),
+            stopped_workers(),
+        )
+        for queue in QUEUES:
+            workers.add_metric([queue], queue not in stopped)
+        yield workers
+
+
+def _age(moment: datetime | None) -> float:
+    return (timezone.now() - moment).total_seconds() if moment else 0
+
+
+class Metrics(APIView):
+    schema = None
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple:
+        return super().perform_content_negotiation(request, force=True)  # Prometheus does not ask for JSON
+
+    def get(self, request: Request) -> HttpResponse:
+        return HttpResponse(generate_latest(SiteGauges()), content_type=CONTENT_TYPE_LATEST)

@@ -18,8 +18,8 @@ from diagnostics.series import to_datetime
 from fleet.api.lists import ExportedList
 from fleet.formats.dates import ORDERS
 from fleet.formats.jsonreadings import read_json
-from fleet.formats.records import FormatError
 from fleet.formats.options import parse_mapping
+from fleet.formats.records import FormatError
 from fleet.intake.options import site_options
 from fleet.intake.readings import Receipt, readings_accept
 from fleet.intake.series import series_accept

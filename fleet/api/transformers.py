@@ -99,9 +99,15 @@ class Transformers(ExportedList):
                 transformers_create(transformers=added, actor=request.user)
         except IntegrityError:
             raise Conflict from None
-        results = TransformerSerializer(self.get_queryset().filter(id__in=[t.id for t in added]).order_by("id"), many=True).data
+        results = TransformerSerializer(
+            self.get_queryset().filter(id__in=[t.id for t in added]).order_by("id"), many=True
+        ).data
         refused = [
-            {"row": row, "field": field, "cause": " ".join(map(str, causes)) if isinstance(causes, list) else str(causes)}
+            {
+                "row": row,
+                "field": field,
+                "cause": " ".join(map(str, causes)) if isinstance(causes, list) else str(causes),
+            }
             for row, fields in sorted(errors.items())
             for field, causes in fields.items()
         ]
@@ -159,7 +165,9 @@ class Sensors(generics.ListCreateAPIView):
 
     def perform_create(self, serializer: Any) -> None:
         transformer, values = transformer_or_404(self.kwargs["code"]), serializer.validated_data
-        sensor = transformer.sensors.filter(channel=values["channel"].lower()).first() or Sensor(transformer=transformer)
+        sensor = transformer.sensors.filter(channel=values["channel"].lower()).first() or Sensor(
+            transformer=transformer
+        )
         for name, value in values.items():
             setattr(sensor, name, value)
         sensor_save(sensor=sensor, actor=self.request.user)

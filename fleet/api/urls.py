@@ -8,6 +8,7 @@ MODULES = [
     "readings",
     "export",
     "findings",
+    "changes",
     "alerts",
     "reports",
     "rankings",

@@ -22,6 +22,7 @@ def transformers_create(*, transformers: Sequence[Transformer], actor: object) -
     Transformer.objects.bulk_create(transformers, batch_size=1000)
     audit(actor, "added transformers", ", ".join(transformer.code for transformer in transformers))
     record_changes("transformer", [(transformer.id, transformer.id) for transformer in transformers])
+    _reassess([transformer.id for transformer in transformers])
 
 
 @transaction.atomic
@@ -37,8 +38,12 @@ def transformer_update(*, transformer: Transformer, actor: object) -> None:
     record_changes("transformer", [(transformer.id, transformer.id)])
     if transformer.as_unit() != stored.as_unit():
         mark_due("series", {transformer.id: DAWN})
-    mark_due("ranking", [transformer.id])
-    mark_due("health", [transformer.id])
+    _reassess([transformer.id])
+
+
+def _reassess(units: list[int]) -> None:
+    mark_due("ranking", units)
+    mark_due("health", units)
 
 
 @transaction.atomic

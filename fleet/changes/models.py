@@ -14,15 +14,10 @@ class Due(models.Model):
         indexes = [models.Index(fields=["transformer_id"])]
 
 
-class TransactionId(models.Func):
-    template = "pg_current_xact_id()::text::bigint"
-    output_field = models.BigIntegerField()
-
-
 class Change(models.Model):
     """An entry of the change feed."""
 
-    transaction = models.BigIntegerField(db_default=TransactionId())
+    transaction = models.BigIntegerField(help_text="PostgreSQL's id of the writing transaction, plus the era's start.")
     entity = models.CharField(max_length=20)
     entity_id = models.BigIntegerField()
     transformer_id = models.IntegerField(null=True)
@@ -30,6 +25,12 @@ class Change(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["transaction", "id"])]
+
+
+class Era(models.Model):
+    """A restored database counts its transactions afresh. Each era starts above the last, so cursors stay valid."""
+
+    start = models.BigIntegerField()
 
 
 class Heartbeat(models.Model):

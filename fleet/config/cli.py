@@ -45,9 +45,12 @@ def migrate() -> None:
     """Bring the schema up to date, one process at a time."""
     from django.db.migrations.executor import MigrationExecutor
 
+    from fleet.changes.feed import begin_era_if_moved
+
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0)
+        begin_era_if_moved()
         cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

@@ -13,7 +13,13 @@ env = environ.Env()
 
 # The address people reach the site at. Links in email start with it.
 SITE_URL = env.str("COILWATCH_URL", "http://127.0.0.1:8000").rstrip("/")
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", urlsplit(SITE_URL).hostname, *env.list("COILWATCH_HOSTS", default=[])]
+ALLOWED_HOSTS = [
+    "localhost",
+    "127.0.0.1",
+    "[::1]",
+    urlsplit(SITE_URL).hostname,
+    *env.list("COILWATCH_HOSTS", default=[]),
+]
 TIME_ZONE = env.str("COILWATCH_TIME_ZONE", "UTC")
 USE_I18N = False
 DEMO = env.bool("COILWATCH_DEMO", False)  # set by `up --demo` for its children

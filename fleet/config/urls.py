@@ -1,9 +1,10 @@
 from django.urls import include, path
 
-from fleet.api.monitoring import healthz
+from fleet.api.monitoring import Metrics, healthz
 
 urlpatterns = [
     path("healthz", healthz),
+    path("metrics", Metrics.as_view()),
     path("api/v1/", include("fleet.api.urls")),
     path("", include("fleet.dashboard.urls")),
 ]

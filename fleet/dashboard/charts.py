@@ -1,7 +1,7 @@
 """Charts of readings: for a period that the reader chooses, or around a finding."""
 
 from django import forms
-from django.db.models import Q
+from django.db.models import Min, Q
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
@@ -39,16 +39,20 @@ def traces(request: HttpRequest, code: str) -> HttpResponse:
         start, stop = sorted(_from_wall_clock(asked[end]) for end in ("start", "stop"))
     else:
         # A unit that fell silent within the span is drawn up to now, so that its silence shows.
-        span, now = asked["span"] or _usual_span(rows), to_micros(timezone.now())
+        span, now = asked["span"] or _usual_span(transformer, rows), to_micros(timezone.now())
         stop = max(now, stored[1] + 1) if now - stored[1] < min(span, 7 * DAY) else stored[1] + 1
         start = max(stop - span, min(stored[0], stop - 10 * MINUTE))
     figure = traces_figure(transformer, rows, start, stop, _findings(transformer, start, stop))
     return HttpResponse(figure.to_json(), content_type="application/json")
 
 
-def _usual_span(rows: list[Row]) -> int:
-    """Gases move over months, heat over days."""
-    return 365 * DAY if rows and rows[0].unit == FAULT_GASES.unit else 7 * DAY
+def _usual_span(transformer: Transformer, rows: list[Row]) -> int:
+    """Gases move over months and heat over days, but trouble that began an hour ago must not be a sliver."""
+    trouble = transformer.findings.filter(cleared=None, source__in=["series", "limits"]).exclude(severity="info")
+    began = trouble.aggregate(first=Min("started"))["first"]
+    age = to_micros(timezone.now()) - to_micros(began) if began else DOOM
+    usual = 365 * DAY if rows and rows[0].unit == FAULT_GASES.unit else 7 * DAY
+    return min(span for span in SPANS.values() if span >= min(usual, 2 * age))
 
 
 def _from_wall_clock(milliseconds: float) -> int:
@@ -80,7 +84,11 @@ def finding_panel(request: HttpRequest, key: int) -> HttpResponse:
 
 def _rows_behind(finding: Finding, rows: list[Row]) -> list[Row]:
     gas = finding.kind == "gas"
-    usual = [row.title for row in rows if row.main and row.unit == "ppm"] if gas else [TEMPERATURE.title, LOAD.title, CURRENT.title]
+    usual = (
+        [row.title for row in rows if row.main and row.unit == "ppm"]
+        if gas
+        else [TEMPERATURE.title, LOAD.title, CURRENT.title]
+    )
     return [row for row in rows if row.title in usual or finding.channel in row.labels] or rows[:1]
 
 

@@ -24,9 +24,7 @@ STALE = HOUR
 
 
 class Filters(forms.Form):
-    q = forms.CharField(
-        required=False, widget=forms.SearchInput({"placeholder": "Code, name or substation", "aria-label": "Search"})
-    )
+    q = forms.CharField(required=False, widget=forms.SearchInput({"placeholder": "Search", "aria-label": "Search"}))
     level = forms.ChoiceField(required=False, choices=LEVELS, widget=forms.HiddenInput)
     substation = forms.ModelChoiceField(
         Substation.objects.all(),

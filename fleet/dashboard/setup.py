@@ -55,7 +55,9 @@ def sensor(request: HttpRequest, code: str, channel: str | None = None) -> HttpR
 @requires("edit")
 def substations(request: HttpRequest) -> HttpResponse:
     counted = Substation.objects.annotate(units=Count("transformers")).order_by("name")
-    return render(request, "setup/substations.html", {"page": Paginator(counted, 100).get_page(request.GET.get("page"))})
+    return render(
+        request, "setup/substations.html", {"page": Paginator(counted, 100).get_page(request.GET.get("page"))}
+    )
 
 
 @requires("edit")

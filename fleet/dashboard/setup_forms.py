@@ -103,4 +103,7 @@ class TokenForm(forms.ModelForm):
         model = Token
         fields = ["name", "role", "expires"]
         widgets = {"expires": _time_input()}
-        help_texts = {"role": "A gateway needs only ingest; an asset system only viewer.", "expires": "Never, if empty."}
+        help_texts = {
+            "role": "A gateway needs only ingest; an asset system only viewer.",
+            "expires": "Never, if empty.",
+        }

@@ -42,9 +42,7 @@ STANDINGS = {
     "analysing": Standing(
         "unknown", "Analysing", "Its readings are being analysed.", "Limits have been checked already."
     ),
-    "old": Standing(
-        "unknown", "Old data", "No alert was open when its readings ended.", "Nothing says how it is now."
-    ),
+    "old": Standing("unknown", "Old data", "No alert was open when its readings ended.", "Nothing says how it is now."),
     "learning": Standing(
         "unknown",
         "Learning",

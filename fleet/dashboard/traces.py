@@ -36,7 +36,9 @@ class _Place:
         return {"yaxis": f"y{self.number}", "legend": f"legend{self.number}"}
 
 
-def traces_figure(transformer: Transformer, rows: Sequence[Row], start: int, stop: int, findings: Iterable[Finding]) -> go.Figure:
+def traces_figure(
+    transformer: Transformer, rows: Sequence[Row], start: int, stop: int, findings: Iterable[Finding]
+) -> go.Figure:
     width = max(1, (stop - start) // BUCKETS)
     channels = [channel for row in rows for channel in row.labels]
     found = read_traces(transformer.id, start, stop, channels)
@@ -57,7 +59,9 @@ def traces_figure(transformer: Transformer, rows: Sequence[Row], start: int, sto
         layout["shapes"] += _shaded(row, place, spans, start, stop, first=index == 0)
         layout["shapes"] += _limit_lines(row, place, limits, traces)
     if not found:
-        layout["annotations"] = [{"text": "No readings in this period", "showarrow": False, "xref": "paper", "yref": "paper"}]
+        layout["annotations"] = [
+            {"text": "No readings in this period", "showarrow": False, "xref": "paper", "yref": "paper"}
+        ]
     layout["xaxis"] = {
         "type": "date",
         "range": wall_clock(np.array([start, stop])).tolist(),
@@ -112,7 +116,16 @@ def _lines(row: Row, place: _Place, traces: Mapping[str, Trace]) -> list[dict[st
             if f"{channel}:low" in traces:
                 outline = _outline(traces[f"{channel}:low"], traces[f"{channel}:high"])
                 band = {"fill": "toself", "opacity": 0.2, "mode": "lines", "showlegend": False}
-                add(outline, "90 % band", ESTIMATE, line={"width": 0}, fillcolor=ESTIMATE, hoverinfo="skip", hovertemplate=None, **band)
+                add(
+                    outline,
+                    "90 % band",
+                    ESTIMATE,
+                    line={"width": 0},
+                    fillcolor=ESTIMATE,
+                    hoverinfo="skip",
+                    hovertemplate=None,
+                    **band,
+                )
             add(recovered, f"{label}, recovered (estimate)", ESTIMATE, line={"width": 2, "dash": "4px,2px"})
     return lines
 
@@ -131,11 +144,16 @@ def _outline(low: Trace, high: Trace) -> Trace:
     return Trace(times.astype(np.int64), values)
 
 
-def _shaded(row: Row, place: _Place, findings: list[Finding], start: int, stop: int, *, first: bool) -> list[dict[str, Any]]:
+def _shaded(
+    row: Row, place: _Place, findings: list[Finding], start: int, stop: int, *, first: bool
+) -> list[dict[str, Any]]:
     shapes = []
     for finding in findings[:MOST_SPANS]:
         if finding.channel in row.labels or (first and not finding.channel):
-            ends = max(start, to_micros(finding.started)), min(stop, to_micros(finding.cleared) if finding.cleared else stop)
+            ends = (
+                max(start, to_micros(finding.started)),
+                min(stop, to_micros(finding.cleared) if finding.cleared else stop),
+            )
             x0, x1 = wall_clock(np.array(ends)).tolist()
             colour = {"critical": CRITICAL, "warning": WARNING}.get(finding.severity, MUTED)
             label = finding.title if finding.severity != "info" and ends[1] - ends[0] > (stop - start) / 7 else ""
@@ -156,12 +174,16 @@ def _shaded(row: Row, place: _Place, findings: list[Finding], start: int, stop: 
     return shapes
 
 
-def _limit_lines(row: Row, place: _Place, limits: Mapping[str, Any], traces: Mapping[str, Trace]) -> list[dict[str, Any]]:
+def _limit_lines(
+    row: Row, place: _Place, limits: Mapping[str, Any], traces: Mapping[str, Trace]
+) -> list[dict[str, Any]]:
     near = {
         (level, name, colour)
         for channel in row.labels.keys() & limits.keys() & traces.keys()
         for level, name, colour in zip(limits[channel], ("warning", "critical"), (WARNING, CRITICAL), strict=True)
-        if level is not None and not row.stepped and level - np.nanmax(traces[channel].values) < min(LIMIT_REACH, 0.2 * abs(level))
+        if level is not None
+        and not row.stepped
+        and level - np.nanmax(traces[channel].values) < min(LIMIT_REACH, 0.2 * abs(level))
     }
     return [
         {
@@ -173,7 +195,12 @@ def _limit_lines(row: Row, place: _Place, limits: Mapping[str, Any], traces: Map
             "y0": level,
             "y1": level,
             "line": {"color": colour, "width": 1, "dash": "dash"},
-            "label": {"text": f"{name} {level:g} {plain(row.unit)}", "textposition": "start", "yanchor": "top", "font": {"size": 11}},
+            "label": {
+                "text": f"{name} {level:g} {plain(row.unit)}",
+                "textposition": "start",
+                "yanchor": "top",
+                "font": {"size": 11},
+            },
         }
         for level, name, colour in sorted(near)
     ]

@@ -10,7 +10,7 @@ from django.urls import path
 from django.utils import timezone
 
 from diagnostics.channels import CHANNELS
-from diagnostics.series import to_micros
+from diagnostics.series import DOOM, MINUTE, to_micros
 from diagnostics.status import Status
 from fleet.analysis.models import Progress
 from fleet.assets.models import Transformer
@@ -18,7 +18,8 @@ from fleet.assets.selectors import transformer_or_404
 from fleet.dashboard.charts import SPANS
 from fleet.dashboard.overview import STALE
 from fleet.dashboard.standing import STANDINGS, concerns, with_standing
-from fleet.telemetry.reading import latest_values
+from fleet.telemetry.reading import Value, latest_values, read_traces
+from fleet.telemetry.store import ESTIMATED
 
 HEADLINES = {
     "Transformer": "The transformer needs attention",
@@ -75,10 +76,20 @@ def _verdict(transformer: Transformer) -> dict[str, Any]:
         "alerts": alerts,
         "headline": HEADLINES[concerns(alerts[0])] if alerts else "",
         "only_sensors": all(alert.kind == "sensor" for alert in alerts),
-        "values": [(sensors[name], values[name], name in faulty) for name in CHANNELS if name in values and name in sensors],
+        "values": [
+            (sensors[name], values[name], name in faulty, name in faulty and _estimate(transformer, name, values[name]))
+            for name in CHANNELS
+            if name in values and name in sensors
+        ],
         "newest": max((value.time for value in values.values()), default=None),
         "stale_before": to_micros(timezone.now()) - STALE,
     }
+
+
+def _estimate(transformer: Transformer, channel: str, reading: Value) -> list[float]:
+    """The recovered value for about the time of the reading, or nothing."""
+    found = read_traces(transformer.id, reading.time - 10 * MINUTE, DOOM, [f"{channel}:recovered"], ESTIMATED)
+    return [float(trace.values[-1]) for trace in found.values()]
 
 
 def verdict_panel(request: HttpRequest, code: str) -> HttpResponse:
@@ -101,7 +112,10 @@ def history(request: HttpRequest, code: str) -> HttpResponse:
     transformer = transformer_or_404(code)
     findings = transformer.findings.filter(withdrawn=False).order_by("-cleared", "-raised")
     in_panel = "HX-Request" in request.headers
-    context = {"transformer": transformer, "page": Paginator(findings, 8 if in_panel else 100).get_page(request.GET.get("page"))}
+    context = {
+        "transformer": transformer,
+        "page": Paginator(findings, 8 if in_panel else 100).get_page(request.GET.get("page")),
+    }
     return render(request, "transformer/history_panel.html" if in_panel else "transformer/history.html", context)
 
 

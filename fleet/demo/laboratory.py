@@ -23,7 +23,7 @@ def reports(unit: DemoUnit, began: int) -> list[dict[str, object]]:
             "water": 5 + 0.12 * age,
             "breakdown_voltage": 74 - 0.2 * age,
             "acidity": 0.01 + 0.002 * age,
-            "furan_2fal": 0.05 + 0.0007 * age**2,
+            "furan_2fal": 0.05 + 0.0003 * age**2,
             "tan_delta_hv": 0.25 + 0.003 * age,
             "absorption_ratio": 1.65,
             "resistance_unbalance": 0.5,

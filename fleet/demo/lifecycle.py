@@ -27,7 +27,9 @@ def demo_prepare() -> None:
         units = [unit for unit in FLEET if unit.code not in taken]  # a real unit is never fed simulated data
         transformers_create(transformers=[_transformer(unit) for unit in units], actor=ACTOR)
         sampled = [unit for unit in units if unit.design.unit.kind == "oil"]
-        reports_accept(from_json([row for unit in sampled for row in laboratory.reports(unit, demo.began)]), actor=ACTOR)
+        reports_accept(
+            from_json([row for unit in sampled for row in laboratory.reports(unit, demo.began)]), actor=ACTOR
+        )
     feed(demo.began, now)
 
 

@@ -23,7 +23,7 @@ class Story:
 
 
 STORIES = {
-    3: Story(thermal=(Fault("cooling", onset=-9 * HOUR, size=32, ramp=HOUR),)),
+    3: Story(thermal=(Fault("cooling", onset=-30 * HOUR, size=30, ramp=HOUR),)),
     7: Story(gassing=(GassingFault("D2", start=30 * SECOND, ppm_per_day=20, step_ppm=90),)),
     10: Story(sensor=(SensorFault("dropout", "winding_temp_b", 20 * SECOND, 10 * HOUR),)),
     12: Story(recordings=((-41 * DAY, "inrush"), (-17 * DAY, "AB"), (45 * SECOND, "BG"))),
@@ -54,7 +54,8 @@ def _unit(number: int) -> DemoUnit:
     design = replace(
         design,
         channels=(*temperatures, "ambient_temp", "load"),
-        profile="industrial" if dry or story.thermal else "daily",
+        profile="industrial" if dry else "daily",
+        peak_load=0.95 if story.thermal else design.peak_load,
         outages_per_year=0,
         resolution=0.1,
     )

@@ -1,10 +1,10 @@
 from django.db import models
 
 from diagnostics import findings
-from diagnostics.channels import describe
 from diagnostics.series import to_micros
 from fleet.assets.models import Transformer
 from fleet.findings import models_health  # noqa: F401  (registers its models)
+from fleet.findings.titles import title_of
 
 
 class Severity(models.TextChoices):
@@ -45,9 +45,7 @@ class Finding(models.Model):
 
     @property
     def title(self) -> str:
-        name = self.type.replace("_", " ")
-        name = f"Sensor {name}" if self.kind == "sensor" else name[:1].upper() + name[1:]
-        return f"{name}, {describe(self.channel).label}" if self.channel else name
+        return title_of(self.type, self.channel)
 
     def as_result(self) -> findings.Finding:
         values = {name: getattr(self, name) for name in findings.Finding.__dataclass_fields__}

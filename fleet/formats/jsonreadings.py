@@ -59,7 +59,9 @@ def read_json(body: bytes, zone: tzinfo) -> Readings:
     good = np.isfinite(value)
     refused += [Refusal(int(row[at]), names[channel[at]][:80], "Not a finite number.") for at in np.flatnonzero(~good)]
     unit, time = units.repeat(counts).astype(np.int32), times.repeat(counts)
-    return Readings(list(codes), names, unit[good], np.array(channel, np.int32)[good], time[good], value[good], row[good], refused)
+    return Readings(
+        list(codes), names, unit[good], np.array(channel, np.int32)[good], time[good], value[good], row[good], refused
+    )
 
 
 def _rows(body: bytes) -> list[Any]:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from diagnostics.channels import CHANNELS, describe
 from diagnostics.series import MINUTE, Mask, to_micros
-from fleet.alerts.limits import check_limits
+from fleet.alerts.limits import check_limits, limits_undo
 from fleet.assets.models import Sensor, valid_channel
 from fleet.assets.selectors import transformer_ids
 from fleet.changes.due import mark_due
@@ -77,6 +77,7 @@ def readings_undo(source: int) -> int:
     for unit in undoing.units_of(source):
         with transaction.atomic():
             removed, since = undoing.unwrite(unit, source)
+            limits_undo(unit)
             mark_due("series", {unit: since})
             announce("readings", [unit])
         total += removed

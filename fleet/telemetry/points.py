@@ -18,7 +18,9 @@ _OPAQUE = np.dtype((np.void, POINT.itemsize))  # numpy moves whole records sever
 
 def make(unit: ArrayLike, channel: ArrayLike, time: NDArray[np.int64], value: ArrayLike, source: ArrayLike) -> Points:
     points = np.empty(len(time), POINT)
-    for name, column in zip(("unit", "channel", "time", "value", "source"), (unit, channel, time, value, source), strict=True):
+    for name, column in zip(
+        ("unit", "channel", "time", "value", "source"), (unit, channel, time, value, source), strict=True
+    ):
         points[name] = column
     return points
 

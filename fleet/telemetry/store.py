@@ -121,7 +121,9 @@ class Store:
         firsts, stops = np.array(days).T
         first, last = pts.pick(points, firsts), points["time"][stops - 1]
         columns = (first["unit"], first["time"] // DAY, first["channel"], stops - firsts, first["time"], last)
-        statement = f"COPY {self.days} (transformer_id, day, channel, count, first, last, data) FROM STDIN (FORMAT BINARY)"
+        statement = (
+            f"COPY {self.days} (transformer_id, day, channel, count, first, last, data) FROM STDIN (FORMAT BINARY)"
+        )
         with binary_cursor() as cursor, cursor.copy(statement) as copy:
             copy.set_types(["int4", "int4", "int4", "int4", "int8", "int8", "bytea"])
             for row in zip(*(column.tolist() for column in columns), packing.pack(points, days), strict=True):

@@ -41,7 +41,9 @@ def unwrite(unit: int, source: int) -> tuple[int, int]:
 def _hand_over(points: Points, unit: int, source: int) -> None:
     """Give the import's points to a source that repeated them, or else to the first value that was kept aside."""
     for repeat in Repeat.objects.filter(transformer_id=unit).order_by("id"):
-        within = (points["channel"] == repeat.channel) & (points["time"] >= repeat.first) & (points["time"] <= repeat.last)
+        within = (
+            (points["channel"] == repeat.channel) & (points["time"] >= repeat.first) & (points["time"] <= repeat.last)
+        )
         points["source"][within & (points["source"] == source)] = repeat.source
 
     going = np.flatnonzero(points["source"] == source)

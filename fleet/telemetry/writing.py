@@ -59,7 +59,9 @@ def write(points: Points) -> Written:
 
 def lock_units(units: Collection[int]) -> Points:
     """Become the only writer of these units' measured values, and get each sensor's newest point."""
-    query = "SELECT points FROM telemetry_latest WHERE transformer_id = ANY(%b::int[]) ORDER BY transformer_id FOR UPDATE"
+    query = (
+        "SELECT points FROM telemetry_latest WHERE transformer_id = ANY(%b::int[]) ORDER BY transformer_id FOR UPDATE"
+    )
     ids = sorted(units)
     with transaction.atomic():
         rows = fetch(query, ids)

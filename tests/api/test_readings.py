@@ -100,7 +100,10 @@ def test_a_different_value_for_a_stored_time_is_reported(api, transformer):
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.floats(-1e12, 1e12).filter(lambda x: x or str(x) == "0.0"), min_size=1, max_size=8), st.integers(0, 999_999))
+@given(
+    st.lists(st.floats(-1e12, 1e12).filter(lambda x: x or str(x) == "0.0"), min_size=1, max_size=8),
+    st.integers(0, 999_999),
+)
 def test_exported_readings_import_back_equal(api, values, micros):
     first, second = (Transformer.objects.create(code=f"U{Transformer.objects.count()}", kind="oil") for _ in range(2))
     times = [f"2026-01-01T00:0{minute}:00.{micros:06}Z" for minute in range(len(values))]
@@ -133,7 +136,9 @@ def test_json_pages_join_up(api, hour_of_readings):
 
 def test_values_are_gathered_into_intervals(api, hour_of_readings):
     assert [row["load"] for row in exported(api, "interval=30m&statistic=max")] == ["20", "50"]
-    assert [(row["load"], row["load_quality"]) for row in exported(api, "interval=1h&values=best")] == [("25", "measured")]
+    assert [(row["load"], row["load_quality"]) for row in exported(api, "interval=1h&values=best")] == [
+        ("25", "measured")
+    ]
 
 
 def test_a_file_that_cannot_be_understood_stores_nothing(api, transformer):

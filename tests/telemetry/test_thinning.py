@@ -14,7 +14,10 @@ def test_every_buckets_peaks_survive_at_their_own_times(values, minutes):
     np.testing.assert_array_equal(thinned.values, values[thinned.times // MINUTE])
     for bucket in range(0, len(values), minutes):
         kept = thinned.values[thinned.times // (minutes * MINUTE) == bucket // minutes]
-        assert (kept.min(), kept.max()) == (values[bucket : bucket + minutes].min(), values[bucket : bucket + minutes].max())
+        assert (kept.min(), kept.max()) == (
+            values[bucket : bucket + minutes].min(),
+            values[bucket : bucket + minutes].max(),
+        )
         assert len(kept) <= 4
 
 

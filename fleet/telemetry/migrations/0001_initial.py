@@ -6,127 +6,194 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('assets', '0001_initial'),
+        ("assets", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Channel',
+            name="Channel",
             fields=[
-                ('id', models.AutoField(primary_key=True, serialize=False)),
-                ('name', models.CharField(max_length=80, unique=True)),
+                ("id", models.AutoField(primary_key=True, serialize=False)),
+                ("name", models.CharField(max_length=80, unique=True)),
             ],
         ),
         migrations.CreateModel(
-            name='EstimatedDay',
+            name="EstimatedDay",
             fields=[
-                ('pk', models.CompositePrimaryKey('transformer_id', 'day', 'channel', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('first', models.BigIntegerField()),
-                ('last', models.BigIntegerField()),
-                ('transformer_id', models.IntegerField()),
-                ('day', models.IntegerField()),
-                ('channel', models.IntegerField()),
-                ('count', models.IntegerField()),
-                ('data', models.BinaryField()),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "transformer_id",
+                        "day",
+                        "channel",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("first", models.BigIntegerField()),
+                ("last", models.BigIntegerField()),
+                ("transformer_id", models.IntegerField()),
+                ("day", models.IntegerField()),
+                ("channel", models.IntegerField()),
+                ("count", models.IntegerField()),
+                ("data", models.BinaryField()),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Latest',
+            name="Latest",
             fields=[
-                ('transformer', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='latest', serialize=False, to='assets.transformer')),
-                ('points', models.BinaryField(db_default=b'')),
-                ('time', models.BigIntegerField(help_text='Of the newest value.', null=True)),
-                ('live_at', models.DateTimeField(help_text='When a current reading last arrived, other than in a file.', null=True)),
-                ('live_gap', models.FloatField(help_text='The longest recent pause between such arrivals, in seconds.', null=True)),
+                (
+                    "transformer",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="latest",
+                        serialize=False,
+                        to="assets.transformer",
+                    ),
+                ),
+                ("points", models.BinaryField(db_default=b"")),
+                ("time", models.BigIntegerField(help_text="Of the newest value.", null=True)),
+                (
+                    "live_at",
+                    models.DateTimeField(
+                        help_text="When a current reading last arrived, other than in a file.", null=True
+                    ),
+                ),
+                (
+                    "live_gap",
+                    models.FloatField(
+                        help_text="The longest recent pause between such arrivals, in seconds.", null=True
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='MeasuredDay',
+            name="MeasuredDay",
             fields=[
-                ('pk', models.CompositePrimaryKey('transformer_id', 'day', 'channel', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('first', models.BigIntegerField()),
-                ('last', models.BigIntegerField()),
-                ('transformer_id', models.IntegerField()),
-                ('day', models.IntegerField()),
-                ('channel', models.IntegerField()),
-                ('count', models.IntegerField()),
-                ('data', models.BinaryField()),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "transformer_id",
+                        "day",
+                        "channel",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("first", models.BigIntegerField()),
+                ("last", models.BigIntegerField()),
+                ("transformer_id", models.IntegerField()),
+                ("day", models.IntegerField()),
+                ("channel", models.IntegerField()),
+                ("count", models.IntegerField()),
+                ("data", models.BinaryField()),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='EstimatedArrival',
+            name="EstimatedArrival",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('transformer_id', models.IntegerField()),
-                ('first', models.BigIntegerField()),
-                ('last', models.BigIntegerField()),
-                ('points', models.BinaryField()),
-                ('received', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("transformer_id", models.IntegerField()),
+                ("first", models.BigIntegerField()),
+                ("last", models.BigIntegerField()),
+                ("points", models.BinaryField()),
+                ("received", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
             ],
             options={
-                'abstract': False,
-                'indexes': [models.Index(fields=['transformer_id', 'last'], name='estimatedarrival_by_unit')],
+                "abstract": False,
+                "indexes": [models.Index(fields=["transformer_id", "last"], name="estimatedarrival_by_unit")],
             },
         ),
         migrations.CreateModel(
-            name='Extent',
+            name="Extent",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('source', models.IntegerField(db_index=True)),
-                ('first', models.BigIntegerField()),
-                ('last', models.BigIntegerField()),
-                ('transformer', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='assets.transformer')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("source", models.IntegerField(db_index=True)),
+                ("first", models.BigIntegerField()),
+                ("last", models.BigIntegerField()),
+                (
+                    "transformer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="assets.transformer"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='MeasuredArrival',
+            name="MeasuredArrival",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('transformer_id', models.IntegerField()),
-                ('first', models.BigIntegerField()),
-                ('last', models.BigIntegerField()),
-                ('points', models.BinaryField()),
-                ('received', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("transformer_id", models.IntegerField()),
+                ("first", models.BigIntegerField()),
+                ("last", models.BigIntegerField()),
+                ("points", models.BinaryField()),
+                ("received", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
             ],
             options={
-                'abstract': False,
-                'indexes': [models.Index(fields=['transformer_id', 'last'], name='measuredarrival_by_unit')],
+                "abstract": False,
+                "indexes": [models.Index(fields=["transformer_id", "last"], name="measuredarrival_by_unit")],
             },
         ),
         migrations.CreateModel(
-            name='Repeat',
+            name="Repeat",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('channel', models.IntegerField()),
-                ('first', models.BigIntegerField()),
-                ('last', models.BigIntegerField()),
-                ('source', models.IntegerField()),
-                ('transformer', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='assets.transformer')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("channel", models.IntegerField()),
+                ("first", models.BigIntegerField()),
+                ("last", models.BigIntegerField()),
+                ("source", models.IntegerField()),
+                (
+                    "transformer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="assets.transformer"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Conflict',
+            name="Conflict",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('time', models.BigIntegerField()),
-                ('value', models.FloatField()),
-                ('source', models.IntegerField()),
-                ('received', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
-                ('channel', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, to='telemetry.channel')),
-                ('transformer', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='conflicts', to='assets.transformer')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("time", models.BigIntegerField()),
+                ("value", models.FloatField()),
+                ("source", models.IntegerField()),
+                ("received", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, to="telemetry.channel"
+                    ),
+                ),
+                (
+                    "transformer",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="conflicts",
+                        to="assets.transformer",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('transformer', 'channel', 'time', 'value'), name='one_conflict_a_value')],
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("transformer", "channel", "time", "value"), name="one_conflict_a_value"
+                    )
+                ],
             },
         ),
     ]

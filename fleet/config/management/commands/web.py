@@ -25,6 +25,7 @@ class Command(ChildCommand):
             port=port,
             lifespan="off",
             log_config=None,
+            reset_contextvars=True,  # or one request's context can leak into the next on the same connection
             server_header=False,
             timeout_graceful_shutdown=3,
             ws_max_size=4096,

@@ -1,0 +1,66 @@
+"""What the benchmarks of a running site share."""
+
+import http.client
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tests.site import Site
+
+
+class Caller:
+    """One kept-alive connection, as a gateway or a browser has."""
+
+    def __init__(self, port: int, **headers: str) -> None:
+        self.connection = http.client.HTTPConnection("127.0.0.1", port)
+        self.headers = headers
+
+    def __call__(self, path: str, body: bytes | None = None) -> bytes:
+        headers = self.headers | {"Content-Type": "application/json"}
+        try:
+            self.connection.request("POST" if body else "GET", path, body, headers)
+            reply = self.connection.getresponse()
+        except (BrokenPipeError, ConnectionResetError):  # the server had closed an idle connection
+            self.connection.close()
+            return self(path, body)
+        content = reply.read()
+        assert reply.status < 300, (reply.status, content[:300])
+        return content
+
+
+def as_gateway(site: Site) -> Caller:
+    return Caller(site.port, Authorization=f"Bearer {site.token}")
+
+
+@contextmanager
+def django_in(site: Site) -> Iterator[None]:
+    """Lets this process prepare the site's database directly. Only one site can be used so."""
+    import django
+    from django.db import connection
+
+    os.environ |= {"DATABASE_URL": site.database.url, "DJANGO_SETTINGS_MODULE": "fleet.config.settings"}
+    django.setup()
+    yield
+    connection.close()
+    connection.close_pool()
+
+
+@contextmanager
+def paused(site: Site, queue: str) -> Iterator[None]:
+    [worker] = [child for child in site.children() if queue in child.cmdline()]
+    worker.suspend()
+    try:
+        yield
+    finally:
+        worker.resume()
+
+
+def median_ms(action: Callable[[], object], repeats: int = 9) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)

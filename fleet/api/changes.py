@@ -1,0 +1,89 @@
+"""The change feed, by which an asset system keeps its own copy up to date."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+from rest_framework.views import APIView
+
+from fleet.api.alerts import Alerts
+from fleet.api.findings import Findings
+from fleet.api.health import HealthScores
+from fleet.api.rankings import Rankings
+from fleet.api.recordings import Recordings
+from fleet.api.reports import Reports
+from fleet.api.transformers import Transformers
+from fleet.changes.feed import changes_after
+from fleet.changes.models import Change
+
+# The list that each entity appears in, and the field that a change's id refers to.
+LISTS: dict[str, tuple[Any, str]] = {
+    "transformer": (Transformers, "id"),
+    "finding": (Findings, "id"),
+    "alert": (Alerts, "id"),
+    "report": (Reports, "id"),
+    "recording": (Recordings, "id"),
+    "ranking": (Rankings, "transformer_id"),
+    "health": (HealthScores, "transformer_id"),
+}
+
+
+class ChangeQuery(serializers.Serializer):
+    cursor = serializers.RegexField(r"^[0-9]{1,19}-[0-9]{1,19}$", default="0-0", help_text="From the last reply.")
+    limit = serializers.IntegerField(min_value=1, max_value=2_000, default=500)
+
+
+class ChangeSerializer(serializers.Serializer):
+    entity = serializers.ChoiceField(list(LISTS))
+    id = serializers.IntegerField(help_text="For a ranking or a health score, its transformer's.")
+    time = serializers.DateTimeField()
+    object = serializers.DictField(allow_null=True, help_text="As its list gives it now; null if it was deleted.")
+
+
+class Changes(APIView):
+    @extend_schema(
+        parameters=[ChangeQuery],
+        responses=inline_serializer(
+            "ChangePage",
+            {
+                "results": ChangeSerializer(many=True),
+                "next": serializers.CharField(allow_null=True),
+                "cursor": serializers.CharField(help_text="Save it, and send it next time."),
+            },
+        ),
+    )
+    def get(self, request: Request) -> Response:
+        """Every change after the cursor, in order. None is missed, however the writers overlap."""
+        query = ChangeQuery(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        cursor, limit = query.validated_data["cursor"], query.validated_data["limit"]
+        transaction, change_id = map(int, cursor.split("-"))
+        changes = changes_after(transaction, change_id, limit)
+        if changes:
+            cursor = f"{changes[-1].transaction}-{changes[-1].id}"
+        current = _current(changes, request)
+        results = [
+            {"entity": c.entity, "id": c.entity_id, "time": c.time, "object": current.get((c.entity, c.entity_id))}
+            for c in changes
+        ]
+        following = (
+            replace_query_param(request.build_absolute_uri(), "cursor", cursor) if len(changes) == limit else None
+        )
+        return Response({"results": results, "next": following, "cursor": cursor})
+
+
+def _current(changes: Sequence[Change], request: Request) -> dict[tuple[str, int], Any]:
+    current = {}
+    for entity, (view, key) in LISTS.items():
+        rows = list(view.queryset.filter(**{f"{key}__in": {c.entity_id for c in changes if c.entity == entity}}))
+        shown = view.serializer_class(rows, many=True, context={"request": request}).data
+        current |= {(entity, getattr(row, key)): data for row, data in zip(rows, shown, strict=True)}
+    return current
+
+
+urlpatterns = [path("changes/", Changes.as_view(), name="changes")]

@@ -1,0 +1,33 @@
+"""A finding's name, in a few words."""
+
+from diagnostics.channels import describe
+
+TITLES = {
+    "spike": "{} sensor spiked",
+    "drift": "{} sensor drifting",
+    "dropout": "{} sensor dropped out",
+    "stuck": "{} sensor stuck",
+    "bias": "{} sensor biased",
+    "rise": "{} rising",
+    "unconfirmed": "{} reading unconfirmed",
+    "steady": "{} high but steady",
+    "above_limit": "{} above its limit",
+    "winding": "Winding overheating",
+    "tap_changer": "Tap-changer overheating",
+    "magnetic_circuit": "Core overheating",
+    "cooling": "Cooling failure",
+    "high_ambient": "High ambient temperature",
+    "gap": "Gap in the readings",
+    "frozen": "Frozen feed",
+    "through_fault": "Through-fault",
+}
+
+
+def title_of(type_: str, channel: str) -> str:
+    described = describe(channel)
+    if described.group == "state":  # a contact's name says it all
+        return described.label
+    title = TITLES.get(type_, type_.replace("_", " ").capitalize())
+    if "{}" in title:
+        return title.format(described.label)
+    return f"{title} ({described.label})" if channel else title

@@ -1,0 +1,51 @@
+import csv
+import io
+
+from fleet.accounts.models import AuditEntry
+from fleet.changes.models import Due
+from tests.fixtures import streamed
+
+URL = "/api/v1/transformers/"
+
+
+def test_a_code_and_a_kind_are_enough(api):
+    reply = api.post(URL, {"code": "T1", "kind": "oil"}, format="json")
+    assert (reply.status_code, reply.json()["code"], reply.json()["health_score"]) == (201, "T1", None)
+    assert api.get(URL).json()["results"] == [reply.json()] == [api.get(f"{URL}t1/").json()]
+
+
+def test_a_list_adds_its_valid_rows_and_names_the_others(api, transformer):
+    sent = [
+        {"code": "T2", "kind": "dry", "substation": "North", "external_ids": {"maximo": "A-1"}},
+        {"code": "t1", "kind": "oil"},
+        {"code": "T3", "kind": "gas"},
+        {"code": "a/b", "kind": "oil"},
+        {"code": "T4", "kind": "oil", "substation": "north"},
+        {"code": "T4", "kind": "oil"},
+    ]
+    reply = api.post(URL, sent, format="json").json()
+    assert [(unit["code"], unit["substation"]) for unit in reply["results"]] == [("T2", "North"), ("T4", "North")]
+    assert [(r["row"], r["field"]) for r in reply["refused"]] == [(2, "code"), (3, "kind"), (4, "code"), (6, "code")]
+    assert api.post(URL, sent, format="json").status_code == 400
+
+
+def test_a_change_is_audited_and_has_the_unit_analysed_again_only_if_the_methods_would_see_it(api, transformer):
+    api.patch(f"{URL}T1/", {"name": "North 1"}, format="json")
+    assert not Due.objects.filter(topic="series").exists()
+    api.patch(f"{URL}T1/", {"rated_current": 210}, format="json")
+    assert Due.objects.filter(topic="series").exists()
+    assert AuditEntry.objects.latest("id").details == {"rated_current": [None, 210]}
+
+
+def test_lists_come_in_pages(api):
+    api.post(URL, [{"code": f"T{number}", "kind": "oil"} for number in range(3)], format="json")
+    first = api.get(f"{URL}?limit=2").json()
+    last = api.get(first["next"]).json()
+    assert [unit["code"] for unit in first["results"] + last["results"]] == ["T0", "T1", "T2"]
+    assert last["next"] is None
+
+
+def test_a_formula_or_a_line_break_in_a_name_stays_text_in_csv(api):
+    api.post(URL, {"code": "T1", "kind": "oil", "name": '=HYPERLINK("x")\nsecond', "rated_mva": 40}, format="json")
+    [row] = csv.DictReader(io.StringIO(streamed(api.get(f"{URL}?format=csv"))))
+    assert (row["name"], row["rated_mva"]) == ('\'=HYPERLINK("x")\nsecond', "40.0")

@@ -1,0 +1,101 @@
+"""Backups, and the stored format of each release."""
+
+import gzip
+import json
+import shutil
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.site import MANAGE, Site
+from tests.specimen import send_to_site
+
+RELEASES = Path(__file__).parent / "releases"
+LISTS = ["transformers", "findings", "alerts", "reports", "events", "recordings", "rankings", "health", "conflicts"]
+
+
+def everything(site, code):
+    exports = [f"{name}/?limit=2000" for name in LISTS]
+    exports += [
+        f"transformers/{code}/{part}"
+        for part in ("readings/?format=csv", "readings/?format=csv&values=best", "sensors/")
+    ]
+    found = {path: site.api(path) for path in exports}
+    return json.loads(json.dumps(found).replace(site.url, ""))
+
+
+def refusal(site, *arguments):
+    done = subprocess.run([*MANAGE, *map(str, arguments)], env=site.environment, capture_output=True, text=True)
+    assert done.returncode == 1
+    return done.stderr
+
+
+@pytest.fixture
+def restored():
+    """A site that has never run."""
+    site = Site()
+    yield site
+    if hasattr(site, "process"):
+        site.stop()
+    shutil.rmtree(site.folder)
+
+
+def test_a_restored_backup_exports_exactly_what_the_original_did(site, restored, tmp_path):
+    send_to_site(site, "SAVED")
+    for _ in range(5):  # another test's unit may fall silent meanwhile
+        before = everything(site, "SAVED")
+        site.command("backup", backup := tmp_path / "site.backup")
+        if everything(site, "SAVED") == before:
+            break
+    cursor = site.api("changes/?limit=1")["cursor"]
+    assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+    assert "Stop it first" in refusal(site, "restore", backup, "--replace")
+
+    restored.command("restore", backup)
+    assert "--replace" in refusal(restored, "restore", backup)
+    (cut := tmp_path / "cut.backup").write_bytes(backup.read_bytes()[:-20_000])
+    assert "Nothing was changed" in refusal(restored, "restore", cut, "--replace")
+
+    restored.token = site.token
+    with restored.web_only():
+        assert everything(restored, "SAVED") == before
+        restored.api("transformers/", {"code": "AFTER", "kind": "oil"})
+        page = restored.api(f"changes/?limit=2000&cursor={cursor}")
+        while page["next"]:
+            page = restored.api(f"changes/?limit=2000&cursor={page['cursor']}")
+        assert page["results"][-1]["object"]["code"] == "AFTER"
+
+
+def contains(now, then):
+    """A later release may add fields, but may not lose or change any."""
+    if isinstance(then, dict):
+        return all(name in now and contains(now[name], value) for name, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(contains, now, then))
+    return now == then
+
+
+@pytest.mark.parametrize("backup", sorted(RELEASES.glob("*.backup")), ids=lambda path: path.stem)
+def test_what_each_release_stored_opens_whole(restored, backup):
+    restored.command("restore", backup)
+    restored.token = restored.command("token", "tests", "--role", "viewer").split()[-1]
+    then = json.loads(gzip.decompress(backup.with_suffix(".json.gz").read_bytes()))
+    with restored.web_only():
+        now = everything(restored, "T1")
+    assert [path for path in then if not contains(now[path], then[path])] == []
+
+
+if __name__ == "__main__":  # run once for each release: python -m tests.config.test_backup VERSION
+    with Site() as made:
+        send_to_site(made, "T1")
+        made.api(
+            "readings/",
+            [{"transformer": "T1", "time": "2026-10-01T00:00Z", "values": {"load": v}} for v in (1 / 3, 0.5)],
+        )
+        made.wait_for_analysis()
+        (RELEASES / f"{sys.argv[1]}.json.gz").write_bytes(gzip.compress(json.dumps(everything(made, "T1")).encode()))
+        made.sql("UPDATE accounts_user SET password = '!'; DELETE FROM accounts_secret; DELETE FROM accounts_token")
+        made.command("backup", RELEASES / f"{sys.argv[1]}.backup")
