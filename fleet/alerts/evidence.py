@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from django.db.models import Q
 
 from diagnostics.channels import CHANNELS, describe
 from diagnostics.series import HOUR
 from fleet.alerts.limit_findings import PROTECTION, quantity
 from fleet.alerts.models import Alert
 from fleet.findings.models import Finding
+from fleet.recordings.models import Recording
 from fleet.reports.models import Report
 from fleet.telemetry.reading import Value, latest_values
 
@@ -77,8 +80,8 @@ class Evidence:
         return [Shown(describe(gas).label, f"{written[gas]} ppm") for gas in FAULT_GASES if gas in written]
 
     @cached_property
-    def recording(self) -> Any:
-        return self.alert.transformer and self.alert.transformer.recordings.first()
+    def recording(self) -> Recording | None:
+        return self.alert.transformer.recordings.first() if self.alert.transformer else None
 
     @property
     def cause(self) -> str:
@@ -92,13 +95,15 @@ class Evidence:
         return CAUSES.get(alert.kind, "")
 
     def _cause_of_heat(self) -> str:
-        thermal = Finding.objects.filter(transformer=self.alert.transformer_id, kind="thermal", cleared=None)
-        if diagnosed := thermal.filter(type__in=THERMAL_CAUSES).first():
-            return THERMAL_CAUSES[diagnosed.type]
-        own = self.latest.get(self.alert.channel)
-        now = {name: value for name, (time, value) in self.latest.items() if own and abs(time - own.time) <= HOUR}
         if not self.alert.active:
             return "Overload or lost cooling at the time. The traces will show which."
+        about = Q(kind="thermal") | Q(kind="sensor", channel=self.alert.channel)
+        found = Finding.objects.filter(about, transformer=self.alert.transformer_id, cleared=None)
+        if diagnosis := found.exclude(severity="info").order_by("-kind", "severity").first():
+            doubt = " Take the heat as real until someone has checked." if diagnosis.kind == "sensor" else ""
+            return diagnosis.summary + doubt
+        own = self.latest.get(self.alert.channel)
+        now = {name: value for name, (time, value) in self.latest.items() if own and abs(time - own.time) <= HOUR}
         if abs(now.get("load", 0)) > 1:
             return f"Overload: the unit carries {quantity(abs(now['load']), 'load')}"
         if now.get("fans_on") == 0:

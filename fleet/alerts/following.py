@@ -11,6 +11,7 @@ from diagnostics.findings import SEVERITY_RANK
 from diagnostics.series import to_micros
 from fleet.alerts.ledger import Ledger, locked
 from fleet.alerts.models import CRITICAL, Alert, Entry
+from fleet.alerts.overlap import LOADING, restates_a_limit
 from fleet.alerts.states import Event, State
 from fleet.alerts.suppression import Expectations
 from fleet.assets.models import Transformer
@@ -102,11 +103,17 @@ class Follower:
         untold = rank > self.told[finding.id]
         if alert and alert.finding_id == finding.id:
             self._update(alert, finding, untold)
-        elif untold or (rank and finding.cleared is None):
+        elif (untold or (rank and finding.cleared is None)) and not _is_redundant(finding):
             self._begin(alert, finding)
 
     def _is_news(self, finding: Finding) -> bool:
-        return self.pages.get(finding.id, is_recent(finding.raised))
+        """A fault that began long ago is news all the same if it is critical on today's readings."""
+        if finding.id in self.pages:
+            return self.pages[finding.id]
+        if is_recent(finding.raised):
+            return True
+        current = Latest.objects.filter(transformer=finding.transformer_id, time__gt=to_micros(self.ledger.now - NEWS))
+        return finding.severity == CRITICAL and finding.cleared is None and current.exists()
 
     def _begin(self, alert: Alert | None, finding: Finding) -> None:
         """An episode that no alert has told of."""
@@ -157,7 +164,7 @@ class Follower:
         self.ledger.touch(alert)
         if finding.severity == CRITICAL and alert.severity != CRITICAL and (untold or finding.cleared is None):
             alert.cleared = None
-            self._worsen(alert, finding, self._is_news(finding) or self._goes_on_now(finding))
+            self._worsen(alert, finding, self._is_news(finding))
         elif not alert.pages and self.pages.get(finding.id):
             alert.pages = True
             if alert.state == State.UNACKNOWLEDGED:
@@ -170,12 +177,9 @@ class Follower:
         if finding.cleared and alert.active:
             alert_clear(self.ledger, alert, finding.cleared)
 
-    def _goes_on_now(self, finding: Finding) -> bool:
-        """A fault that began long ago is news when it worsens on today's readings."""
-        if finding.id in self.pages or finding.cleared:
-            return False
-        since = to_micros(self.ledger.now - NEWS)
-        return Latest.objects.filter(transformer=finding.transformer_id, time__gt=since).exists()
+
+def _is_redundant(finding: Finding) -> bool:
+    return finding.condition == LOADING and Finding.objects.filter(restates_a_limit(), id=finding.id).exists()
 
 
 def _describe(alert: Alert, finding: Finding) -> None:

@@ -9,6 +9,7 @@ from django.db.models import Model
 from django.utils import timezone
 
 from fleet.alerts.models import CRITICAL, WARNING, Alert, AlertQuerySet, Delivery, Entry
+from fleet.alerts.overlap import just_mailed
 from fleet.alerts.recipients import mail_queue
 from fleet.alerts.states import SET_ASIDE, Event, State, after
 from fleet.changes.feed import record_changes
@@ -82,6 +83,9 @@ class Ledger:
         if not alerts:
             return
         to_push = [alert for alert in alerts if alert.id or alert.state != State.CLOSED]
+        for alert in just_mailed(list(self._to_mail.values())):
+            del self._to_mail[id(alert)]
+            self.note(alert, "Not mailed", comment="An email about this unit's limit had just gone out.")
         save_all(alerts)
         Entry.objects.bulk_create(self._entries, batch_size=2_000)
         mail_queue(list(self._to_mail.values()), Delivery.Purpose.ALERT)

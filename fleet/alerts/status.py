@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db.models import Count, Max, Q
 from django.utils import timezone
 
-from fleet.alerts.models import CRITICAL, WARNING, Alert, Entry
+from fleet.alerts.models import CRITICAL, WARNING, Alert
 from fleet.alerts.outbox import PAUSES, unsent
 from fleet.alerts.recipients import reachable
 from fleet.alerts.states import SET_ASIDE, SHOWN, WAITING
@@ -27,7 +27,6 @@ class Status:
     first: Alert | None  # the most urgent that is not acknowledged
     sounding: str  # the highest severity that should be heard, if any
     annunciated: float  # when the newest of those was, in seconds
-    revision: int  # grows with every change of state
     stopped: list[str]  # what stopped workers leave undone
     mail_trouble: str  # "off", "nobody", "failing" or nothing
 
@@ -48,7 +47,6 @@ def current_status() -> Status:
         first=Alert.objects.waiting().by_urgency().with_places().first(),
         sounding=CRITICAL if audible_critical else WARNING if newest else "",
         annunciated=newest.timestamp() if newest else 0,
-        revision=Entry.objects.aggregate(last=Max("id"))["last"] or 0,
         stopped=[WORKER_DUTIES[queue] for queue in stopped_workers()],
         mail_trouble=mail_trouble(),
     )

@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef
 from fleet.alerts.following import alert_dismiss, alerts_follow
 from fleet.alerts.ledger import Ledger, locked
 from fleet.alerts.models import CRITICAL, SEVERITIES, Alert, Delivery
+from fleet.alerts.overlap import restates_a_limit
 from fleet.alerts.recipients import mail_queue
 from fleet.alerts.responses import release
 from fleet.alerts.states import State
@@ -18,11 +19,12 @@ ESCALATE_AFTER = timedelta(minutes=15)
 
 
 def alerts_tend() -> None:
-    for job in (_end_shelving, _end_suppression, _escalate, _follow_retirement):
+    for job in (_end_shelving, _end_suppression, _escalate, _close_retired):
         with transaction.atomic():
             ledger = Ledger()
             job(ledger)
             ledger.save()
+    _raise_unheard()
 
 
 def _end_shelving(ledger: Ledger) -> None:
@@ -50,12 +52,15 @@ def _escalate(ledger: Ledger) -> None:
     mail_queue(alerts, Delivery.Purpose.ESCALATION)
 
 
-def _follow_retirement(ledger: Ledger) -> None:
-    """A retired unit has no alerts. If it is watched again, its open findings alert again."""
+def _close_retired(ledger: Ledger) -> None:
     for alert in locked(Alert.objects.open().filter(transformer__retired=True), skip_locked=True):
         alert_dismiss(ledger, alert, "The transformer was retired.")
+
+
+@transaction.atomic
+def _raise_unheard() -> None:
+    """Open findings with no alert: the unit is watched again, or they outlasted the limit that spoke for them."""
     its_alert = Alert.objects.open().filter(transformer=OuterRef("transformer"), condition=OuterRef("condition"))
-    unheard = Finding.objects.filter(
-        ~Exists(its_alert), cleared=None, severity__in=SEVERITIES, transformer__retired=False
-    )
+    alerting = Finding.objects.filter(cleared=None, severity__in=SEVERITIES, transformer__retired=False)
+    unheard = alerting.filter(~Exists(its_alert), ~restates_a_limit())
     alerts_follow(list(unheard.select_for_update(of=["self"], no_key=True, skip_locked=True)), {})

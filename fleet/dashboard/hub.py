@@ -7,6 +7,8 @@ import asyncio
 import contextvars
 import json
 import logging
+import time
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -25,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 HEARTBEAT = 5  # seconds; static/js/live.js takes a silent socket for a lost one
 GATHER = 0.25  # seconds over which notices are merged; alerts themselves are never held back
+REMEMBERED = 500  # notices, for pages that were loading when they came
 BACKLOG = 2_000  # messages that a socket may fall behind
 SIGNED_OUT, TOO_SLOW = 4401, 4408  # close codes
 EVERYTHING = json.dumps({"topic": "*", "units": None})
@@ -46,14 +49,21 @@ class Hub:
         self.listening = asyncio.Event()
         self._notices: dict[str, set[int] | None] = {}
         self._noticed, self._stale = asyncio.Event(), asyncio.Event()
+        self._recent: deque[tuple[float, str]] = deque(maxlen=REMEMBERED)
         self._tasks: list[asyncio.Task] = []
 
-    async def join(self, member: Member) -> None:
+    async def join(self, member: Member, page_age: float = 0) -> None:
+        """The member is first told what it missed in the `page_age` seconds since its page was asked for."""
+        since = time.monotonic() - page_age
         if not self._tasks:
             jobs = (self._keep_listening(), self._pass_on_notices(), self._report_status())
             self._tasks = [asyncio.create_task(job, context=contextvars.Context()) for job in jobs]
         with suppress(TimeoutError):
             await asyncio.wait_for(self.listening.wait(), HEARTBEAT)
+        if page_age:
+            remembers = self._recent and self._recent[0][0] <= since
+            for text in dict.fromkeys(text for at, text in self._recent if at > since) if remembers else [EVERYTHING]:
+                member.queue.put_nowait(text)
         self.members.add(member)
         self._stale.set()
 
@@ -68,6 +78,10 @@ class Hub:
                 member.queue.put_nowait(text)
             else:
                 self.leave(member, TOO_SLOW)  # it catches up when it reconnects
+
+    def _announce(self, text: str) -> None:
+        self._recent.append((time.monotonic(), text))
+        self._broadcast(text)
 
     async def _keep_listening(self) -> None:
         while True:
@@ -87,7 +101,7 @@ class Hub:
         try:
             await listener.execute(f"LISTEN {CHANNEL}")
             self.listening.set()
-            self._broadcast(EVERYTHING)  # notices are not replayed
+            self._announce(EVERYTHING)  # the database does not replay notices
             self._stale.set()
             while True:
                 async for notice in listener.notifies(timeout=HEARTBEAT):
@@ -115,7 +129,7 @@ class Hub:
             self._noticed.clear()
             notices, self._notices = self._notices, {}
             for topic, units in notices.items():
-                self._broadcast(json.dumps({"topic": topic, "units": units and sorted(units)}))
+                self._announce(json.dumps({"topic": topic, "units": units and sorted(units)}))
             await asyncio.sleep(GATHER)
 
     async def _report_status(self) -> None:

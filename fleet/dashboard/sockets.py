@@ -1,6 +1,7 @@
 """The live feed, for a signed-in browser."""
 
 import asyncio
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -21,7 +22,8 @@ class AlertFeed(AsyncWebsocketConsumer):
             await self.close()
             return
         self.member = Member(self.scope["session"].session_key, user)
-        await hub.join(self.member)
+        age = re.fullmatch(rb"age=(\d{1,9})", self.scope["query_string"])  # of the page, in milliseconds
+        await hub.join(self.member, int(age[1]) / 1000 if age else 0)
         self.sender = asyncio.create_task(self.keep_sending(self.member))
 
     async def keep_sending(self, member: Member) -> None:

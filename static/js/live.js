@@ -3,6 +3,7 @@ import { sound } from "./sound.js";
 
 const SILENCE = 20_000; // the server reports every 5 s
 const GRACE = 1_500; // leaving a page also closes its socket
+const HANDSHAKE = 500; // after a slower one, the page cannot tell what it missed
 const SIGNED_OUT = 4401;
 
 const bar = document.getElementById("alert-status");
@@ -29,11 +30,8 @@ function lose() {
 }
 
 function showStatus(html) {
-  const first = shown === undefined;
-  const { revision } = standing();
   if (html !== shown) bar.innerHTML = shown = html;
   if (behind) announce("*");
-  else if (first && standing().revision !== revision) announce("alert"); // it changed while the page was loading
   clearTimeout(warning);
   [behind, warning, failures] = [false, undefined, 0];
   reflect(false);
@@ -53,7 +51,11 @@ function watch() {
 }
 
 function connect() {
-  socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/alerts/`);
+  // Given the page's age, the server sends what was announced while it loaded.
+  const query = behind ? "" : `?age=${Math.ceil(performance.now()) + HANDSHAKE}`;
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/alerts/${query}`);
+  const asked = Date.now();
+  socket.onopen = () => (behind ||= Date.now() - asked > HANDSHAKE);
   socket.onmessage = receive;
   socket.onclose = ({ code }) => (code === SIGNED_OUT ? setTimeout(() => location.reload(), GRACE) : reconnect());
   watch();

@@ -192,3 +192,26 @@ def test_a_retired_unit_has_no_alerts_until_it_is_watched_again(report):
         Transformer.objects.update(retired=retired)
         alerts_tend()
         assert Alert.objects.open().count() == standing
+
+
+def test_a_hot_spot_finding_adds_no_alert_to_a_limit_alert_unless_it_is_worse_or_outlasts_it(report, send):
+    send({300: 96})
+    assert report(about="loading", raised=300).kind == "limit"
+    send({280: 80, 260: 80})
+    alerts_tend()
+    assert not Alert.objects.filter(kind="thermal").exists()
+    send({60: 80})
+    alerts_tend()
+    assert Alert.objects.filter(kind="thermal").exists()
+
+    other = Transformer.objects.create(code="T2", kind="oil")
+    send({1: 96}, codes=["T2"])
+    assert now(report("critical", unit=other, about="loading")) == ("critical", "unacknowledged", 1)
+
+
+def test_a_diagnosis_that_follows_a_limit_alert_at_once_is_shown_but_not_mailed_again(report, send, wait):
+    send({1: 125}, "winding_temp_b")
+    assert now(report()) == now(report(kind="sensor")) == ("warning", "unacknowledged", 0)
+    assert now(report(kind="gas"))[2] == now(report("critical"))[2] == 1
+    wait(minutes=16)
+    assert now(report(about="unit"))[2] == 1

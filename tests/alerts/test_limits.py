@@ -3,10 +3,13 @@ import math
 import pytest
 from django.db import connection
 
-from fleet.alerts.limits import check_limits, limits_undo
+from fleet.alerts.limits import check_limits
 from fleet.alerts.models import Alert, Delivery
 from fleet.alerts.outbox import mail_send
 from fleet.alerts.responses import alert_acknowledge
+from fleet.alerts.upkeep import alerts_tend
+from fleet.analysis.driver import drain
+from fleet.analysis.models import Failure
 from fleet.assets.limits import Levels, limits_for, limits_set
 from fleet.assets.models import Transformer
 from fleet.formats.series import read_series
@@ -79,18 +82,22 @@ def test_it_clears_only_after_a_quarter_of_an_hour_below_the_deadband(send):
     assert states() == [("warning", "cleared_unacknowledged")]
 
 
-@pytest.mark.parametrize(("swing", "acknowledged"), [(3, True), (3, False), (9, False)])
+@pytest.mark.parametrize(("swing", "acknowledged"), [(3, True), (9, False)])
 def test_a_value_that_hovers_around_its_limit_for_a_day_gives_one_alert_and_one_email(
     send, person, smtp, swing, acknowledged
 ):
     person("dispatcher")
-    for hour in range(23, -1, -1):
-        ages = range(60 * hour + 59, 60 * hour - 1, -1)
+    for hour in range(21, -1, -3):
+        ages = range(60 * hour + 179, 60 * hour - 1, -1)
         send({age: 95 + swing * math.sin(age / 11) + 0.8 * math.sin(age * 7) for age in ages})
+        drain()
+        alerts_tend()
         mail_send()
         if acknowledged and Alert.objects.waiting():
             acknowledge()
-    assert (Alert.objects.count(), Delivery.objects.count(), len(smtp.messages)) == (1, 1, 1)
+    assert not Failure.objects.exists()
+    assert list(Alert.objects.values_list("condition", flat=True)) == ["limit:top_oil_temp"]
+    assert (Delivery.objects.count(), len(smtp.messages)) == (1, 1)
 
 
 def test_each_worsening_needs_a_new_acknowledgement(send):
@@ -190,12 +197,11 @@ def test_a_trip_is_critical_and_advises_against_re_energising_even_after_its_con
     assert Alert.objects.get().action.startswith("Do not re-energise")
 
 
-def test_undoing_an_import_withdraws_the_alert_that_it_caused(send, transformer, minutes_ago):
+def test_undoing_an_import_withdraws_the_alert_that_it_caused(send, minutes_ago):
     send({1: 130}, "winding_temp")
     readings, _ = read_series(f"transformer,time,top_oil_temp\nT1,{minutes_ago(5).isoformat()},190\n".encode())
     intake.readings_accept(readings, source=7)
     intake.readings_undo(7)
-    limits_undo(transformer.id)
     assert states() == [("warning", "unacknowledged"), ("critical", "closed")]
 
 

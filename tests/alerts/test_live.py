@@ -5,12 +5,11 @@ import threading
 from datetime import UTC, datetime
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from websockets import ConnectionClosed, InvalidStatus
 
 from tests.alerts.feed import open_feed, receive, session_cookie
-from tests.site import eventually
+from tests.site import eventually, serious_findings
 
 COUNT_TONES = """
     window.tones = 0;
@@ -54,12 +53,6 @@ def kill(site, role):
     child.kill()
 
 
-def serious_findings(page):
-    violations = Axe().run(page).response["violations"]
-    serious = [one for one in violations if one["impact"] in ("serious", "critical")]
-    return [(page.url, one["id"], node["html"]) for one in serious for node in one["nodes"]]
-
-
 def test_an_over_temperature_is_seen_mailed_once_acknowledged_and_read_back(site, browser, mailbox, colleague):
     page = site.sign_in(browser)
     with page.expect_websocket() as opened:
@@ -78,7 +71,7 @@ def test_an_over_temperature_is_seen_mailed_once_acknowledged_and_read_back(site
     (alert,) = site.api("alerts/?transformer=HOT-1")["results"]
     assert (alert["state"], alert["severity"], alert["channel"]) == ("acknowledged", "critical", "top_oil_temp")
     assert site.api(f"alerts/{alert['id']}/")["history"][-1]["comment"] == "Load moved to HOT-2"
-    eventually(lambda: not site.sql("SELECT FROM alerts_delivery WHERE due IS NOT NULL"))
+    eventually(lambda: not site.sql("SELECT id FROM alerts_delivery WHERE due IS NOT NULL"))
     assert len(mail_about(mailbox, colleague, "HOT-1")) == 1
     assert page.problems == []
 
@@ -133,7 +126,7 @@ def test_a_lost_connection_is_unmistakable_and_the_page_catches_up(site, browser
             sockets.append(socket)
             socket.connect_to_server()
 
-    page.route_web_socket("**/ws/alerts/", route)
+    page.route_web_socket("**/ws/alerts/*", route)
     page.goto("/alerts/?q=MISSED")
     eventually(lambda: page.wait_for_timeout(50) or sockets)
     reachable.clear()
@@ -193,7 +186,7 @@ def test_email_arrives_after_the_server_was_down_and_the_worker_was_killed_mid_s
     mailbox.stop()
     try:
         alert = heat(site, "MAIL-1")
-        eventually(lambda: site.sql("SELECT FROM alerts_delivery WHERE alert_id = %s AND error <> ''", alert["id"]))
+        eventually(lambda: site.sql("SELECT id FROM alerts_delivery WHERE alert_id = %s AND error <> ''", alert["id"]))
         mailbox.handle_DATA = hang
     finally:
         mailbox.start()

@@ -68,7 +68,7 @@ def test_a_message_says_what_where_the_values_the_cause_and_what_to_do(person, t
     send({1: 112})
     mail_send()
     (message,) = smtp.messages
-    assert message["Subject"] == "[Coilwatch] Critical: T1 at North. Above limit, Top oil"
+    assert message["Subject"] == "[Coilwatch] Critical: T1 at North. Top oil above its limit"
     link = f"http://127.0.0.1:8000/alerts/{Alert.objects.get().id}/"
     for body in bodies(message):
         for part in ("North", "reached 112 °C", "Overload: the unit carries 1.25 p.u.", "Reduce the load now", link):

@@ -15,17 +15,20 @@ from django.views.decorators.http import require_POST
 from fleet.accounts.access import requires
 from fleet.alerts.models import Maintenance
 from fleet.alerts.responses import maintenance_end, maintenance_plan
-from fleet.assets.models import Transformer
+from fleet.assets.models import Substation, Transformer
 
 USUAL, LONGEST = timedelta(hours=8), timedelta(days=90)  # a mistyped year must not quieten a unit for good
 
 
 class WindowForm(forms.ModelForm):
-    transformer = forms.CharField(required=False, help_text="Its code. Or leave this empty and choose a substation.")
+    transformer = forms.CharField(required=False, help_text="Its code.")
+    substation = forms.ModelChoiceField(
+        Substation.objects.all(), required=False, empty_label="None", label="Or a whole substation"
+    )
 
     class Meta:
         model = Maintenance
-        fields = ["transformer", "substation", "starts", "ends", "reason"]
+        fields = ["transformer", "substation", "reason", "starts", "ends"]
         widgets = {
             name: forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M") for name in ("starts", "ends")
         }
