@@ -236,7 +236,7 @@ def _as_fractions_if_so(table: Table, index: int, column: Column) -> Column:
 
 def _rows(table: Table, columns: list[Column], options: Options, sheet: str) -> Iterator[Entry]:
     used = {index: column for index, column in enumerate(columns) if column.target != IGNORE}
-    mark = options.decimal or decimal_mark(table, [index for index, column in used.items() if column.target in FIELDS])
+    mark = decimal_mark(table, [index for index, column in used.items() if column.target in FIELDS], options.decimal)
     dated = [index for index, column in used.items() if column.target == "date"]
     days = (day for block in table.blocks() for index in dated for day in block.columns[index].to_pylist())
     order = dates.date_order(days, options.date_order)

@@ -1,11 +1,13 @@
 from playwright.sync_api import expect
 
 from tests.reports.samples import ARCING
+from tests.site import eventually
 
 
 def test_a_report_sent_over_rest_changes_the_ranking_on_an_open_page(site, browser):
     site.api("transformers/", {"code": "RANKED", "kind": "oil"})
     page = site.sign_in(browser)
+    eventually(lambda: site.api("transformers/RANKED/diagnosis/")["state"] == "current")
     page.goto("/transformers/RANKED/")
     expect(page.locator("#ranking")).to_contain_text("Not assessed")
 
