@@ -49,7 +49,7 @@ def django_in(site: Site) -> Iterator[None]:
 
 @contextmanager
 def paused(site: Site, queue: str) -> Iterator[None]:
-    [worker] = [child for child in site.children() if queue in child.cmdline()]
+    worker = site.child(queue)
     worker.suspend()
     try:
         yield

@@ -3,7 +3,6 @@
 import time
 
 import numpy as np
-import psutil
 
 from benchmarks.common import Caller, as_gateway, django_in, median_ms, paused
 from diagnostics.series import DAY, MINUTE
@@ -68,7 +67,7 @@ def main() -> None:
     with Site() as site, django_in(site):
         if (ROOT / "edp").exists():
             bytes_at_rest(site)
-        person, [web] = as_person(site), [child for child in site.children() if "web" in child.cmdline()]
+        person, web = as_person(site), site.child("web")
         with paused(site, "analysis"):
             for days in (36, 365):
                 values = store([f"Y{days}"], days * DAY, MINUTE)
@@ -77,9 +76,9 @@ def main() -> None:
                 export = median_ms(
                     lambda days=days: as_gateway(site)(f"/api/v1/transformers/Y{days}/readings/?format=csv"), 3
                 )
-                memory = psutil.Process(web.pid).memory_info().rss / 1e6
+                memory = web.memory_info().rss / 1e6
                 print(
-                    f"CSV export of {values:,} values: {1000 * values / export:,.0f} a second; web process {memory:.0f} MB"
+                    f"CSV export of {values:,} values: {1000 * values / export:,.0f} a second, in {memory:.0f} MB"
                 )
             for first, count in ((0, 1_000), (1_000, 10_000)):
                 for start in range(first, count, 1_000):

@@ -121,6 +121,10 @@ class Site:
         """The web process and the workers that `up` has started."""
         return [child for child in psutil.Process(self.process.pid).children() if "--supervised" in _arguments(child)]
 
+    def child(self, role):
+        """The process for `web`, or for a queue."""
+        return next(child for child in self.children() if role in _arguments(child))
+
     def postmaster(self):
         return psutil.Process(int((self.database.cluster / "postmaster.pid").read_text().split()[0]))
 

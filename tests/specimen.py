@@ -27,7 +27,7 @@ def readings(code):
     design = random_design(9_000_001, "oil")
     channels = ("top_oil_temp", *WINDINGS, "ambient_temp", "load")
     design = replace(design, channels=channels, profile="daily", peak_load=0.9, outages_per_year=0)
-    series = simulate(design, END - 50 * DAY, END, 30 * MINUTE, [Fault("cooling", END - 2 * DAY, 25, HOUR)])
+    series = simulate(design, END - 50 * DAY, END, 30 * MINUTE, [Fault("cooling", END - 2 * DAY, 45, HOUR)])
     series = inject(series, [SensorFault("dropout", "winding_temp_b", END - 4 * DAY, END - 4 * DAY + 6 * HOUR)])
     return [
         {

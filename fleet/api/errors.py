@@ -2,7 +2,7 @@ import logging
 from typing import Any
 
 from django.core import exceptions
-from django.db import InterfaceError, OperationalError
+from django.db import DataError, InterfaceError, OperationalError
 from rest_framework import serializers
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -17,6 +17,8 @@ def explain(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response({"detail": str(error)}, status=400)
     if isinstance(error, exceptions.RequestDataTooBig):
         return Response({"detail": "The request is too large. Send it in parts."}, status=413)
+    if isinstance(error, DataError):
+        return Response({"detail": "A value is outside what can be stored or compared."}, status=400)
     if isinstance(error, OperationalError | InterfaceError):
         logger.error("The database refused a request: %s", error)
         detail = "The database is busy, full or unavailable. Send the request again."

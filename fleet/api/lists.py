@@ -52,6 +52,7 @@ class ExportedList(mixins.ListModelMixin, GenericAPIView):
         if request.accepted_renderer.format != "csv":
             return super().list(request, *args, **kwargs)
         rows = self.filter_queryset(self.get_queryset())
+        rows.exists()  # a filter that the database refuses must fail before the reply begins
         return stream(self._csv(rows), CSV_TYPE, f"{rows.model._meta.verbose_name_plural}.csv")
 
     def _csv(self, rows: QuerySet) -> Iterator[bytes]:

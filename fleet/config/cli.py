@@ -21,7 +21,8 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "fleet.config.settings"
     # The arrays are small and several processes share the cores, so maths libraries' threads only get in the way.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     django.setup()
     command = sys.argv[1] if len(sys.argv) > 1 else ""
     try:

@@ -39,7 +39,7 @@ def limit_bodies(app: App) -> App:
             return message
 
         if b"content-length" not in headers and b"transfer-encoding" in headers:
-            # Django REST framework takes a request without a length for an empty one, and Django does not hold us to it.
+            # The REST framework takes a request without a length for an empty one. Any length will do.
             scope = {**scope, "headers": [*scope["headers"], (b"content-length", b"1")]}
         await app(scope, counting, send)
 

@@ -1,6 +1,7 @@
 """Values in bulk: a numpy record array with one record for each value."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -66,7 +67,7 @@ def starts(*columns: NDArray[Any]) -> Mask:
 def runs(*columns: NDArray[Any]) -> list[tuple[int, int]]:
     """The (start, stop) of each run over which all the columns are constant."""
     edges = [*np.flatnonzero(starts(*columns)).tolist(), len(columns[0])]
-    return list(zip(edges[:-1], edges[1:], strict=True))
+    return list(pairwise(edges))
 
 
 def by_unit(points: Points) -> Iterator[tuple[int, Points]]:

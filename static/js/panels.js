@@ -20,7 +20,7 @@ function refresh(element, delay) {
     if (inUse(element)) return refresh(element, 1000);
     refreshed.set(element, Date.now());
     element.dispatchEvent(new Event("refresh"));
-  }, delay ?? (refreshed.get(element) ?? 0) + pause - Date.now());
+  }, delay ?? Math.max(0, (refreshed.get(element) ?? 0) + pause - Date.now()));
 }
 
 export function failed(element, isFailed) {

@@ -47,11 +47,12 @@ class Gateway(threading.Thread):
 
 
 def kill(site, role):
-    with suppress(psutil.Error, OSError, IndexError):  # it may still be dead from the last time
-        victim = site.postmaster() if role == "postgres" else [c for c in site.children() if role in c.cmdline()][0]
+    with suppress(psutil.Error, OSError, StopIteration):  # it may still be dead from the last time
+        victim = site.postmaster() if role == "postgres" else site.child(role)
         if victim.status() != psutil.STATUS_ZOMBIE:
             victim.kill()
             return True
+    return False
 
 
 def hurry(site):
@@ -83,18 +84,19 @@ def test_nothing_accepted_is_lost_when_processes_are_killed():
             gateway.join()
         eventually(site.is_healthy)
 
+        hurry(site)
+        eventually(lambda: site.sql("SELECT count(*) FROM telemetry_measuredarrival") == [(0,)])
+
         for code in codes:
             rows = eventually(
                 lambda code=code: site.request(f"/api/v1/transformers/{code}/readings/")[1].get("results")
             )
             stored = [(row["time"], row["values"]["h2"]) for row in rows]
             assert stored[: len(gateway.accepted)] == [(moment, turn) for turn, moment in enumerate(gateway.accepted)]
-        counted = """SELECT (SELECT coalesce(sum(count), 0) FROM telemetry_measuredday)
-            + (SELECT coalesce(sum(length(points)) / 28, 0) FROM telemetry_measuredarrival)"""
+        counted = "SELECT sum(count) FROM telemetry_measuredday"
         assert site.sql(counted) == [
             (2 * len(codes) * len(stored),)
         ]  # a value stored twice would not show in the export
-        assert site.sql("SELECT count(*) > 0 FROM telemetry_measuredday") == [(True,)]
 
         alerts = [
             alert["transformer"] for alert in site.api("alerts/?limit=2000")["results"] if alert["kind"] == "limit"

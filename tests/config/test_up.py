@@ -15,8 +15,7 @@ from tests.site import MANAGE, Site, eventually
 def test_it_restarts_a_child_that_dies_stops_cleanly_and_keeps_its_data():
     with Site() as site:
         site.api("transformers/", {"code": "T1", "kind": "oil"})
-        before = site.children()
-        [web] = [child for child in before if "web" in child.cmdline()]
+        web = site.child("web")
         web.kill()
         eventually(lambda: web.pid not in [child.pid for child in site.children()] and site.is_healthy())
 

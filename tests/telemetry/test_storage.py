@@ -1,6 +1,10 @@
+from datetime import timedelta
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from django.db import transaction
+from django.db.models import F
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -11,6 +15,7 @@ from fleet.telemetry.channels import channel_ids
 from fleet.telemetry.models import Conflict, MeasuredArrival, MeasuredDay
 from fleet.telemetry.reading import latest_values, read_traces, windows
 from fleet.telemetry.store import MEASURED
+from fleet.telemetry.tasks import seal
 from fleet.telemetry.writing import write
 
 START = 20_000 * DAY
@@ -31,7 +36,7 @@ def test_packed_days_come_back_bit_for_bit(days):
     values = np.concatenate(days)
     original = points.make(1, 2, START + np.arange(len(values)) ** 2, values, np.arange(len(values)) % 2)
     edges = np.cumsum([0, *map(len, days)]).tolist()
-    packed = packing.pack(original, list(zip(edges, edges[1:], strict=False)))
+    packed = packing.pack(original, list(pairwise(edges)))
     back = packing.unpack([(1, 2, len(day), data) for day, data in zip(days, packed, strict=True)])
     assert back.tobytes() == original.tobytes()
 
@@ -99,3 +104,12 @@ def test_undoing_an_import_keeps_what_others_also_sent(transformer, sealed):
     undoing.unwrite(transformer.id, 2)
     assert stored(transformer) == {START - 1: 0.1}
     assert latest_values([transformer.id])[transformer.id]["load"] == (START - 1, 0.1)
+
+
+def test_arrivals_are_sealed_once_they_have_waited(transformer):
+    send(transformer, [START], [0.5])
+    seal()
+    assert MeasuredArrival.objects.count() == 1
+    MeasuredArrival.objects.update(received=F("received") - store.SEAL_AFTER - timedelta(minutes=1))
+    seal()
+    assert (MeasuredArrival.objects.count(), stored(transformer)) == (0, {START: 0.5})
