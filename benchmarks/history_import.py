@@ -82,12 +82,12 @@ def time_import(site: Site, path: Path, values: int) -> tuple[float, float, floa
 
 
 def time_readers(path: Path) -> tuple[float, float]:
-    """CPU seconds for ours, and for pandas with times parsed and numbers exact."""
+    """CPU seconds for ours, and for pandas with the times parsed."""
     start = time.process_time()
     with path.open("rb") as file:
         sum(map(len, SeriesFile(file, Options()).chunks()))
     middle = time.process_time()
-    sum(map(len, pd.read_csv(path, parse_dates=["time"], float_precision="round_trip", chunksize=100_000)))
+    sum(map(len, pd.read_csv(path, parse_dates=["time"], chunksize=100_000)))
     return middle - start, time.process_time() - middle
 
 
