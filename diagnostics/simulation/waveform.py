@@ -8,9 +8,10 @@ from numpy.random import Generator
 from scipy.signal import butter, lfilter
 
 from diagnostics.series import Floats
-from diagnostics.simulation import waveform_events as events
+from diagnostics.simulation import waveform_faults as faults
+from diagnostics.simulation import waveform_lookalikes as lookalikes
 from diagnostics.simulation.waveform_circuit import BUS, LINE, Circuit, Fault, Run, balanced
-from diagnostics.simulation.waveform_events import Conditions, Scene, spread
+from diagnostics.simulation.waveform_faults import Conditions, Scene, spread
 from diagnostics.waveform.naming import PAIRS, PHASES
 from diagnostics.waveform.recording import Analog, Digital, Recording
 from diagnostics.waveform.trace import Choice
@@ -29,6 +30,7 @@ class Recorder:
     noise: float = 0.001  # per unit
     gain_error: float = 0.003
     saturation: float = np.inf  # the symmetrical current, per unit, at which the current transformers saturate
+    full_scale: float = np.inf  # the current at which the converter clips
     reverse_current: bool = False
     opens: float = 0.0  # cycles by which the record starts late
 
@@ -41,6 +43,7 @@ class Recorder:
             noise=spread(rng, 2e-4, 8e-3),
             gain_error=spread(rng, 0.001, 0.012),
             saturation=spread(rng, 6, 80) if rng.random() < 0.45 else np.inf,
+            full_scale=spread(rng, 5, 30) if rng.random() < 0.08 else np.inf,
             reverse_current=rng.random() < 0.5,
         )
 
@@ -53,6 +56,7 @@ def record(rng: Generator, scene: Scene, recorder: Recorder, cycles: float) -> t
     current, voltage = scene.signals(times)
     if np.isfinite(recorder.saturation):
         current = np.array([_saturated(rng, phase, recorder.saturation, rate) for phase in current])
+    current = current.clip(-recorder.full_scale, recorder.full_scale)
     signals = np.concatenate([-current if recorder.reverse_current else current, voltage, voltage - voltage[[1, 2, 0]]])
     signals = lfilter(*butter(2, 0.8 / every), signals)[:, int(_SETTLING * rate) :: every]
     signals *= 1 + rng.normal(0, recorder.gain_error, (9, 1))
@@ -98,7 +102,7 @@ def simulate_through_fault(
     conditions = Conditions("solid", 0.12, 0.2, 10 + rng.random(), rng.uniform(0.4, 0.8), 30)
     cleared = conditions.inception + rng.uniform(4, 8)
     if label in ("inrush", "none"):
-        scene = (events.inrush if label == "inrush" else events.steady)(rng, conditions)
+        scene = (lookalikes.inrush if label == "inrush" else lookalikes.steady)(rng, conditions)
     else:
         scene = _feeder_fault(label, conditions, cleared)
     recording, _ = record(rng, scene, Recorder(samples_per_cycle=48), conditions.length)
@@ -122,4 +126,4 @@ def _feeder_fault(label: str, conditions: Conditions, cleared: float) -> Scene:
     phases = tuple("ABC".index(letter) for letter in label.removesuffix("G"))
     run.switch(conditions.inception, label, fault=Fault(phases, 0.003, 0.005 if label.endswith("G") else 1e6))
     run.clear_fault(cleared, "none")
-    return events.measured(run, LINE, BUS)
+    return faults.measured(run, LINE, BUS)

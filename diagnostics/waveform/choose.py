@@ -29,6 +29,7 @@ class _Candidate:
     level: float
     swing: float  # between the least and the greatest amplitude of a phase
     rises: bool
+    clarity: int  # 2 if its largest change flows to earth and spares a phase, 1 if it only spares a phase
 
     @property
     def winding(self) -> str:
@@ -54,13 +55,20 @@ def propose(recording: Recording) -> Proposal:
 
 def _survey(recording: Recording, found: PhaseSet) -> _Candidate:
     indexes = list(found.members.values())
-    live, sizes = False, [np.zeros((len(indexes), 0))]
+    live, parts = False, [np.zeros((len(indexes), 0), dtype=complex)]
     for _, _, signals, steps in on_grid(recording, indexes):
         live = live or grid.is_live(signals, max(steps))
-        sizes.append(np.abs(each_cycle(signals)))
-    size = np.concatenate(sizes, axis=1)
-    level, swing, opening = (size.max(), np.ptp(size, axis=1).max(), size[:, 0].max()) if live else (0, 0, 0)
-    return _Candidate(found, recording.analog[found.first], live, level, swing, level > 1.5 * opening)
+        parts.append(each_cycle(signals))
+    channel, phasors = recording.analog[found.first], np.concatenate(parts, axis=1)
+    if not live:
+        return _Candidate(found, channel, live=False, level=0, swing=0, rises=False, clarity=0)
+    size = np.abs(phasors)
+    largest = size.max(axis=0)
+    surge = phasors[:, np.argmax(largest > 0.8 * largest.max())] - phasors[:, 0]
+    spares = len(surge) == 3 and np.abs(surge).min() < 0.3 * np.abs(surge).max()
+    clarity = int(spares) + int(spares and abs(surge.sum()) > 0.5 * np.abs(surge).max())
+    rises = bool(largest.max() > 1.5 * largest[0])
+    return _Candidate(found, channel, live, largest.max(), np.ptp(size, axis=1).max(), rises, clarity)
 
 
 def _usable(candidates: list[_Candidate]) -> list[_Candidate]:
@@ -76,6 +84,12 @@ def _usable(candidates: list[_Candidate]) -> list[_Candidate]:
 
 def _pick_current(currents: list[_Candidate]) -> _Candidate:
     """Of those that swung about as far as any, the first: a relay lists its own currents before the far end's."""
+    rising = [candidate for candidate in currents if candidate.rises]
+    if rising and len(currents) <= _MOST_WINDINGS:
+        # Across a delta winding, a fault loses its earth current and spreads over the phases. Take the side it is on.
+        rising = [candidate for candidate in rising if candidate.swing > 0.02 * max(other.swing for other in currents)]
+        clearest = max((candidate.clarity for candidate in rising), default=0)
+        currents = [candidate for candidate in rising if candidate.clarity == clearest] if clearest else currents
     weight = [candidate.swing**2 / (candidate.level + TINY) for candidate in currents]
     return next(candidate for candidate, own in zip(currents, weight, strict=True) if own >= 0.6 * max(weight))
 

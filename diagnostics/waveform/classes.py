@@ -14,7 +14,7 @@ NAMES = {
     "ABC": "Three-phase",
     "inrush": "Magnetising inrush",
     "none": "No fault",
-    "unknown": "Not named",
+    "unknown": "Cannot be diagnosed",
     BEYOND: "Short circuit, phases hidden",
     OPEN: "One phase lost",
 }

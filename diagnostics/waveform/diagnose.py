@@ -8,14 +8,14 @@ import numpy as np
 from diagnostics.waveform import classes, grid, network
 from diagnostics.waveform.choose import propose
 from diagnostics.waveform.naming import winding_of
-from diagnostics.waveform.phasors import CYCLE, TINY, each_cycle, sequences, unbalance
+from diagnostics.waveform.phasors import CYCLE, HOPS, TINY, each_cycle, sequences, unbalance
 from diagnostics.waveform.recording import Recording
 from diagnostics.waveform.stages import UNCONFIRMED, Model, Stage, read_stages
 from diagnostics.waveform.stress import Stress, measure, spells
 from diagnostics.waveform.trace import Choice, Trace, on_grid, traces
 from diagnostics.waveform.trips import own_trips
 
-_SURE = 0.75  # the chance of a short circuit from which one is reported
+_SURE = 0.7  # the chance of a short circuit from which one is reported
 _DOUBTFUL = 0.35  # and from which "no fault" is withheld
 _NAMED = 0.5  # the probability that a class needs
 _STEADY_CYCLES = 15
@@ -56,9 +56,12 @@ class _Survey:
     restless: bool = False
     voltage_unbalance: float = 0.0
     neutral_shifted: bool = False
+    unexplained: bool = False
 
     def add(self, trace: Trace, model: Model) -> None:
-        self.stages += read_stages(trace, model)
+        stages = read_stages(trace, model)
+        self.stages += stages
+        self.unexplained |= bool(stages) and _is_unexplained(trace, stages)
         self.notes += trace.notes
         self.cycles += len(trace) / CYCLE
         self.restless |= trace.current.restless or trace.voltage.restless
@@ -68,6 +71,18 @@ class _Survey:
             zero, positive, negative = np.median(np.abs(sequences(trace.voltage.track)), axis=1)
             self.voltage_unbalance = max(self.voltage_unbalance, float(np.median(unbalance(trace.voltage.track))))
             self.neutral_shifted |= zero > 0.25 * positive and negative < 0.1 * positive
+
+
+def _is_unexplained(trace: Trace, stages: list[Stage]) -> bool:
+    """Whether something large happens that no window covers."""
+    covered = 2**0.5 * max(max(stage.current, stage.load) for stage in stages)
+    if trace.current.level.max() > 3 * covered:
+        return True
+    earlier, last = np.abs(trace.voltage.track[:, -2 * HOPS :][:, [0, -1]]).T
+    return bool(
+        trace.seconds(len(trace) - 2 * CYCLE) > stages[-1].start
+        and (earlier - last).max() > 0.2 * trace.voltage.level.max()
+    )
 
 
 def diagnose(recording: Recording, choice: Choice | None = None, model: Model | None = None) -> Diagnosis:
@@ -81,8 +96,11 @@ def diagnose(recording: Recording, choice: Choice | None = None, model: Model | 
         survey.add(trace, model or partial(network.probabilities, network.shipped()))
 
     found = _verdict(survey) if survey.stages else _without_signal(survey, choice)
-    if found.label == "none" and (name := _residual_that_rose(recording, choice)):
-        found = _decline(f"{name} shows an earth fault, but the recorded phases do not show which one it is on.")
+    if found.label in ("none", "unknown") and not found.faults:
+        if name := _residual_that_rose(recording, choice):
+            found = _decline(f"{name} shows an earth fault, but the recorded phases do not show which one it is on.")
+        elif found.label == "none" and survey.unexplained:
+            found = _decline("There is a surge or a dip that is too short, or too near the record's end, to name.")
     measured = found.faults or ([found.stage] if found.stage else [])
     phases = [recording.analog[index] for role, index in sorted(choice.items()) if not role.startswith("residual")]
     return replace(
@@ -113,15 +131,9 @@ def _without_signal(survey: _Survey, choice: Choice) -> Diagnosis:
 
 
 def _verdict(survey: _Survey) -> Diagnosis:
-    # Before a fault has begun, a stage that merely carries on from the last is no evidence of one.
-    stages = []
-    for stage in survey.stages:
-        begun = any(earlier.short_circuit >= _DOUBTFUL for earlier in stages)
-        if begun or not stage.has_inception or stage.short_circuit < _DOUBTFUL or stage.is_a_step:
-            stages.append(stage)
-    stages = stages or survey.stages
+    stages = _without_ripples(survey.stages)
     worst = max(stages, key=lambda stage: stage.short_circuit)
-    unchanging = all(stage.outlasts_record and not stage.has_inception for stage in stages)
+    unchanging = not stages[0].has_inception and all(stage.resembles(stages[0]) for stage in stages)
     if unchanging and not survey.neutral_shifted:
         return _unchanging(survey, worst)
     if faults := [stage for stage in stages if stage.short_circuit >= _SURE and stage.is_sinusoidal]:
@@ -129,7 +141,7 @@ def _verdict(survey: _Survey) -> Diagnosis:
         # A line with one pole open can pass for a fault, but not for one that draws current.
         return replace(found, faults=[s for s in faults if s is found.stage or s.current >= 0.15 * heaviest])
     for stage in stages:
-        if stage.state == "inrush" and stage.confidence >= _NAMED and worst.short_circuit < 0.5:
+        if stage.state == "inrush" and stage.confidence >= _NAMED and worst.short_circuit < _DOUBTFUL:
             return Diagnosis("inrush", min(stage.confidence, 1 - worst.short_circuit), stage=stage)
     if worst.short_circuit >= _DOUBTFUL:
         return _decline("There is a disturbance that may or may not be a short circuit.", worst)
@@ -138,16 +150,26 @@ def _verdict(survey: _Survey) -> Diagnosis:
             return _decline("One phase is lost: an open pole or conductor, or a failed measuring circuit.", stage)
     if survey.restless or not all(stage.is_sinusoidal for stage in stages if stage.state != "none"):
         return _decline("Some channels change, but carry no clean 50 or 60 Hz waveform.", worst)
-    confidence = min(stage.probabilities["none"] + stage.probabilities[classes.OPEN] for stage in stages)
+    confidence = min(s.confidence if s.state == "none" else 1 - s.short_circuit for s in stages)
     shown = max(stages, key=lambda stage: (stage.has_inception, stage.current))
     return Diagnosis("none", confidence, "Nothing that changes in the record looks like a short circuit.", stage=shown)
+
+
+def _without_ripples(stages: list[Stage]) -> list[Stage]:
+    """A three-phase fault cannot begin with a stage that merely carries on from the one before."""
+    kept: list[Stage] = []
+    for stage in stages:
+        begun = any(earlier.short_circuit >= _DOUBTFUL for earlier in kept)
+        if begun or not kept or not stage.has_inception or stage.state != "ABC" or stage.is_a_step:
+            kept.append(stage)
+    return kept
 
 
 def _unchanging(survey: _Survey, stage: Stage) -> Diagnosis:
     if stage.state == "inrush" and stage.confidence >= _NAMED:
         return Diagnosis("inrush", min(stage.confidence, UNCONFIRMED), stage=stage)
     if stage.short_circuit < _DOUBTFUL and survey.voltage_unbalance < 0.1:
-        return Diagnosis("none", 1 - stage.short_circuit, "The signals are steady from start to end.", stage=stage)
+        return Diagnosis("none", stage.confidence, "The signals are steady from start to end.", stage=stage)
     if survey.cycles >= _STEADY_CYCLES and survey.voltage_unbalance < 0.1:
         return Diagnosis("none", _NAMED, "The currents are uneven, but steady from start to end.", stage=stage)
     return _decline("The phases are unbalanced throughout, with no sound cycle to compare them with.", stage)

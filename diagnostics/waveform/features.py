@@ -41,8 +41,11 @@ def _log(ratio: Floats | float) -> Floats:
 
 
 def _pointing(first: complex, second: complex, floor: float) -> Floats:
-    """The angle between two sequence components, as its projection on each phase. It shrinks when either is small."""
-    return (first * np.conj(second) * TURN).real / ((abs(first) + floor) * (abs(second) + floor))
+    """The angle between two sequence components, as its projection on each phase. It shrinks when either is small.
+
+    `first` must follow `second` in the ring zero, positive, negative, or the triple would roll the wrong way.
+    """
+    return (first * np.conj(second * TURN)).real / ((abs(first) + floor) * (abs(second) + floor))
 
 
 class _View:
@@ -81,8 +84,8 @@ class _View:
             _pointing(change[0], change[2], 0.05 * self.size),
             _pointing(negative, positive, 0.03),
             _pointing(zero, negative, 0.03),
-            _pointing(zero, positive, 0.03),
-            _pointing(1j * zero, positive, 0.03),
+            _pointing(positive, zero, 0.03),
+            _pointing(positive, 1j * zero, 0.03),
             np.abs(self.offset) / largest,
             self.harmonics[:, 0] / (np.abs(self.change) + 0.2 * self.size + 0.05),
             (self.harmonics[:, 1] + self.remainder) / largest,
@@ -99,9 +102,12 @@ class _View:
         ending = event.fades // HOP + HOPS * np.array([-2, 2])
         hops = np.clip([0, *later, *ending, len(part.level), event.before // HOP - 2 * HOPS], 0, len(part.level) - 1)
         course = np.abs(sequences(part.track[:, hops])) / self.scale
+        # A fault holds still from one cycle to the next; a power swing does not.
+        hops = np.minimum(event.window // HOP + np.array([0, 2, HOPS, 2 * HOPS, 3 * HOPS]), len(part.level) - 1)
+        soon = sequences(part.track[:, hops])[1] / self.scale
         return np.concatenate(
             [
-                [part.recorded, part.live, part.has_zero_sequence],
+                [part.live, part.has_zero_sequence],
                 now,
                 before,
                 change / self.size,
@@ -109,6 +115,8 @@ class _View:
                 _log(now[[0]] / (now[2] + 0.01)),
                 _log(change[[0]] / (change[2] + 0.003)),
                 course[:, [0, 1, 2, 4, 6]].clip(max=2).ravel(),
+                (np.abs(soon[1:]) - np.abs(soon[0])) / (np.abs(soon[0]) + 0.05),
+                _log(np.abs(np.diff(soon)) / (np.abs(soon[0]) + 0.05)),
             ]
         )
 
@@ -122,6 +130,6 @@ def _across(current: _View, voltage: _View) -> list[Floats]:
         np.abs(power.real),
         np.abs(power.imag),
         _pointing(1j * negative, positive, 0.05),
-        _pointing(1j * zero, positive, 0.05),
+        _pointing(positive, 1j * zero, 0.05),
         np.abs(voltage.now) / (np.abs(current.now) + 0.2),
     ]

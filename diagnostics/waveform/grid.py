@@ -23,7 +23,9 @@ def scale_of(channel: Analog) -> float:
 def resolution(channel: Analog) -> float:
     """The converter's step in the units of `resample`, or 0 where the file holds no whole numbers."""
     sample = channel.raw[:: max(1, len(channel.raw) // 500)]
-    return abs(channel.gain) * scale_of(channel) if np.all((sample == np.round(sample)) | np.isnan(sample)) else 0.0
+    sample = sample[np.isfinite(sample)]
+    is_counted = len(sample) and sample.min() < sample.max() and (sample == np.round(sample)).all()
+    return abs(channel.gain) * scale_of(channel) if is_counted else 0.0
 
 
 def stretches(times: Floats) -> Iterator[slice]:
@@ -118,9 +120,9 @@ def is_live(signals: Floats, step: float) -> bool:
     size = np.abs(phasors)
     alternating = (size > 6 * step) & (size > 0.3 * np.abs(cycles(signals).mean(axis=2)) + TINY)
     repeated = (np.abs(np.diff(size)) < 0.15 * size[:, 1:]) & (np.abs(np.diff(phasors)) < 0.6 * size[:, 1:])
-    steady = (alternating & (share > 0.7))[:, 1:] & repeated
+    steady = (alternating & (share > 0.6))[:, 1:] & repeated
     burst = alternating & (share > 0.3) & (size > 10 * np.quantile(size, 0.1, axis=1, keepdims=True))
-    return bool(burst.any() or (steady.sum(axis=1) >= max(1, 0.05 * steady.shape[1])).any())
+    return bool(burst.any() or (steady.sum(axis=1) >= np.clip(0.03 * steady.shape[1], 1, 6)).any())
 
 
 def is_restless(signals: Floats, step: float) -> bool:

@@ -6,8 +6,9 @@ stands in that place spells the phases in some alphabet.
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Literal, TypeAlias
 
 from diagnostics.waveform.recording import Analog
@@ -43,20 +44,21 @@ _UNITS: dict[Quantity, re.Pattern[str]] = {
     "voltage": re.compile(r"(k|m|kilo)?(v|b|volts?|伏特?)"),  # b: the Cyrillic В
 }
 _UNIT_REMARK = re.compile(r"[\W_]|pri(mary)?|sec(ondary)?|peak|pk|inst|rms|ac\b")
-_NO_UNIT = ("", "pu", "none", "one", "oe", "in", "un", "xin", "xun", "ct", "vt")
+# Degrees, hertz, watts, vars, ohms and seconds, also as `fold` leaves their Russian forms.
+_OTHER_UNITS = re.compile(r"deg.*|grad|rad|гpaд|hz|гц|[km]?(w|wh|va|var|varh|bt|ba|bap|ohms?|ω|om)|m?s")
 _NAMED: dict[Quantity, re.Pattern[str]] = {
-    "current": re.compile(r"curr|corr|strom|tok|电流|(?<![a-z])3?i(?![a-z]{3})"),
-    "voltage": re.compile(r"volt|tens|spann|haпp|电压|(?<![a-z])3?[uv](?![a-z]{3})"),
+    "current": re.compile(r"curr|corr|strom|tok|电流|(?<![a-z])3?i([abc]|(?![a-z]{3}))"),
+    "voltage": re.compile(r"volt|tens|spann|haпp|电压|(?<![a-z])3?[uv](abc|(?![a-z]{3}))"),
 }
 # Worked out by the relay, not measured.
 _COMPUTED = re.compile(
-    r"diff?|bias|restr|rest\b|stab|mag|ang|rms|harm|(?<![a-z])i(d|op|rt)l?[abc123]?\b|диф|topm|差|制动"
+    r"diff|bias|restr|harm|диф|topm|差流|制动|(?<![a-z])(i?dif|i?rest|i?stab|mag|ang(le)?|[iuv]?rms|i(d|op|rt)l?[abc]?)(?![a-z])"
 )
 _RESIDUAL = re.compile(r"3 ?[uvi][0o]|(?<![a-z])[uvi][ _]?(0|o|n|e|g|en|ne|res)(?![a-z])|零序|resid|neutral")
 _WINDINGS = {
-    "high-voltage": re.compile(r"(?<![^\W\d_])(hv|bh|os)(?![^\W\d_])|高压侧"),  # bh: the Cyrillic ВН
-    "middle-voltage": re.compile(r"(?<![^\W\d_])(mv|ch(?! ?\d))(?![^\W\d_])|中压侧"),
-    "low-voltage": re.compile(r"(?<![^\W\d_])(lv|hh|us)(?![^\W\d_])|低压侧"),
+    "high-voltage": re.compile(r"(?<![^\W\d_])(hv|вн)(?![^\W\d_])|高压侧"),
+    "middle-voltage": re.compile(r"(?<![^\W\d_])(mv|сн)(?![^\W\d_])|中压侧"),
+    "low-voltage": re.compile(r"(?<![^\W\d_])(lv|нн)(?![^\W\d_])|低压侧"),
 }
 
 
@@ -85,9 +87,11 @@ def fold(text: str) -> str:
 
 def quantity_of(channel: Analog) -> Quantity | None:
     unit = _UNIT_REMARK.sub("", fold(channel.unit))
-    if unit in _NO_UNIT or not (unit.isascii() or unit[-1] in "安培伏特"):  # no unit, or one lost to its encoding
-        return next((quantity for quantity, named in _NAMED.items() if named.search(fold(channel.name))), None)
-    return next((quantity for quantity, pattern in _UNITS.items() if pattern.fullmatch(unit)), None)
+    if quantity := next((quantity for quantity, pattern in _UNITS.items() if pattern.fullmatch(unit)), None):
+        return quantity
+    if _OTHER_UNITS.fullmatch(unit) or "°" in channel.unit:
+        return None
+    return next((quantity for quantity, named in _NAMED.items() if named.search(fold(channel.name))), None)
 
 
 def unit_factor(channel: Analog) -> float | None:
@@ -99,7 +103,7 @@ def unit_factor(channel: Analog) -> float | None:
 
 def winding_of(channel: Analog) -> str:
     """The winding that the channel's name points to, or ""."""
-    text = fold(f"{channel.name} {channel.circuit}")
+    text = f"{channel.name} {channel.circuit}".casefold()
     return next((winding for winding, pattern in _WINDINGS.items() if pattern.search(text)), "")
 
 
@@ -124,28 +128,36 @@ _BY_FIELD = 8  # the phase field counts for less than letters in the name, and f
 
 
 def _group(free: dict[int, Analog], quantity: Quantity) -> Iterator[dict[str, int]]:
-    """Whole sets first, then pairs: two line voltages, or two current transformers, determine the third."""
-    readings: dict[tuple[int, bool], list[tuple[int, tuple[str, ...], str]]] = {}
+    """Lettered neighbours first, then other whole sets, then pairs from which the third phase follows."""
+    readings: dict[tuple[int, bool, bool], list[tuple[int, tuple[str, ...], str]]] = {}
     for index, channel in free.items():
         for rank, rest, phase in _readings(channel, quantity):
             # The second try ignores numbers, for names such as F1-IA, F2-IB and F3-IC.
-            readings.setdefault((rank, False), []).append((index, rest, phase))
-            readings.setdefault((rank, True), []).append((index, tuple(a for a in rest if not a.isdigit()), phase))
-    for least in (3, 2):
-        for _, found in sorted(readings.items()):
-            filling: dict[tuple[str, ...], list[dict[str, int]]] = {}
-            for index, rest, phase in found:
-                if index in free and (least == 3 or not is_residual(free[index])):
-                    runs = filling.setdefault(rest, [{}])
-                    if phase in runs[-1]:
-                        runs.append({})
-                    runs[-1][phase] = index
-            for members in (run for runs in filling.values() for run in runs):
-                whole = len(members) == 3 or (least == 2 and _is_usable_pair(members, quantity))
-                if whole and len(set(members.values()) & free.keys()) == len(members):
+            for loose, key in ((False, rest), (True, tuple(atom for atom in rest if not atom.isdigit()))):
+                readings.setdefault((rank, phase in PHASES, loose), []).append((index, key, phase))
+    for attempt in ("neighbours", "whole", "pairs"):
+        usable = {index for index, channel in free.items() if attempt != "pairs" or not is_residual(channel)}
+        for (rank, _, _), found in sorted(readings.items()):
+            for members in _runs(reading for reading in found if reading[0] in usable):
+                indexes = set(members.values())
+                fits = len(indexes) == 3 or (attempt == "pairs" and _is_usable_pair(members, quantity))
+                if attempt == "neighbours":
+                    fits = fits and rank < _BY_FIELD and max(indexes) - min(indexes) <= 4
+                if fits and len(indexes & usable) == len(members):
                     yield members
-                    for index in members.values():
-                        del free[index]
+                    usable -= indexes
+                    free = {index: channel for index, channel in free.items() if index not in indexes}
+
+
+def _runs(readings: Iterable[tuple[int, tuple[str, ...], str]]) -> list[dict[str, int]]:
+    """Channels whose names are otherwise alike, in file order. A phase that comes again starts another set."""
+    filling: dict[tuple[str, ...], list[dict[str, int]]] = {}
+    for index, rest, phase in readings:
+        runs = filling.setdefault(rest, [{}])
+        if phase in runs[-1]:
+            runs.append({})
+        runs[-1][phase] = index
+    return [run for runs in filling.values() for run in runs]
 
 
 def _is_usable_pair(members: dict[str, int], quantity: Quantity) -> bool:
@@ -163,10 +175,10 @@ def _readings(channel: Analog, quantity: Quantity) -> Iterator[_Reading]:
         for width, phase, spelling in _spellings(alphabet, quantity):
             places = [at for at in range(len(atoms)) if atoms[at : at + width] == spelling]
             # Some names give the phase twice, as "BUS A - LINE A" does.
-            for chosen in [[at] for at in places[:4]] + ([places] if len(places) > 1 else []):
+            for chosen in (*combinations(places[-4:], 1), *combinations(places[-4:], 2)):
                 hidden = {at + step for at in chosen for step in range(width)}
                 rest = tuple("*" if at in hidden else atom for at, atom in enumerate(atoms))
-                yield rank + (rank >= _BY_FIELD), rest, phase
+                yield rank + (rank >= _BY_FIELD and width == 1), rest, phase
     field = _atoms(channel.phase)
     for alphabet in _ALPHABETS:
         for width, phase, spelling in _spellings(alphabet, quantity):
@@ -181,7 +193,7 @@ def _atoms(text: str) -> tuple[str, ...]:
 
 
 def _spellings(alphabet: tuple[str, ...], quantity: Quantity) -> Iterator[tuple[int, str, tuple[str, ...]]]:
-    if quantity == "voltage":
+    if quantity == "voltage" and alphabet[2] != "v":  # or VA and VB would lie between phases
         for first, pair in enumerate(PAIRS):
             letters = (alphabet[first], alphabet[(first + 1) % 3])
             yield 2, pair, letters

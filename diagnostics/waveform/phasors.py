@@ -55,7 +55,7 @@ def track(signals: Floats) -> Phasors:
     """The phasor of the cycle that starts at every `HOP`th sample. A steady signal gives a constant."""
     count = signals.shape[1] // HOP * HOP
     parts = (signals[:, :count] * np.resize(_KERNEL, count)).reshape(len(signals), -1, HOP).sum(axis=2)
-    return sum(parts[:, hop : parts.shape[1] - HOPS + 1 + hop] for hop in range(HOPS))
+    return np.sum([parts[:, hop : parts.shape[1] - HOPS + 1 + hop] for hop in range(HOPS)], axis=0)
 
 
 def fit(signals: Floats, start: int) -> tuple[Floats, Phasors, Floats]:

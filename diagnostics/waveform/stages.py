@@ -12,7 +12,7 @@ from diagnostics.waveform.events import Event, find_events
 from diagnostics.waveform.features import features
 from diagnostics.waveform.phasors import TINY, WINDOW, fit
 from diagnostics.waveform.rule import phasors_around, sequence_rule
-from diagnostics.waveform.trace import ThreePhase, Trace
+from diagnostics.waveform.trace import Trace
 
 Model: TypeAlias = Callable[[Floats], Floats]  # rows of features to the probabilities of `classes.STATES`
 
@@ -62,6 +62,14 @@ class Stage:
         full = max((max(pair) for pair in voltages), default=0.0)
         return self.current > 1.3 * self.load or any(abs(now - before) > 0.05 * full for before, now in voltages)
 
+    def resembles(self, other: "Stage") -> bool:
+        for quantity in ("current", "voltage"):
+            roles = [role for role in self.during.keys() | other.during.keys() if role.startswith(quantity)]
+            sizes = np.array([[own.during[r].rms if r in own.during else 0.0 for r in roles] for own in (self, other)])
+            if roles and np.ptp(sizes, axis=0).max() > 0.05 * sizes.max():
+                return False
+        return True
+
 
 def _largest_current(phasors: dict[str, Phasor]) -> float:
     return max((phasor.rms for role, phasor in phasors.items() if role.startswith("current")), default=0.0)
@@ -77,7 +85,7 @@ def read_stages(trace: Trace, model: Model) -> list[Stage]:
 
 def _stage(trace: Trace, event: Event, chances: Floats) -> Stage:
     state, confidence = classes.STATES[chances.argmax()], float(chances.max())
-    if state in classes.FAULTS and (sequence_rule(trace, event) != state or not event.onset):
+    if not _is_confirmed(state, trace, event):
         confidence = min(confidence, UNCONFIRMED)
     phases = "ACB" if trace.swapped else "ABC"
     before, during = _phasors(trace, event, phases)
@@ -90,17 +98,36 @@ def _stage(trace: Trace, event: Event, chances: Floats) -> Stage:
         (trace.seconds(event.window), trace.seconds(event.window + WINDOW)),
         has_inception=event.onset > 0,
         outlasts_record=event.end >= len(trace),
-        is_sinusoidal=any(_is_sinusoidal(part, event) for part in (trace.current, trace.voltage) if part.live),
+        is_sinusoidal=_is_sinusoidal(trace, event),
         before=before if event.onset else {},
         during=during,
     )
 
 
-def _is_sinusoidal(part: ThreePhase, event: Event) -> bool:
-    """A signal that has collapsed passes too: it is what a close fault does to the voltage."""
-    _, harmonics, remainder = fit(part.samples, event.window)
-    fundamental, others = np.abs(harmonics[:, 0]).max(), np.abs(harmonics[:, 1:]).max() + remainder.max()
-    return bool(fundamental > others or others < 0.05 * part.level.max())
+def _is_sinusoidal(trace: Trace, event: Event) -> bool:
+    """Either quantity will do. So will a collapse of all that is recorded, as when a close fault takes the voltage."""
+    clean, collapsed = [], []
+    for part in (part for part in (trace.current, trace.voltage) if part.live):
+        offset, harmonics, remainder = fit(part.samples, event.window)
+        fundamental = np.abs(harmonics[:, 0]).max()
+        others = np.abs(harmonics[:, 1:]).max() + remainder.max() + np.abs(offset).max() / 3
+        collapsed.append(fundamental + others < 0.1 * part.level.max())
+        clean.append(fundamental > others and not collapsed[-1])
+    return any(clean) or all(collapsed)
+
+
+def _is_confirmed(state: str, trace: Trace, event: Event) -> bool:
+    load, current = (np.abs(phasors).max() for phasors in phasors_around(trace.current, event))
+    normal, voltage = phasors_around(trace.voltage, event)
+    if state == "none":  # only voltages to earth show every kind of earth fault
+        return trace.voltage.has_zero_sequence and current <= 3 * load + 0.01 * trace.current.level.max()
+    if state not in classes.FAULTS:
+        return True
+    if state == "ABC" and not (trace.current.live and np.abs(voltage).max() < 0.6 * np.abs(normal).max()):
+        return False  # a large motor draws such currents too, and an opening breaker takes the voltage away
+    if np.abs(voltage - normal).max() < 0.04 * np.abs(normal).max():
+        return False  # it may be a load on one or two phases
+    return event.onset > 0 and sequence_rule(trace, event) == state
 
 
 def _phasors(trace: Trace, event: Event, phases: str) -> tuple[dict[str, Phasor], dict[str, Phasor]]:

@@ -45,7 +45,7 @@ def measure(recording: Recording, choice: Choice, stages: list[Stage], load: flo
         for spell in spells(stages):
             rows = slice(*np.searchsorted(recording.times, spell))
             peak = max(peak, np.abs(current[rows]).max(initial=0))
-            total += np.trapezoid(current[rows] ** 2, recording.times[rows])
+            total += float(np.trapezoid(current[rows] ** 2, recording.times[rows]))
         heating.append(total)
     is_primary = all(channel.to_primary and unit_factor(channel) for channel in channels)
     shots = len(spells([stage for stage in stages if stage.current >= 2 * load]))

@@ -27,7 +27,6 @@ _BALANCED = 0.2
 @dataclass(frozen=True)
 class ThreePhase:
     samples: Floats  # zeros when not recorded or not live
-    recorded: bool = False
     live: bool = False
     has_zero_sequence: bool = False  # false when one phase is worked out from the other two
     step: float = 0.0
@@ -131,7 +130,7 @@ def _three_phase(
     rows, steps = zip(*(measured.get(f"{quantity}_{name}", (np.zeros(length), 0.0)) for name in names), strict=True)
     signals, step = np.array(rows), max(steps)
     if not grid.is_live(signals, step):
-        return ThreePhase(np.zeros((3, length)), recorded=True, restless=grid.is_restless(signals, step))
+        return ThreePhase(np.zeros((3, length)), restless=grid.is_restless(signals, step))
 
     phasors = each_cycle(signals)
     if voltage is not None and present.all() and (unwired := _unwired(phasors, step, voltage)) is not None:
@@ -143,7 +142,7 @@ def _three_phase(
     signals = _completed(signals * signs[:, None], present)
     if names is PAIRS:
         signals = (signals - signals[[2, 0, 1]]) / 3
-    return ThreePhase(signals, True, True, names is PHASES and bool(present.all()), step)
+    return ThreePhase(signals, True, names is PHASES and bool(present.all()), step)
 
 
 def _completed(rows: np.ndarray, present: Mask) -> np.ndarray:

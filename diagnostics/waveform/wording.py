@@ -4,12 +4,16 @@ from diagnostics.waveform.classes import FAULTS, NAMES
 from diagnostics.waveform.diagnose import Diagnosis
 
 
+def with_unit(value: float, unit: str) -> str:
+    return f"{value / 1000:.3g} k{unit}" if value >= 999.5 else f"{value:.3g} {unit}"
+
+
 def amperes(value: float) -> str:
-    return f"{value / 1000:.3g} kA" if value >= 999.5 else f"{value:.3g} A"
+    return with_unit(value, "A")
 
 
 def heating(i2t: float) -> str:
-    return f"{i2t / 1e6:,.2f} kA²s" if i2t >= 1e5 else f"{i2t:,.0f} A²s"
+    return f"{i2t / 1e6:,.1f} kA²s" if i2t >= 1e8 else f"{i2t / 1e6:.3g} kA²s" if i2t >= 1e3 else f"{i2t:.3g} A²s"
 
 
 def span(seconds: float) -> str:
@@ -19,7 +23,9 @@ def span(seconds: float) -> str:
 def headline(found: Diagnosis) -> str:
     if found.label in FAULTS:
         return f"{NAMES[found.label]} fault ({found.label})"
-    return "Short circuit, not named" if found.faults else NAMES[found.label]
+    if found.faults:
+        return "Short circuit, not named"
+    return "Disturbance, not named" if found.suspicious else NAMES[found.label]
 
 
 def summary(found: Diagnosis) -> str:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from diagnostics.simulation import waveform_events as events
+from diagnostics.simulation import waveform_faults as faults
+from diagnostics.simulation import waveform_lookalikes as lookalikes
 from diagnostics.simulation.waveform import CURRENTS, LINE_VOLTAGES, VOLTAGES, Recorder, record
-from diagnostics.simulation.waveform_events import Conditions, Scene
+from diagnostics.simulation.waveform_faults import Conditions, Scene
 from diagnostics.waveform import classes
 from diagnostics.waveform.events import event_at, find_events
 from diagnostics.waveform.features import features
@@ -21,14 +22,14 @@ UNSEEN_RATES = (10, 14.4, 18, 28, 36, 50, 80, 128)
 BOTH = CURRENTS + VOLTAGES
 TWO_CURRENTS = ("current_a", "current_c")
 _WIRINGS = {
-    BOTH: 0.4,
-    CURRENTS: 0.27,
+    BOTH: 0.37,
+    CURRENTS: 0.26,
     VOLTAGES: 0.15,
-    CURRENTS + LINE_VOLTAGES: 0.07,
+    CURRENTS + LINE_VOLTAGES: 0.08,
     LINE_VOLTAGES: 0.02,
     TWO_CURRENTS: 0.03,
     TWO_CURRENTS + VOLTAGES: 0.03,
-    TWO_CURRENTS + LINE_VOLTAGES: 0.03,
+    TWO_CURRENTS + LINE_VOLTAGES: 0.06,
 }
 
 
@@ -67,20 +68,26 @@ def training_case(rng: Generator) -> Case:
     roles = list(_WIRINGS)[rng.choice(len(_WIRINGS), p=list(_WIRINGS.values()))]
     recorder = Recorder.draw(rng, rng.choice(TRAINING_RATES), roles)
     has_current = "current_a" in roles
-    if kind < 0.6:
+    if kind < 0.57:
         # Earth faults on one phase are the commonest kind, and the most varied.
         label = str(rng.choice(classes.FAULTS, p=[0.13] * 3 + [0.08] * 6 + [0.13]))
-        scene = _observable(events.short_circuit(rng, conditions, label, eventful=True), conditions, roles)
+        if conditions.earthing == "solid" and rng.random() < 0.12:
+            scene = faults.injected(rng, conditions, label)
+        else:
+            scene = faults.short_circuit(rng, conditions, label, eventful=True)
+        scene = _observable(scene, conditions, roles)
         if not conditions.floats and rng.random() < 0.12:
-            scene = events.across_delta_star(scene)
+            scene = faults.across_delta_star(scene)
+        elif not conditions.floats and roles == BOTH and rng.random() < 0.08:
+            scene = faults.voltages_in_delta(scene, rng.choice([-1, 1]))
         if rng.random() < 0.07:
             recorder = replace(recorder, opens=conditions.inception + rng.uniform(-1, 3))
-    elif kind < 0.69 and has_current:
-        scene = events.inrush(rng, conditions)
-    elif kind < 0.73 and has_current:
-        scene = events.lost_phase(rng, conditions)
+    elif kind < 0.66 and has_current:
+        scene = lookalikes.inrush(rng, conditions)
+    elif kind < 0.7 and has_current:
+        scene = lookalikes.lost_phase(rng, conditions)
     else:
-        scene = events.NO_FAULT[rng.integers(len(events.NO_FAULT))](rng, conditions)
+        scene = lookalikes.NO_FAULT[rng.integers(len(lookalikes.NO_FAULT))](rng, conditions)
     return make_case(rng, scene, conditions, recorder)
 
 

@@ -10,7 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from diagnostics.simulation import waveform_events as events
+from diagnostics.simulation import waveform_faults as faults
+from diagnostics.simulation import waveform_lookalikes as lookalikes
 from diagnostics.simulation.waveform import CURRENTS, VOLTAGES, Recorder
 from diagnostics.training.waveform import search
 from diagnostics.training.waveform.cases import BOTH, UNSEEN_RATES, Case, draw_conditions, make_case, training_rows
@@ -34,9 +35,11 @@ def unseen_cases(
     for number in range(count):
         label, conditions = labels[number % len(labels)], draw_conditions(rng, unseen=True)
         if label in classes.FAULTS:
-            scene = events.short_circuit(rng, conditions, label, eventful=eventful)
+            scene = faults.short_circuit(rng, conditions, label, eventful=eventful)
         else:
-            kind = events.inrush if label == "inrush" else events.NO_FAULT[rng.integers(len(events.NO_FAULT))]
+            kind = (
+                lookalikes.inrush if label == "inrush" else lookalikes.NO_FAULT[rng.integers(len(lookalikes.NO_FAULT))]
+            )
             scene = kind(rng, conditions)
         yield make_case(rng, scene, conditions, Recorder.draw(rng, rng.choice(UNSEEN_RATES), roles)), label
 
@@ -88,18 +91,18 @@ def _fault_windows(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def baselines(rows: np.ndarray, labels: np.ndarray) -> None:
     """Every method is given the fault's window, and picks one of the ten classes."""
     tests, ruled, truths = _fault_windows(2000)
-    shipped, faults = network.shipped(), labels < _TEN
+    shipped, is_fault = network.shipped(), labels < _TEN
     shape = Shape(*(_widths(shipped, channel) for channel in network.CHANNELS))
     papers = np.zeros(rows.shape[1], dtype=np.float32)
     papers[PAPER_FEATURES] = 1
-    with_voltages = faults & rows[:, PAPER_FEATURES].any(axis=1)
+    with_voltages = is_fault & rows[:, PAPER_FEATURES].any(axis=1)
 
     def by_network(own: Shape, mask: np.ndarray | int = 1, among: np.ndarray | slice = slice(None)) -> np.ndarray:
         weights = fit((rows * mask)[among], labels[among], own, BASELINE_STEPS)
         return network.probabilities(weights, tests * mask)[:, :_TEN].argmax(axis=1)
 
     def by_scikit(model: object) -> np.ndarray:
-        return make_pipeline(StandardScaler(), model).fit(rows[faults], labels[faults]).predict(tests)
+        return make_pipeline(StandardScaler(), model).fit(rows[is_fault], labels[is_fault]).predict(tests)
 
     methods: dict[str, Callable[[], np.ndarray]] = {
         f"Shipped network {shape.plain} + {shape.attended}": lambda: network.probabilities(shipped, tests)[

@@ -1,6 +1,7 @@
 """The waveform diagnosis on public relay records, none of which is trained on."""
 
 import csv
+from collections import Counter
 from pathlib import Path
 
 from diagnostics.waveform.classes import FAULTS
@@ -16,22 +17,27 @@ def expected_classes(model_label: str) -> tuple[str, ...]:
     return (first,) if first in FAULTS else ()
 
 
+def tally(index: Path) -> Counter[str]:
+    """Prints each record's answer, and counts the outcomes."""
+    rows, counts = list(csv.DictReader(index.read_text(encoding="utf-8").splitlines())), Counter[str]()
+    for row, bundle in zip(rows, bundles_at(index.parent / row["file"] for row in rows), strict=True):
+        entry, expected = entry_for(bundle), expected_classes(row["model_labelled"])
+        answer, confidence = entry.get("class", "refused"), entry.get("confidence", 0)
+        wrong = bool(expected) and answer not in expected
+        counts["records"] += 1
+        counts["read"] += "error" not in entry
+        counts["labelled"] += bool(expected)
+        counts["right"] += answer in expected
+        counts["confidently wrong"] += wrong and confidence > 0.9
+        counts["false alarms"] += answer in FAULTS and row["model_labelled"].startswith("no fault")
+        print(f"{row['file'][:52]:52} {'/'.join(expected) or '-':7} {answer:8} {confidence:.2f}{'  WRONG' * wrong}")
+    return counts
+
+
 def evaluate(data: Path) -> None:
     index = data / "comtrade" / "index.csv"
     if not index.exists():
         print(f"No field records: {index} is missing.")
         return
-    rows = list(csv.DictReader(index.read_text(encoding="utf-8").splitlines()))
-    read = labelled = right = confidently_wrong = false_alarms = 0
-    for row, bundle in zip(rows, bundles_at(index.parent / row["file"] for row in rows), strict=True):
-        entry, expected = entry_for(bundle), expected_classes(row["model_labelled"])
-        answer, confidence = entry.get("class", "error"), entry.get("confidence", 0)
-        wrong = bool(expected) and answer not in expected
-        read += "error" not in entry
-        labelled += bool(expected)
-        right += answer in expected
-        confidently_wrong += wrong and confidence > 0.9
-        false_alarms += answer in FAULTS and row["model_labelled"].startswith("no fault")
-        print(f"{row['file'][:52]:52} {'/'.join(expected) or '-':7} {answer:8} {confidence:.2f}{'  WRONG' * wrong}")
-    print(f"Read {read} of {len(rows)} records. Right on {right} of the {labelled} that are model-labelled.")
-    print(f"Wrong at a confidence above 0.9: {confidently_wrong}. Fault-free but called a fault: {false_alarms}.")
+    print(f"\n{'Field record':52} {'label':7} {'answer':8} confidence")
+    print(", ".join(f"{name} {count}" for name, count in tally(index).items()))
