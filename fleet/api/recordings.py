@@ -28,7 +28,7 @@ class RecordingSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Recording
-        exclude = ["digest", "source", "result"]
+        exclude = ["digest", "sources", "result"]
 
     def get_fields(self) -> dict[str, serializers.Field]:
         fields = super().get_fields()
@@ -39,7 +39,7 @@ class RecordingSerializer(serializers.ModelSerializer):
 class RecordingDetailSerializer(RecordingSerializer):
     class Meta:
         model = Recording
-        exclude = ["digest", "source"]
+        exclude = ["digest", "sources"]
 
 
 class RecordingUploadSerializer(serializers.Serializer):
@@ -87,7 +87,7 @@ class Recordings(ExportedList):
         upload = RecordingUploadSerializer(data=request.query_params.dict() | request.POST.dict() | {"files": files})
         upload.is_valid(raise_exception=True)
         unit, zone = upload.validated_data["transformer"], upload.validated_data["zone"]
-        contents = [(file.name, file.read()) for file in files]
+        contents = [(file.name or "", file.read()) for file in files]
         receipt = take_recordings(unit, contents, user=request.user, zone=zone_named(zone) if zone else None)
         refused = [{"file": name, "cause": cause} for name, cause in receipt.refused]
         reply = RecordingReceiptSerializer({"stored": receipt.added, "repeated": receipt.skipped, "refused": refused})

@@ -15,6 +15,7 @@ from diagnostics.waveform import wording
 from diagnostics.waveform.advice import advise
 from diagnostics.waveform.classes import NAMES
 from diagnostics.waveform.diagnose import Diagnosis
+from diagnostics.waveform.stages import Phasor
 from diagnostics.waveform.trace import ROLES
 from fleet.accounts.access import requires
 from fleet.assets.selectors import transformer_or_404
@@ -99,9 +100,16 @@ def _evidence(found: Diagnosis) -> dict[str, Any]:
     roles = [role for role in ROLES if role in stage.during]
     return {
         "chances": [(NAMES[state], chance) for state, chance in likeliest],
-        "phasors": [(role_label(role), stage.before.get(role), stage.during[role]) for role in roles],
+        "phasors": [(role_label(role), _phasor(stage.before, role), _phasor(stage.during, role)) for role in roles],
         "diagram": phasor_figure(stage),
     }
+
+
+def _phasor(phasors: dict[str, Phasor], role: str) -> tuple[str, str]:
+    if role not in phasors:
+        return "–", ""
+    phasor = phasors[role]
+    return wording.with_unit(phasor.rms, "A" if "current" in role else "V"), f"∠ {round(phasor.degrees)}°"
 
 
 class ChannelsForm(forms.ModelForm):
@@ -116,6 +124,7 @@ class ChannelsForm(forms.ModelForm):
             self.fields[role] = forms.TypedChoiceField(
                 label=role_label(role), choices=options, coerce=int, empty_value=None, required=False
             )
+        self.order_fields(ROLES)  # so that each row of the form is one three-phase set
 
 
 @requires("edit")

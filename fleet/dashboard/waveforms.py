@@ -15,9 +15,9 @@ from diagnostics.waveform.trace import ROLES
 from fleet.dashboard.figures import GRID, INK, MUTED, WARNING, new_figure, plain
 
 PHASE_COLOURS = {"a": "var(--trace-1)", "b": "var(--trace-2)", "c": "var(--trace-6)"}
-MOST_DIGITAL = 24
+MOST_DIGITAL = 40
 _BUCKETS = 1500  # for the event, and again for each side of it
-_PLOT, _DIGITAL_ROW, _GAP = 220, 20, 26  # px
+_PLOT, _DIGITAL_ROW, _GAP = 220, 16, 26  # px
 
 
 def role_label(role: str) -> str:
@@ -28,6 +28,7 @@ def role_label(role: str) -> str:
 def waveform_figure(samples: Recording, found: Diagnosis) -> go.Figure:
     """Currents, voltages and the digital channels that changed, on one time axis that opens on the event."""
     groups = _analog_groups(samples, found)
+    # In the order of their first change, so that the chart reads as a sequence of events.
     changed = sorted(filter(_changes, samples.digital), key=_changes)[:MOST_DIGITAL]
     heights = [_PLOT] * len(groups) + [_DIGITAL_ROW * len(changed) + 10] * bool(changed)
     total, focus = max(sum(heights) + _GAP * (len(heights) - 1), 1), _focus(samples, found)
@@ -106,10 +107,13 @@ def _add_digital(figure: go.Figure, times: Floats, channels: list[Digital], row:
         for start, end in times[edges].reshape(-1, 2)[:500].tolist():
             x += [start, end, None]
             y += [position, position, None]
-    line = {"color": MUTED, "width": 9}
+    line = {"color": MUTED, "width": 7}
     figure.add_scatter(x=x, y=y, yaxis=f"y{row}", mode="lines", line=line, showlegend=False, hoverinfo="skip")
-    ticks = {"tickvals": list(range(len(channels))), "ticktext": [plain(channel.name[:32]) for channel in channels]}
-    figure.update_layout({f"yaxis{row}": ticks | {"range": [len(channels) - 0.4, -0.6]}})
+    ticks = {
+        "tickvals": list(range(len(channels))),
+        "ticktext": [plain(channel.name[:32]) + " " for channel in channels],
+    }
+    figure.update_layout({f"yaxis{row}": ticks | {"tickfont_size": 11, "range": [len(channels) - 0.4, -0.6]}})
 
 
 def _mark_event(figure: go.Figure, stage: Stage | None) -> None:

@@ -10,7 +10,7 @@ from fleet.assets.models import Transformer
 from fleet.formats.comtrade.bundle import File, each_bundle
 from fleet.formats.records import FormatError
 from fleet.recordings.models import Recording
-from fleet.recordings.services import recording_store, recordings_remove
+from fleet.recordings.services import recording_store, recordings_drop_source
 
 
 @dataclass
@@ -46,4 +46,4 @@ def take_recordings(
 
 
 def recordings_undo(source: int) -> int:
-    return recordings_remove(Recording.objects.filter(source=source))
+    return recordings_drop_source(source)

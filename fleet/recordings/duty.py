@@ -39,7 +39,9 @@ def _duty(rows: list[Any]) -> Duty:
             if began is None or row.time - began > SAME_EVENT:
                 began = row.time
                 events.append(defaultdict(list))
-            events[-1][row.recorder_id].append(row)
+            own = events[-1][row.recorder_id]
+            if not own or own[-1].time != row.time:  # else it is the same record, saved in another form
+                own.append(row)
     # Each event counts once, as told by the recorder that saw most of it.
     faults = [row for event in events for row in max(event.values(), key=lambda own: (_i2t(own), len(own)))]
     return Duty(

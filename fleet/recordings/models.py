@@ -48,7 +48,7 @@ class Recording(models.Model):
     has_own_time = models.BooleanField()
     received = models.DateTimeField()
     sent_by = models.CharField(max_length=200, blank=True)
-    source = models.IntegerField(null=True, db_index=True)  # the import that brought it
+    sources = models.JSONField(default=list)  # the imports that brought it; 0 stands for any other way in
 
     pending = models.BooleanField(default=True, help_text="The diagnosis is still to come, or about to be redone.")
     label = models.CharField(max_length=10, blank=True)

@@ -27,20 +27,22 @@ def recording_store(
     """None if the transformer has this record already. FormatError if it cannot be read."""
     samples, now = bundle.read(), timezone.now()
     time = _trigger_time(samples, zone, now)
-    recording, is_new = Recording.objects.get_or_create(
+    recording, is_new = Recording.objects.select_for_update().get_or_create(
         transformer=transformer,
         digest=bundle.digest,
         defaults={
-            "recorder": lambda: _recorder(transformer, samples),
+            "recorder": _recorder(transformer, samples),
             "name": base_name(bundle.name),
             "time": time or now,
             "has_own_time": time is not None,
             "received": now,
             "sent_by": sent_by[:200],
-            "source": source,
+            "sources": [source or 0],
         },
     )
     if not is_new:
+        recording.sources = sorted({*recording.sources, source or 0})
+        recording.save(update_fields=["sources"])
         return None
     for name, content in bundle.files:
         RecordingFile.objects.create(recording=recording, name=base_name(name), content=content)
@@ -85,11 +87,19 @@ def recorder_configure(
 @transaction.atomic
 def recording_delete(*, recording: Recording, actor: object) -> None:
     audit(actor, "deleted a recording", recording.transformer, name=recording.name)
-    recordings_remove(Recording.objects.filter(id=recording.id))
+    _remove(Recording.objects.filter(id=recording.id))
 
 
 @transaction.atomic
-def recordings_remove(recordings: QuerySet[Recording]) -> int:
+def recordings_drop_source(source: int) -> int:
+    """Removes the records that only this import brought, and returns their number."""
+    for recording in Recording.objects.select_for_update().filter(sources__contains=[source]).exclude(sources=[source]):
+        recording.sources.remove(source)
+        recording.save(update_fields=["sources"])
+    return _remove(Recording.objects.filter(sources=[source]))
+
+
+def _remove(recordings: QuerySet[Recording]) -> int:
     """The worker then withdraws their findings."""
     removed = list(recordings.values_list("id", "transformer_id"))
     recordings.only("id").delete()

@@ -102,10 +102,11 @@ def test_only_an_engineer_may_change_or_delete(transformer, api_as, signed_in_as
 def test_duty_adds_up_faults_but_counts_one_seen_by_two_recorders_once(transformer):
     first = diagnosed(transformer, fault())
     diagnosed(transformer, fault(trigger=NOON + timedelta(seconds=3), device="backup"))
+    diagnosed(transformer, replace(fault(), station="the same record, saved again"))
     second = diagnosed(transformer, fault("ABC", NOON + timedelta(days=1)))
     diagnosed(transformer, fault("inrush", NOON + timedelta(days=2)))
     total = duty(transformer)
-    assert (total.count, total.analysed, total.latest) == (2, 4, second.time)
+    assert (total.count, total.analysed, total.latest) == (2, 5, second.time)
     assert total.i2t == pytest.approx(first.i2t + second.i2t)
 
 
@@ -140,9 +141,10 @@ def test_a_trip_by_the_transformers_own_protection_is_critical_and_no_through_fa
     assert (transformer.findings.get(kind="recording").severity, duty(transformer).count) == ("critical", 0)
 
 
-def test_undoing_an_import_withdraws_its_findings(transformer):
+def test_a_record_goes_with_its_finding_when_the_last_import_that_brought_it_is_undone(transformer):
     diagnosed(transformer, fault(), source=7)
-    assert recordings_undo(7) == 1
+    take_recordings(transformer, files_of(fault()), source=8)
+    assert (recordings_undo(7), recordings_undo(8)) == (0, 1)
     drain()
     assert transformer.findings.get(kind="recording").withdrawn
     assert duty(transformer).analysed == 0

@@ -67,7 +67,8 @@ def sample_times(rates: list[tuple[float, int]], stamps: Floats) -> Floats:
         return times_from_stamps(stamps)
     if len(rates) == 1:
         return np.arange(len(stamps)) / rates[0][0]
-    ends = np.maximum.accumulate([last for _, last in rates])
+    lasts = [last for _, last in rates]  # some recorders give each rate's own count instead of its last sample
+    ends = np.cumsum(lasts) if sum(lasts) == len(stamps) else np.maximum.accumulate(lasts)
     segment = np.searchsorted(ends, np.arange(2, len(stamps) + 1)).clip(max=len(rates) - 1)
     steps = 1 / np.array([rate for rate, _ in rates])[segment]
     # Recorders pause between segments, which only the timestamps show. They are believed if they match the rates.
@@ -80,7 +81,7 @@ def sample_times(rates: list[tuple[float, int]], stamps: Floats) -> Floats:
 def times_from_stamps(stamps: Floats) -> Floats:
     steps = np.diff(stamps)
     wrapped = np.flatnonzero(steps < 0)
-    if not np.isfinite(steps).all() or not (steps > 0).any() or len(wrapped) > max(1, len(steps) // 10):
+    if not (np.abs(steps) < 1e9).all() or not (steps > 0).any() or len(wrapped) > max(1, len(steps) // 10):
         raise FormatError("There is no sample rate, and the timestamps are missing or do not advance.")
     steps[wrapped] = np.median(steps[steps >= 0])  # the counter overflowed
     times = np.concatenate([[0.0], np.cumsum(steps)])

@@ -13,6 +13,7 @@ from fleet.formats.records import FormatError
 
 DATA_TYPES = ("ASCII", "BINARY", "BINARY32", "FLOAT32")
 MAX_CONFIG_BYTES = 2_000_000  # station recorders with 2,000 channels write about 200 kB
+MAX_CHANNELS = 5_000
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1251", "cp866", "cp1252"]
 
 
@@ -125,6 +126,8 @@ def _counts(lines: _Lines) -> tuple[int, int]:
     counts = {kind: int(count) for count, kind in re.findall(r",(\d{1,6}) *([AD])\b", line.upper())}
     if not any(counts.values()):
         raise lines.error(what, line)
+    if max(counts.values()) > MAX_CHANNELS:
+        raise FormatError(f"The record declares more than the limit of {MAX_CHANNELS:,} channels of one kind.")
     return counts.get("A", 0), counts.get("D", 0)
 
 

@@ -59,9 +59,7 @@ def _rows_to_keep(config: Config, numbers: np.ndarray) -> int:
 def _binary(config: Config, content: bytes) -> Rows:
     layout = row_type(config.data_type, len(config.analog), len(config.digital))
     rows = np.frombuffer(content, layout, len(content) // layout.itemsize)
-    # Rows of another length than declared would put samples where the numbers should be.
-    steps = np.diff(rows["number"][: config.samples or None].astype(np.int64))
-    if len(steps) and np.mean(steps == 1) < 0.8 and rows["number"].any():
+    if not _is_aligned(rows[: config.samples or None], rows_match=abs(len(rows) - config.samples) <= 1):
         raise FormatError(
             f"The data is not in numbered {config.data_type} rows of {layout.itemsize} bytes. {_MISMATCH}"
         )
@@ -73,16 +71,30 @@ def _binary(config: Config, content: bytes) -> Rows:
     return Rows(np.where(rows["stamp"] == _NO_STAMP, np.nan, rows["stamp"]), rows["analog"], rows["words"], 16)
 
 
+def _is_aligned(rows: np.ndarray, *, rows_match: bool) -> bool:
+    """Rows of another length than declared would put samples where the numbers should be."""
+    if len(rows) < 2:
+        return True
+    steps = np.diff(rows["number"].astype(np.int64))
+    # Some recorders number oddly or not at all. They are believed if the file has just the declared size.
+    return bool(np.mean(steps == 1) > 0.8 or (rows_match and np.mean(steps == np.median(steps)) > 0.8))
+
+
 def _ascii(config: Config, content: bytes) -> Rows:
     import pandas as pd  # slow to import, and binary records do without it
 
     first_digital = 2 + len(config.analog)
     width = first_digital + len(config.digital)
     content = content.removeprefix(b"\xef\xbb\xbf").rstrip(b"\x1a\x00 \t\r\n").replace(b"\r", b"\n")
-    _check_widths(content, width)
+    whole_rows = _whole_rows(content, width, config.samples)
     try:
         table = pd.read_csv(
-            io.BytesIO(content), header=None, usecols=range(width), dtype=np.float64, skipinitialspace=True
+            io.BytesIO(content),
+            header=None,
+            usecols=range(width),
+            nrows=whole_rows,
+            dtype=np.float64,
+            skipinitialspace=True,
         ).to_numpy()
     except ValueError as error:
         raise FormatError(f"The ASCII data cannot be read ({str(error)[:80]}). {_MISMATCH}") from None
@@ -90,9 +102,12 @@ def _ascii(config: Config, content: bytes) -> Rows:
     return Rows(table[:, 1], table[:, 2:first_digital], (table[:, first_digital:] > 0).view(np.uint8), 1)
 
 
-def _check_widths(content: bytes, width: int) -> None:
-    """Left to itself, pandas fills a short row with blanks."""
+def _whole_rows(content: bytes, width: int, declared: int) -> int | None:
+    """Left to itself, pandas fills a short row with blanks. Only past the declared end is a broken row ignored."""
     for number, line in enumerate(filter(bytes.strip, io.BytesIO(content)), 1):
         fields = line.count(b",") + 1
         if fields != width and not (fields == width + 1 and line.rstrip().endswith(b",")):
+            if number > declared > 0:
+                return number - 1
             raise FormatError(f"Row {number:,} of the ASCII data has {fields} values instead of {width}. {_MISMATCH}")
+    return None

@@ -54,14 +54,14 @@ def read_samples(content: bytes) -> Recording:
 def _times(heading: str, column: pa.StringArray, lines: np.ndarray, mark: str) -> tuple[Floats, datetime | None]:
     stamps, causes = parse_numbers(column, mark)
     start = None
-    if 0 in causes:
+    if len(causes) > len(stamps) / 2:
         stamps, start = _clock_times(column.to_pylist(), lines)
     else:
         stamps = stamps * _SECONDS.get(key(split_unit(heading)[1]) or _TIME.find(heading) or "", 1.0)
     if stamps[0] > stamps[-1]:
         raise FormatError("The samples are not in order of time. Sort the table, oldest first.")
     for index in np.flatnonzero(~(np.diff(stamps, prepend=stamps[0]) >= 0)):
-        raise FormatError(f"Line {lines[index]}: the time is missing, or earlier than the one before.")
+        raise FormatError(f"Line {lines[index]}: the time is missing, not a number, or earlier than the one before.")
     times = times_from_stamps(stamps)
     if (step := np.diff(times).min()) > LONGEST_STEP:
         raise FormatError(

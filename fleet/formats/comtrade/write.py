@@ -62,7 +62,7 @@ def _rate_lines(times: Floats) -> list[str]:
     return ["1", f"{1 / times[1] if len(times) > 1 else 1:.17g},{len(times)}"]
 
 
-def _data(data_type: str, stamps: Floats, raw: Floats, bits: np.ndarray) -> bytes:
+def _data(data_type: str, stamps: np.ndarray, raw: Floats, bits: np.ndarray) -> bytes:
     numbers = np.arange(1, len(stamps) + 1)
     if data_type == "ASCII":
         text = io.BytesIO()

@@ -76,7 +76,7 @@ class Migration(migrations.Migration):
                 ("has_own_time", models.BooleanField()),
                 ("received", models.DateTimeField()),
                 ("sent_by", models.CharField(blank=True, max_length=200)),
-                ("source", models.IntegerField(db_index=True, null=True)),
+                ("sources", models.JSONField(default=list)),
                 (
                     "pending",
                     models.BooleanField(
