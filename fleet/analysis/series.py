@@ -85,7 +85,9 @@ def _short_spans(batch: Sequence[Work], memories: dict[int, Memory]) -> dict[int
 
 def _advance(transformer: Transformer, memory: Memory, series: Series) -> tuple[Series, bool]:
     """Returns the estimates, and whether any finding changed."""
-    sisters = _sisters(transformer) if memory.learning else []
+    # A finding that the sisters raised can clear only against them.
+    compared = any(finding.evidence.get("basis") == "sisters" for finding in memory.findings)
+    sisters = _sisters(transformer) if memory.learning or compared else []
     step = pipeline.advance(transformer.as_unit(), memory.state, series, sisters)
     memory.state, memory.status, memory.time = step.state, step.status, int(series.times[-1])
     memory.findings = list({(f.condition, f.raised): f for f in (*memory.findings, *step.findings)}.values())
