@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from diagnostics.series import Floats, Series
-from diagnostics.thermal.window import Fitted, describe
+from diagnostics.thermal.window import Fitted, describe, load_was_steady
 from diagnostics.unit import Unit
 
 MODEL = "pt-tnnet/1"
@@ -27,12 +27,13 @@ FAULTS = {
     "high_ambient": Wording("high ambient temperature", "check the ventilation around the transformer"),
 }
 CAUSES = ("normal", *FAULTS)
+UNDECIDED = " Core overheating cannot be ruled out until the load has varied."
 COOLING_PARTS = {"oil": "fans, pumps, radiator valves and oil level", "dry": "fans, filters and air ducts"}
 
 
 @dataclass(frozen=True)
 class Cause:
-    type: str  # the most probable of CAUSES, which may be "normal"
+    type: str  # `fault`, or "normal" if that is the most probable
     fault: str  # the most probable given that the heat is real
     alternatives: tuple[str, ...]  # other faults that cannot be ruled out
     probabilities: dict[str, float]
@@ -57,21 +58,25 @@ def name_cause(unit: Unit, measured: Series, expected: dict[str, Floats], rated:
     scores = shipped().probabilities(window.context[None], window.time[None], window.fourier[None])[0]
     if not rated:
         scores[CAUSES.index("overload")] = 0
-    return conclude(scores / scores.sum(), window.fitted)
+    return conclude(scores / scores.sum(), window.fitted, load_was_steady(window.time))
 
 
-def conclude(scores: Floats, fitted: Fitted) -> Cause:
+def conclude(scores: Floats, fitted: Fitted, steady_load: bool) -> Cause:
     probabilities = dict(zip(CAUSES, scores.tolist(), strict=True))
     fault, *others = sorted(FAULTS, key=lambda cause: -probabilities[cause])
     faulty = sum(probabilities[cause] for cause in FAULTS)
+    # Only a change of load tells a hot core from poor cooling. Until there is one, the commoner fault goes first.
+    undecided = steady_load and fitted.load and fault in ("cooling", "magnetic_circuit")
+    if undecided:
+        fault, others = "cooling", [cause for cause in others if cause not in ("cooling", "magnetic_circuit")]
     hidden = inseparable(fault, fitted)
     rivals = [cause for cause in others if cause not in hidden and probabilities[cause] > PLAUSIBLE * faulty]
     return Cause(
-        type=CAUSES[int(scores.argmax())],
+        type=fault if scores.argmax() else "normal",
         fault=fault,
-        alternatives=(*rivals, *hidden),
+        alternatives=(*rivals, *hidden, *["magnetic_circuit"] * undecided),
         probabilities=probabilities,
-        explanation=_explanation([fault, *rivals], hidden),
+        explanation=_explanation([fault, *rivals], hidden) + UNDECIDED * undecided,
         action=_action([fault, *rivals], fitted),
     )
 

@@ -55,7 +55,12 @@ def headroom(unit: Unit, state: ThermalState, now: int, open_alerts: Collection[
         return Headroom([], ["The load is not known: it needs a load channel, or currents and the rated current"])
     withheld = _doubts(state, now) + [words for kind, words in CONCERNS.items() if kind in open_alerts]
     ceilings = limits(unit).currents | ({"present load": load} if withheld else {})
-    return Headroom([_allowance(unit, state, minutes, ceilings) for minutes in HORIZONS], withheld)
+    allowances = []
+    for minutes in HORIZONS:
+        allowances.append(_allowance(unit, state, minutes, ceilings))
+        # A longer period allows no more, so a unit over its limit is back under it within the shortest.
+        ceilings = {allowances[-1].limited_by: allowances[-1].load}
+    return Headroom(allowances, withheld)
 
 
 def _doubts(state: ThermalState, now: int) -> list[str]:

@@ -86,6 +86,7 @@ class PTTNNet(nn.Module):
 
 @cache
 def shipped() -> PTTNNet:
+    torch.set_num_threads(1)  # on one small window, more threads only wait for each other
     network = PTTNNet()
     network.load_state_dict(load_file(WEIGHTS))
     return network.eval()

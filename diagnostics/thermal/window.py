@@ -19,6 +19,9 @@ FOURIER_FEATURES = 20
 CONTEXT_FEATURES = 8
 USUAL_AMBIENT = 20.0  # °C
 NOISE_FLOOR = 3.0  # K; departures are scaled by their peak, but small ones are not blown up
+STEADY_RANGE = 0.15  # per unit; less than this moves the temperatures no more than a baseline's own errors do
+# Columns of `Window.time`.
+LOSSES, AMBIENT, DEPARTURES = 2, 4, 9
 
 
 class Fitted(NamedTuple):
@@ -60,8 +63,14 @@ def describe(unit: Unit, measured: Series, expected: dict[str, Floats]) -> Windo
     duty = _duty(hourly, (windings or ["winding_temp"])[0])
     seen = ~np.isnan(departures).all(axis=1)
     time = np.nan_to_num(np.column_stack([seen, duty, 2 * departures / scale]))
-    fourier = _spectra(time[:, 2], time[:, -departures.shape[1] :], time[:, 4])
+    fourier = _spectra(time[:, LOSSES], time[:, DEPARTURES:], time[:, AMBIENT])
     return Window(fitted, np.array([*fitted, np.log(scale / 10)]), time, fourier)
+
+
+def load_was_steady(time: Floats) -> bool:
+    """Whether the load has hardly changed in the hours when the unit was hot."""
+    heat = time[:, DEPARTURES:].max(axis=1)
+    return bool(np.ptp(np.sqrt(time[heat >= heat.max() / 2, LOSSES] / 2)) < STEADY_RANGE)
 
 
 def _columns(unit: Unit, measured: Series, expected: dict[str, Floats]) -> dict[str, Floats]:

@@ -40,6 +40,10 @@ class Loading:
     assumed: list[str] = field(default_factory=list)
 
     @property
+    def must_shed(self) -> bool:
+        return bool(self.headroom) and self.headroom[0].extra < 0
+
+    @property
     def life_used_percent(self) -> float | None:
         return None if self.life_used_hours is None else 100 * self.life_used_hours / NORMAL_LIFE_HOURS
 

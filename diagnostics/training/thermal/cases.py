@@ -14,6 +14,12 @@ from diagnostics.thermal.cause import CAUSES, FAULTS, HIGH_AMBIENT, OVERLOAD
 from diagnostics.thermal.lag import lag
 from diagnostics.thermal.window import WINDOW, Window, describe
 
+# Seeds of simulated units. Settings were chosen on others again, from 500,000.
+TRAINING_UNITS = range(9000)
+MORE_DRY_UNITS = range(10_000, 17_000, 2)  # dry types are the harder to learn: no oil sets the windings apart
+TEST_UNITS = range(1_000_000, 1_002_000)
+WINDOWS = 3  # of each fault on each unit
+
 STEP = 30 * MINUTE
 EPOCH = 20_000 * DAY
 LEARNING = 28 * DAY
@@ -43,6 +49,9 @@ class Cases:
     def inputs(self) -> Inputs:
         return self.context, self.time, self.fourier
 
+    def __add__(self, other: "Cases") -> "Cases":
+        return Cases(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
 
 def regressors(series: Series) -> Floats:
     """The measured load, losses, ambient and fans through several lags, to which a baseline is fitted."""
@@ -61,15 +70,15 @@ def fit_baseline(inputs: Floats, temperatures: Floats) -> Floats:
 class Specimen:
     """One simulated unit, to be given one fault after another. Even seeds are dry types.
 
-    Half are `equipped`: they have a rating, a healthy past and every sensor needed to separate the six faults.
+    An `equipped` unit has a rating, a healthy past and every sensor needed to separate the six faults.
     """
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, equipped_share: float = 0.5) -> None:
         self.rng = rng = np.random.default_rng([seed, 1])
         design = random_design(seed, "oil" if seed % 2 else "dry")
         if design.unit.kind == "dry" and design.fan_gain > 1 and rng.random() < 0.5:
             design = _with_rough_fans(design, rng)
-        self.equipped = rng.random() < 0.5
+        self.equipped = rng.random() < equipped_share
         self.design = replace(design, channels=_fitted(design, self.equipped, rng))
         self.rated = self.equipped or rng.random() < 0.7
         self.temperatures = [name for name in self.design.channels if name in TEMPERATURES]
@@ -196,14 +205,18 @@ def stacked(windows: Sequence[Window]) -> Inputs:
     return np.array(context, np.float16), np.array(time, np.float16), np.array(fourier, np.float16)
 
 
-def simulate_cases(seeds: range, windows: int) -> Cases:
+def simulate_cases(seeds: range, windows: int, equipped_share: float = 0.5) -> Cases:
     """Up to `windows` cases of each fault from each unit, and half as many again of health."""
     rows = []
     for seed in seeds:
-        specimen = Specimen(seed)
+        specimen = Specimen(seed, equipped_share)
         for cause in CAUSES:
             count = windows if cause in FAULTS else windows * 3 // 2
             for window, hours in specimen.cases(cause, count):
                 inputs = (part.astype(np.float16) for part in (window.context, window.time, window.fourier))
                 rows.append((*inputs, CAUSES.index(cause), hours, specimen.equipped))
     return Cases(*map(np.array, zip(*rows, strict=True)))
+
+
+def training_cases() -> Cases:
+    return simulate_cases(TRAINING_UNITS, WINDOWS) + simulate_cases(MORE_DRY_UNITS, WINDOWS, equipped_share=1)

@@ -6,7 +6,7 @@ from safetensors.torch import save_file
 from diagnostics.thermal.network import WEIGHTS, PTTNNet
 from diagnostics.training.thermal.cases import Cases
 
-EPOCHS = 14
+EPOCHS = 11
 BATCH = 256
 LEARNING_RATE = 2e-3
 

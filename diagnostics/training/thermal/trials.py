@@ -10,13 +10,14 @@ from sklearn.metrics import f1_score
 from diagnostics.series import HOUR, Floats
 from diagnostics.thermal.cause import CAUSES, FAULTS, conclude
 from diagnostics.thermal.network import shipped
-from diagnostics.thermal.window import WINDOW, Fitted
+from diagnostics.thermal.window import WINDOW, Fitted, load_was_steady
 from diagnostics.training.thermal.cases import ONSET, STEP, WATCHED, Cases, Inputs, Specimen, stacked
 from diagnostics.training.thermal.fit import fit
 
 Model: TypeAlias = Callable[..., Floats]  # from `Inputs` to a probability for each cause
 
 TREES = 100
+TREE_SHARE = 0.25  # of the windows that each tree draws, which keeps a forest's fitting to a few minutes
 IN_A_ROW = 3  # hourly verdicts that make an alarm
 PATIENCE = 48  # hours after a fault first shows
 
@@ -26,7 +27,9 @@ def _flat(*inputs: np.ndarray) -> np.ndarray:
 
 
 def _forest(kind: type, training: Cases) -> Model:
-    forest = kind(TREES, random_state=0).fit(_flat(*training.inputs), training.labels)
+    forest = kind(TREES, random_state=0, bootstrap=True, max_samples=TREE_SHARE).fit(
+        _flat(*training.inputs), training.labels
+    )
     return lambda *inputs: forest.predict_proba(_flat(*inputs))
 
 
@@ -66,6 +69,11 @@ def report_naming(models: dict[str, Model], test: Cases) -> None:
         return [f"{f1_score(test.labels[rows], named[rows], average='macro'):.3f}" for rows in groups.values()]
 
     table = {name: by_group(score.argmax(axis=1)) for name, score in scores.items()}
+    causes = [
+        conclude(score, Fitted(*(context[: len(Fitted._fields)] == 1).tolist()), load_was_steady(time))
+        for score, context, time in zip(scores["PT-TNNet"], test.context, test.time, strict=True)
+    ]
+    table["PT-TNNet as worded"] = by_group(np.array([CAUSES.index(cause.type) for cause in causes]))
     table["windows"] = [str(rows.sum()) for rows in groups.values()]
     _table("Macro F1 over the seven classes", list(groups), table)
 
@@ -76,10 +84,9 @@ def report_naming(models: dict[str, Model], test: Cases) -> None:
     }
     _table("PT-TNNet's F1 by class", list(CAUSES), by_class)
 
-    offered = np.zeros(len(named), bool)
-    for row, (score, context, label) in enumerate(zip(scores["PT-TNNet"], test.context, test.labels, strict=True)):
-        cause = conclude(score, Fitted(*(context[: len(Fitted._fields)] == 1)))
-        offered[row] = CAUSES[label] in (cause.fault, *cause.alternatives)
+    offered = np.array(
+        [CAUSES[label] in (one.fault, *one.alternatives) for one, label in zip(causes, test.labels, strict=True)]
+    )
     shares = [f"{offered[rows & (test.labels > 0)].mean():.1%}" for rows in groups.values()]
     _table("Faults whose true cause is named, first or as one not ruled out", list(groups), {"PT-TNNet": shares})
 

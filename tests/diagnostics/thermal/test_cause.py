@@ -11,8 +11,7 @@ from diagnostics.series import DAY, HOUR, MINUTE, Series
 from diagnostics.thermal import network
 from diagnostics.thermal.cause import CAUSES, name_cause
 from diagnostics.thermal.lag import lag
-from diagnostics.training.thermal import TRAINING_UNITS
-from diagnostics.training.thermal.cases import simulate_cases
+from diagnostics.training.thermal.cases import TRAINING_UNITS, simulate_cases
 from diagnostics.unit import Unit
 
 TIMES = 20_000 * DAY + np.arange(288) * 10 * MINUTE
@@ -25,9 +24,9 @@ def follow(target, minutes):
     return lag(target, np.full(len(target), np.exp(-10 / minutes)), target[0])
 
 
-def oil_unit(cause, channels=EVERYTHING, phase=2):
+def oil_unit(cause, channels=EVERYTHING, phase=2, load=LOAD):
     """Textbook behaviour, written without the simulator that the network learned from."""
-    load = np.maximum(LOAD, 1.3 * (cause == "overload") * (np.arange(288) > 200))
+    load = np.maximum(load, 1.3 * (cause == "overload") * (np.arange(288) > 200))
     ambient = np.full(288, 47.0 if cause == "high_ambient" else 18.0)
     rise = follow(50 * ((1 + 6 * load**2) / 7) ** 0.8, 120)
     expected = {"top_oil_temp": ambient + rise, "tap_changer_temp": ambient + 0.9 * rise}
@@ -68,6 +67,13 @@ def test_with_every_sensor_a_clear_case_has_one_cause():
     cause = name_cause(Unit("oil"), *oil_unit("winding"))
     assert (cause.alternatives, cause.explanation) == ((), "The pattern points to winding overheating.")
     assert "oil sample" in cause.action
+
+
+@pytest.mark.parametrize("truth", ["cooling", "magnetic_circuit"])
+def test_under_a_steady_load_cooling_is_named_and_the_core_is_not_ruled_out(truth):
+    cause = name_cause(Unit("oil"), *oil_unit(truth, load=np.full(288, 0.5)))
+    assert (cause.fault, cause.alternatives) == ("cooling", ("magnetic_circuit",))
+    assert "until the load has varied" in cause.explanation
 
 
 def test_without_a_rating_nothing_is_called_overload():

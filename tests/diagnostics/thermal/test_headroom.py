@@ -91,7 +91,8 @@ def test_an_open_alert_allows_no_more_than_the_present_load(alert):
 
 def test_an_overloaded_unit_is_told_how_far_to_come_down():
     state = settled(load=1.4)
-    assert max(loads(state, alerts=["thermal"])) < 1.25
+    short, medium, long = loads(state, alerts=["thermal"])
+    assert 1.25 > short >= medium >= long
     assert loads(state, alerts=["gas"]) == loads(state)
 
 
