@@ -64,7 +64,7 @@ def sensors_to_check(points: Points) -> tuple[dict[int, Watched], list[int]]:
     values = np.where(points["channel"] == ids.get("load"), np.abs(points["value"]), points["value"])
     peaks = np.maximum.reduceat(values, at)
 
-    own, ongoing = _own_limits_and_findings(sensors["unit"][pts.starts(sensors["unit"])].tolist(), ids)
+    own, ongoing = _own_limits_and_findings(sensors["unit"][pts.starts(sensors["unit"])], ids)
     floors = np.full(max(names) + 1, math.inf)
     for name, floor in (lowest_defaults() | dict.fromkeys(CONTACTS, 1)).items():
         if name in ids:
@@ -85,7 +85,7 @@ def sensors_to_check(points: Points) -> tuple[dict[int, Watched], list[int]]:
     return found, [ongoing[key] for key in keys[is_open].tolist()]
 
 
-def _own_limits_and_findings(units: list[int], ids: Mapping[str, int]) -> tuple[dict[int, Levels], dict[int, int]]:
+def _own_limits_and_findings(units: np.ndarray, ids: Mapping[str, int]) -> tuple[dict[int, Levels], dict[int, int]]:
     """Each by sensor key."""
     rows = fetch(
         """SELECT transformer_id, channel, warning, critical, NULL FROM assets_limit

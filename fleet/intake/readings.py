@@ -65,7 +65,7 @@ def readings_accept(readings: Readings, *, source: int = LIVE, new_channels: boo
         _add_sensors(written.first_use)
         check_limits(written)
         if len(written.stored):
-            units, earliest, _ = pts.unit_spans(written.stored)
+            units, earliest, _ = map(np.ndarray.tolist, pts.unit_spans(written.stored))
             mark_due("series", dict(zip(units, earliest, strict=True)))
             announce("readings", units)
     return replace(receipt, stored=len(written.stored), repeated=written.repeated, conflicting=written.conflicting)
@@ -128,5 +128,5 @@ def _add_sensors(first_use: pts.Points) -> None:
             """INSERT INTO assets_sensor (transformer_id, channel, label, unit, tag)
             SELECT new.unit, name, '', '', '' FROM unnest(%b::int[], %b::int[]) AS new(unit, id)
             JOIN telemetry_channel USING (id) ON CONFLICT DO NOTHING""",
-            *(first_use["unit"].tolist(), first_use["channel"].tolist()),
+            *(first_use["unit"], first_use["channel"]),
         )

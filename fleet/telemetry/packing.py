@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import zstandard
+from numpy.typing import NDArray
 
 from fleet.telemetry import points as pts
 from fleet.telemetry.points import Points
@@ -16,13 +17,12 @@ from fleet.telemetry.points import Points
 FLOATS, THOUSANDTHS = 0, 1
 
 
-def pack(points: Points, days: Sequence[tuple[int, int]]) -> Iterator[bytes]:
-    """Pack each (start, stop) run of `points`."""
+def pack(points: Points, firsts: NDArray[np.intp], stops: NDArray[np.intp]) -> Iterator[bytes]:
+    """Pack each run of `points` from a first up to its stop. The runs cover them all."""
     values = np.ascontiguousarray(points["value"])
     with np.errstate(invalid="ignore", over="ignore"):
         thousandths = np.rint(values * 1000).astype(np.int64)
     exact = (thousandths / 1000).view(np.int64) == values.view(np.int64)
-    firsts, stops = np.array(days).T
     decimal = np.logical_and.reduceat(exact, firsts)
 
     columns = np.empty((3, len(points)), "<i8")
@@ -33,7 +33,7 @@ def pack(points: Points, days: Sequence[tuple[int, int]]) -> Iterator[bytes]:
     columns[2] = points["source"]
 
     compressor = zstandard.ZstdCompressor(level=1)
-    for (start, stop), layout in zip(days, decimal.tolist(), strict=True):
+    for start, stop, layout in zip(firsts.tolist(), stops.tolist(), decimal.tolist(), strict=True):
         yield bytes([layout]) + compressor.compress(columns[:, start:stop].tobytes())
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from diagnostics.series import Mask
+from diagnostics.series import Mask, Times
 
 # Stored as they lie in memory, so this layout is part of the storage format. `source` is the import's id.
 POINT = np.dtype([("unit", "<i4"), ("channel", "<i4"), ("time", "<i8"), ("value", "<f8"), ("source", "<i4")])
@@ -35,7 +35,10 @@ def join(*parts: Points) -> Points:
 
 
 def pick(points: Points, chosen: Mask | NDArray[np.intp]) -> Points:
-    return points.view(_OPAQUE)[chosen].view(POINT)
+    """The points themselves, not a copy, if a mask chooses them all."""
+    if chosen.dtype == bool:
+        return points if chosen.all() else points.view(_OPAQUE).compress(chosen).view(POINT)
+    return points.view(_OPAQUE).take(chosen).view(POINT)
 
 
 def sensor_keys(points: Points) -> NDArray[np.int64]:
@@ -76,14 +79,13 @@ def by_unit(points: Points) -> Iterator[tuple[int, Points]]:
         yield int(points["unit"][start]), points[start:stop]
 
 
-def unit_spans(points: Points) -> tuple[list[int], list[int], list[int]]:
+def unit_spans(points: Points) -> tuple[NDArray[np.int32], Times, Times]:
     """The units in sorted points, with the first and the last time of each."""
     at = np.flatnonzero(starts(points["unit"]))
-    times = points["time"]
-    return points["unit"][at].tolist(), np.minimum.reduceat(times, at).tolist(), np.maximum.reduceat(times, at).tolist()
+    return points["unit"][at], np.minimum.reduceat(points["time"], at), np.maximum.reduceat(points["time"], at)
 
 
-def unit_bytes(points: Points) -> list[bytes]:
-    """Each unit's part of sorted points, as it is stored."""
-    whole = points.tobytes()
-    return [whole[start * POINT.itemsize : stop * POINT.itemsize] for start, stop in runs(points["unit"])]
+def unit_bytes(points: Points) -> tuple[NDArray[np.intp], NDArray[np.intp], bytes]:
+    """Sorted points as they are stored, and where each unit's part lies, as SQL's substr takes it: from 1, length."""
+    offsets = np.flatnonzero(starts(points["unit"])) * POINT.itemsize
+    return offsets + 1, np.diff(offsets, append=points.nbytes), points.tobytes()

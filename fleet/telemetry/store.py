@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from diagnostics.series import DAY, DOOM
+from diagnostics.series import DAY, DOOM, Mask
 from fleet.changes.sql import binary_cursor, fetch
 from fleet.telemetry import packing
 from fleet.telemetry import points as pts
@@ -53,7 +53,7 @@ class Store:
         if not len(points):
             return points
         inside = (points["time"] >= np.take(starts, span)) & (points["time"] < np.take(stops, span))
-        return points if inside.all() else pts.pick(points, inside)
+        return pts.pick(points, inside)
 
     def window_end(self, unit: int, start: int, values: int) -> int:
         """A time before which the unit has roughly this many values from `start` on, in whole days; DOOM if fewer."""
@@ -69,7 +69,7 @@ class Store:
 
     def append(self, points: Points) -> None:
         """Add sorted points, none of which is stored yet."""
-        counts = np.array([stop - start for start, stop in pts.runs(points["unit"])], int)
+        counts = np.diff(np.flatnonzero(pts.starts(points["unit"])), append=len(points))
         history = np.repeat(counts > HISTORY, counts)
         if history.any():
             self._merge(pts.pick(points, history))
@@ -77,9 +77,11 @@ class Store:
         if len(points):
             fetch(
                 f"""INSERT INTO {self.arrivals} (transformer_id, first, last, points)
-                SELECT * FROM unnest(%b::int[], %b::bigint[], %b::bigint[], %b::bytea[])""",
+                SELECT unit, first, last, substr(whole, place, size)
+                FROM unnest(%b::int[], %b::bigint[], %b::bigint[], %b::int[], %b::int[])
+                    AS new(unit, first, last, place, size), (SELECT %b::bytea AS whole) sent""",
                 *pts.unit_spans(points),
-                pts.unit_bytes(points),
+                *pts.unit_bytes(points),
             )
 
     def unsealed(self, limit: int) -> list[int]:
@@ -108,17 +110,19 @@ class Store:
             self._merge(pts.sort(kept))
 
     def _merge(self, points: Points) -> None:
-        heads = pts.pick(points, pts.starts(points["unit"], points["channel"], points["time"] // DAY))
+        new_day = _day_starts(points)
+        heads = pts.pick(points, new_day)
         stored = fetch(
             f"""DELETE FROM {self.days} USING unnest(%b::int[], %b::int[], %b::int[]) AS new(unit, on_day, of_channel)
             WHERE (transformer_id, day, channel) = (unit, on_day, of_channel)
             RETURNING transformer_id, channel, count, data""",
-            *(heads["unit"].tolist(), (heads["time"] // DAY).tolist(), heads["channel"].tolist()),
+            *(heads["unit"], heads["time"] // DAY, heads["channel"]),
         )
         if stored:
             points = pts.sort(pts.join(packing.unpack(stored), points))
-        days = pts.runs(points["unit"], points["channel"], points["time"] // DAY)
-        firsts, stops = np.array(days).T
+            new_day = _day_starts(points)
+        firsts = np.flatnonzero(new_day)
+        stops = np.append(firsts[1:], len(points))
         first, last = pts.pick(points, firsts), points["time"][stops - 1]
         columns = (first["unit"], first["time"] // DAY, first["channel"], stops - firsts, first["time"], last)
         statement = (
@@ -126,8 +130,12 @@ class Store:
         )
         with binary_cursor() as cursor, cursor.copy(statement) as copy:
             copy.set_types(["int4", "int4", "int4", "int4", "int8", "int8", "bytea"])
-            for row in zip(*(column.tolist() for column in columns), packing.pack(points, days), strict=True):
+            for row in zip(*(column.tolist() for column in columns), packing.pack(points, firsts, stops), strict=True):
                 copy.write_row(row)
+
+
+def _day_starts(points: Points) -> Mask:
+    return pts.starts(points["unit"], points["channel"], points["time"] // DAY)
 
 
 MEASURED = Store("telemetry_measuredarrival", "telemetry_measuredday")

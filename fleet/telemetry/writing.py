@@ -14,6 +14,8 @@ from fleet.telemetry.models import Extent, Repeat
 from fleet.telemetry.points import LIVE, Points
 from fleet.telemetry.store import MEASURED
 
+_UNCONTESTED = np.array([(0, 0, 0, 0.0, -1)], pts.POINT)
+
 
 @dataclass(frozen=True)
 class Written:
@@ -30,10 +32,14 @@ class Written:
 def write(points: Points) -> Written:
     """Store points of one source, in the caller's transaction. The units stay locked until it ends."""
     points = pts.sort(points)
-    latest = lock_units(np.unique(points["unit"]).tolist())
-    newest = _newest_times(latest, points)
-    winners = _winners(points, late=points["time"] <= newest)
-    is_new = winners["source"] < 0
+    keys = pts.sensor_keys(points)
+    is_sensors_first = pts.starts(keys)
+    latest = lock_units(points["unit"][pts.starts(points["unit"])].tolist())
+    newest = _newest_times(latest, keys[is_sensors_first])[is_sensors_first.cumsum() - 1]
+    late = points["time"] <= newest
+    contested = late | ~pts.starts(keys, points["time"])
+    winners = _winners(points, late) if contested.any() else _UNCONTESTED
+    is_new = np.broadcast_to(winners["source"] < 0, len(points))
     is_conflict = ~is_new & (winners["value"] != points["value"])
     is_repeat = ~is_new & ~is_conflict
 
@@ -49,8 +55,8 @@ def write(points: Points) -> Written:
     _note_repeats(points, is_repeat & (winners["source"] != LIVE) & (winners["source"] != points["source"]))
     return Written(
         stored=stored,
-        late=stored["time"] < newest[is_new],
-        first_use=pts.pick(points, (newest == DAWN) & pts.starts(pts.sensor_keys(points))),
+        late=late[is_new],
+        first_use=pts.pick(points, (newest == DAWN) & is_sensors_first),
         repeated=int(is_repeat.sum()),
         conflicting=int(is_conflict.sum()),
         new_conflicts=_keep_aside(pts.pick(points, is_conflict)),
@@ -62,7 +68,7 @@ def lock_units(units: Collection[int]) -> Points:
     query = (
         "SELECT points FROM telemetry_latest WHERE transformer_id = ANY(%b::int[]) ORDER BY transformer_id FOR UPDATE"
     )
-    ids = sorted(units)
+    ids = np.array(sorted(units), np.int64)
     with transaction.atomic():
         rows = fetch(query, ids)
         if len(rows) == len(ids):
@@ -72,9 +78,9 @@ def lock_units(units: Collection[int]) -> Points:
     return pts.from_bytes(points for (points,) in fetch(query, ids))
 
 
-def _newest_times(latest: Points, points: Points) -> np.ndarray:
-    """For each point, the newest time its sensor had before."""
-    known, keys = np.append(pts.sensor_keys(latest), np.iinfo(np.int64).max), pts.sensor_keys(points)
+def _newest_times(latest: Points, keys: np.ndarray) -> np.ndarray:
+    """The newest time that each sensor had before."""
+    known = np.append(pts.sensor_keys(latest), np.iinfo(np.int64).max)
     at = np.searchsorted(known, keys)
     return np.where(known[at] == keys, np.append(latest["time"], DAWN)[at], DAWN)
 
@@ -83,7 +89,7 @@ def _winners(points: Points, late: Mask) -> Points:
     """For each point, the earlier one that holds its channel and time; source -1 where it is the first itself."""
     stored = np.empty(0, pts.POINT)
     if late.any():
-        units, firsts, lasts = pts.unit_spans(pts.pick(points, late))
+        units, firsts, lasts = map(np.ndarray.tolist, pts.unit_spans(pts.pick(points, late)))
         spans = {unit: (first, last + 1) for unit, first, last in zip(units, firsts, lasts, strict=True)}
         stored = MEASURED.read(spans, np.unique(points["channel"][late]).tolist())
     both = pts.join(stored, points)
@@ -108,15 +114,16 @@ def _update_latest(latest: Points, stored: Points) -> None:
     # live_gap follows the longest pause, forgetting it over about six hours. One outage can stretch it only so far.
     fetch(
         """
-        UPDATE telemetry_latest SET points = new.points, time = new.time,
+        UPDATE telemetry_latest SET points = substr(whole, place, size), time = new.time,
             live_at = CASE WHEN live THEN now() ELSE live_at END,
             live_gap = CASE WHEN live AND live_at IS NOT NULL THEN greatest(
                 least(date_part('epoch', now() - live_at), greatest(4 * coalesce(live_gap, 86400), 3600)),
                 live_gap * exp(-least(date_part('epoch', now() - live_at) / 21600, 20))
             ) ELSE live_gap END
-        FROM unnest(%b::int[], %b::bytea[], %b::bigint[], %b::bool[]) AS new(unit, points, time, live)
+        FROM unnest(%b::int[], %b::bigint[], %b::int[]::bool[], %b::int[], %b::int[])
+            AS new(unit, time, live, place, size), (SELECT %b::bytea AS whole) sent
         WHERE transformer_id = unit""",
-        *(units, pts.unit_bytes(merged), times, np.isin(units, stored["unit"][current]).tolist()),
+        *(units, times, np.isin(units, stored["unit"][current]), *pts.unit_bytes(merged)),
     )
 
 

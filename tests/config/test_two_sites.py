@@ -50,7 +50,7 @@ def test_two_sets_of_processes_find_what_one_does_alert_once_and_push_to_both(si
             hot = [{"transformer": "HOT", "time": datetime.now(UTC).isoformat(), "values": {"top_oil_temp": 120}}]
             list(pool.map(lambda each: each.api("readings/", hot), (site, second)))
             for feed in (one, other):
-                assert any("HOT" in str(receive(feed, "alert")) for _ in range(20))
+                assert any("HOT" in str(receive(feed, "alerts")) for _ in range(20))
         assert len(second.api("alerts/?transformer=HOT&kind=limit")["results"]) == 1
         assert not second.database.cluster.exists()
     finally:

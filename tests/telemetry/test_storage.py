@@ -1,5 +1,4 @@
 from datetime import timedelta
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -35,8 +34,8 @@ def stored(transformer):
 def test_packed_days_come_back_bit_for_bit(days):
     values = np.concatenate(days)
     original = points.make(1, 2, START + np.arange(len(values)) ** 2, values, np.arange(len(values)) % 2)
-    edges = np.cumsum([0, *map(len, days)]).tolist()
-    packed = packing.pack(original, list(pairwise(edges)))
+    edges = np.cumsum([0, *map(len, days)])
+    packed = packing.pack(original, edges[:-1], edges[1:])
     back = packing.unpack([(1, 2, len(day), data) for day, data in zip(days, packed, strict=True)])
     assert back.tobytes() == original.tobytes()
 
