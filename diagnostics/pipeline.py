@@ -75,5 +75,5 @@ def _without_gases(series: Series) -> Series:
     values = {name: column for name, column in series.values.items() if describe(name).group != "gas"}
     if not values:
         return Series(series.times[:0], {})
-    filled = ~np.isnan(list(values.values())).all(axis=0)
+    filled = np.asarray(~np.isnan(list(values.values())).all(axis=0))
     return Series(series.times, values) if filled.all() else Series(series.times, values)[filled]

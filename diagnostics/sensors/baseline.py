@@ -1,20 +1,30 @@
 """What a unit's sensors should read for its load and ambient, and how far they stray from that in health."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from diagnostics.sensors.drivers import Drivers
-from diagnostics.sensors.moments import Layout, Moments, leftover
+from diagnostics.sensors.moments import Layout, Moments, leftover, penalised, square
 from diagnostics.sensors.names import OIL_SENSORS, PHASES, SENSORS
 from diagnostics.sensors.pca import Group, Spread
 from diagnostics.series import Floats
 
-# Tolerances in K. Whole-degree readings alone can part two sound sensors by 1 K, and change their difference by 2 K.
-LEVEL_FLOOR, LEVEL_SIGMAS = 3.2, 4.0
-STEP_FLOOR, STEP_SIGMAS = 3.2, 6.0
-STUCK_FLOOR, STUCK_SIGMAS = 2.2, 2.8
-HABIT_MARGIN = 1.25  # over the habits seen in health, such as the step when a fan starts beside a sensor
-# While it learns, a baseline may not have seen the fans run yet.
-LEARNING_LEVEL_FLOOR, LEARNING_STEP_FLOOR, LEARNING_STUCK_FLOOR = 9.0, 9.0, 7.0
+
+class Checks(NamedTuple):
+    level: float
+    step: float
+    stuck: float
+
+
+# A tolerance is the largest of a floor in K, a number of standard deviations, and the unit's habits with a margin.
+# Whole-degree readings alone can part two sound sensors by 1 K, and change their difference by 2 K.
+FLOORS = Checks(3.2, 3.2, 2.2)
+# While it learns, a baseline may not have seen the fans both run and stop. At first, levels get YOUTH on top.
+LEARNING_FLOORS, YOUTH = Checks(7.0, 9.0, 7.0), 7.0
+SIGMAS = Checks(4.0, 6.0, 2.8)
+LONE_STUCK_SIGMAS = 1.3  # the baseline's errors are slow, so most of them cancel in a move
+HABIT_MARGIN = 1.25
 INDEPENDENT_HOURS = 6.0  # readings this far apart count as separate evidence
 # A fit to a few weeks misses later data by more than it misses its own. After this long, the variance is doubled.
 OPTIMISM_HOURS = 25 * 24.0
@@ -43,37 +53,40 @@ class Baseline:
         """`air` stands in for the ambient temperature of a unit that does not measure it."""
         self.layout, self.moments, self.learning, self._air = layout, moments, learning, air
         self.sensors = layout.sensors if moments else ()
-        levels, steps = _ANY_LEVEL.copy(), _ANY_STEP.copy()
-        step_floors = np.full(len(SENSORS), LEARNING_STEP_FLOOR)
-        level_floors = np.full(len(SENSORS), LEARNING_LEVEL_FLOOR if learning else LEVEL_FLOOR)
-        self._stuck_floors = np.full(len(SENSORS), LEARNING_STUCK_FLOOR)
         # Above this temperature, a thermostat may start fans that the baseline knows nothing of.
         self.unseen_fans_above = np.inf
-        if moments and not learning and "fans" not in layout.groups and moments.habits[0].max() < STEP_FLOOR:
-            self.unseen_fans_above = max(moments.hottest, LOWEST_FAN_START)
+        levels, steps = _ANY_LEVEL.copy(), _ANY_STEP.copy()
+        floors = np.tile(LEARNING_FLOORS, (len(SENSORS), 1))
         if moments:
-            count, learned = len(layout.drivers), list(self.sensors)
-            self.penalised = moments.penalised(layout)
-            self._inverse = inverted(self.penalised[:count, :count])
-            self.weights = self._inverse @ moments.levels[:count, layout.rises]
-            self.optimism = 1 + OPTIMISM_HOURS / max(moments.hours, 5 * 24)
-            _place(levels, learned, leftover(moments.levels, self.weights) / moments.hours * self.optimism)
-            _place(steps, learned, leftover(moments.steps, self.weights) / max(moments.step_count, 1))
-            floor = LEARNING_STEP_FLOOR if learning else STEP_FLOOR
-            step_floors[learned] = np.maximum(HABIT_MARGIN * moments.habits[0], floor)
-            level_floors[learned] = np.maximum(HABIT_MARGIN * moments.habits[0], level_floors[learned])
-            # A fan that makes one sensor step also moves its neighbours apart for hours.
-            floor = max(LEARNING_STUCK_FLOOR if learning else STUCK_FLOOR, moments.habits[0].max() / 2)
-            self._stuck_floors[learned] = np.maximum(HABIT_MARGIN * moments.habits[1], floor)
-        self.sigma = np.sqrt(levels.diagonal())
-        self.levels = Spread(levels, level_floors.tolist(), LEVEL_SIGMAS)
-        self.steps = Spread(steps, step_floors.tolist(), STEP_SIGMAS)
+            self._fit(moments)
+            learned, (step_habits, stuck_habits) = list(self.sensors), moments.habits
+            _place(levels, learned, leftover(self.products, self.weights) / moments.hours * self.optimism)
+            _place(steps, learned, leftover(square(moments.steps), self.weights) / moments.step_count)
+            # A fan that makes one sensor step leaves it that far out, and moves its neighbours apart for hours.
+            stuck = np.maximum(HABIT_MARGIN * stuck_habits, step_habits.max() / 2)
+            habits = np.column_stack([HABIT_MARGIN * step_habits, HABIT_MARGIN * step_habits, stuck])
+            floors[learned] = np.maximum(habits, LEARNING_FLOORS if learning else FLOORS)
+            if learning:
+                floors[learned, 0] += YOUTH * max(0.0, 1 - moments.hours / OPTIMISM_HOURS)
+            if not learning and "fans" not in layout.groups and step_habits.max() < FLOORS.step:
+                self.unseen_fans_above = max(moments.hottest, LOWEST_FAN_START)
+        level_floors, step_floors, self._stuck_floors = floors.T.tolist()
+        self.sigma: list[float] = np.sqrt(levels.diagonal()).tolist()
+        self.levels = Spread(levels, level_floors, SIGMAS.level)
+        self.steps = Spread(steps, step_floors, SIGMAS.step)
+
+    def _fit(self, moments: Moments) -> None:
+        count = len(self.layout.drivers)
+        self.products = square(moments.levels)
+        self.penalised = penalised(self.products, self.layout)
+        self._inverse = inverted(self.penalised[:count, :count])
+        self.weights = self._inverse @ self.products[:count, self.layout.rises]
+        self.optimism = 1 + OPTIMISM_HOURS / max(moments.hours, OPTIMISM_HOURS / 5)
 
     def stuck_tolerance(self, sensor: int, group: Group) -> float:
         """How far the estimate may move while a sound sensor's reading does not."""
         sigma = self.levels.predict(sensor, group).sigma if sensor in self.sensors else 0.0
-        # A lone sensor's habits were learned against the baseline, whose errors are slow and mostly cancel in a move.
-        return max(float(self._stuck_floors[sensor]), (1.3 if len(self.sensors) == 1 else STUCK_SIGMAS) * sigma)
+        return max(self._stuck_floors[sensor], (LONE_STUCK_SIGMAS if len(self.sensors) == 1 else SIGMAS.stuck) * sigma)
 
     def reads_whole_degrees(self, sensor: int) -> bool:
         return bool(self.moments and self.moments.whole[self.sensors.index(sensor)] > 0.95 * self.moments.hours)
@@ -97,12 +110,20 @@ class Baseline:
         """The factor by which tolerances grow, where load or weather are unlike those learned or are not known."""
         if not self.moments:
             return np.ones(len(drivers.table))
-        table = drivers.table[:, self.layout.drivers]
-        leverage = ((table @ self._inverse) * table).sum(axis=1) * INDEPENDENT_HOURS
-        unknown = np.zeros(len(table), dtype=bool)
+        unknown = np.zeros(len(drivers.table), dtype=bool)
         for group in {"load", "fans"}.intersection(self.layout.groups):
             unknown |= ~drivers.known[group]
-        return np.sqrt(1 + leverage) * np.where(unknown, 2.0, 1.0)
+        return self._extrapolation(drivers.table[:, self.layout.drivers]) * np.where(unknown, 2.0, 1.0)
+
+    def unfamiliarity(self, drivers: Drivers) -> Floats:
+        """The part of the widening that load and fans cause, whatever the weather."""
+        table, weather = drivers.table[:, self.layout.drivers], self.layout.of_group("ambient")
+        table[:, weather] = self.products[0, weather] / self.products[0, 0]
+        return self._extrapolation(table)
+
+    def _extrapolation(self, table: Floats) -> Floats:
+        leverage = ((table @ self._inverse) * table).sum(axis=1)
+        return np.sqrt(1 + leverage * INDEPENDENT_HOURS)
 
 
 def inverted(matrix: Floats) -> Floats:

@@ -17,7 +17,6 @@ LAGS = (5, 20, 60, 180, 720)
 # Columns of `Drivers.table`, after the constant. Losses go with the square of the load; with the load itself beside
 # them, a regression can also follow the lower exponents of natural and forced cooling.
 COLUMNS = {"ambient": [1, 2, 3], "load": list(range(4, 14)), "fans": [14, 15, 16], "unbalance": [17, 18]}
-AMBIENT_LEVEL = 1
 REFERENCE_AMBIENT = 20.0
 HOLD = 3 * HOUR  # a value stands in for later ones this long
 SETTLING = 4 * HOUR  # after the load was unknown for a time, the lags need this long to catch up
@@ -49,7 +48,7 @@ class Drivers:
     base: Floats  # ambient through a three-hour lag, from which temperature rises are counted
     load: Floats  # in the units of the source, as measured
     slow_load: Floats  # root mean square over about three hours
-    unbalance: Floats  # by how much the loss in phase C exceeds that in phase A, as a share of the mean
+    unbalance: Floats  # by how much the losses in phases A and C exceed that in B, as shares of the mean
     settled: Mask
     energised: Mask
     per_unit: Mask  # the `load` channel is in the units it should be, and not in megawatts or percent
@@ -92,7 +91,7 @@ def follow(state: DriverState, feed: Feed, ceiling: dict[str, float], ledger: Le
         base=base,
         load=load,
         slow_load=np.sqrt(slow_heat),
-        unbalance=np.clip((lags[:, 3, _SKEW_C] - lags[:, 3, _SKEW_A]) / (mean_square + 1e-9), -3, 3),
+        unbalance=np.clip(lags[:, 3, _SKEW_A:] / (mean_square[:, None] + 1e-9), -3, 3),
         settled=_settled(state, feed, fresh[:, _LOAD]),
         energised=~((inputs[:, 3] == 0) | (np.fmax.reduce(np.abs(inputs[:, 7:]), axis=1) == 0)),
         per_unit=credit >= 0,

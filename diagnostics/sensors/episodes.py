@@ -11,7 +11,7 @@ from diagnostics.series import HOUR, MINUTE, Floats, Mask, Times
 NORMAL_SHARE = 0.6  # of the limit: an excess below this is evidence of health
 COMPARABLE = 0.85  # of the load at which the excess showed
 CLEARS_AFTER = (6 * HOUR, 12 * HOUR)  # of such evidence: as long as the excess lasted, within these bounds
-CLEARS_AFTER_VANISHING = 30 * MINUTE
+CLEARS_AFTER_VANISHING, VANISHES_WITHIN = 30 * MINUTE, 48 * HOUR
 FIRST_RESTATEMENT = 3 * HOUR
 
 
@@ -61,24 +61,26 @@ def follow(
     first = np.full(len(block.times), -1)
     for place in reversed(range(len(signs))):
         first[signs[place].abnormal] = place
+    waits = np.min([np.where(one.abnormal, one.wait, np.inf) for one in signs], axis=0).tolist()
     doubtful = np.any([one.excess > NORMAL_SHARE * one.limit for one in signs], axis=0).tolist()
     judged = {one.basis: (~np.isnan(one.excess)).tolist() for one in signs}
     rows = zip(first.tolist(), block.times.tolist(), block.elapsed.tolist(), block.load.tolist(), strict=True)
     for row, (place, time, elapsed, load) in enumerate(rows):
         if place >= 0:
-            if _worsen(episode, signs[place], row, time, elapsed, load):
+            if _worsen(episode, float(signs[place].excess[row]), waits[row], time, elapsed, load):
+                episode.basis = signs[place].basis
                 yield row, "report", signs[place]
         elif not episode.open:
             episode.abnormal_for = max(0, episode.abnormal_for - (elapsed or HOUR))
         else:
-            episode.vanished |= row in vanished
+            episode.vanished |= row in vanished and time - episode.started < VANISHES_WITHIN
             healthy = not doubtful[row] and episode.basis in judged and judged[episode.basis][row]
             if healthy and _mend(episode, elapsed, load):
                 episode.open, episode.abnormal_for = False, 0
                 yield row, "clear", signs[0]
 
 
-def _worsen(episode: Episode, shown: Sign, row: int, time: int, elapsed: int, load: float) -> bool:
+def _worsen(episode: Episode, excess: float, wait: float, time: int, elapsed: int, load: float) -> bool:
     if not episode.open and not episode.abnormal_for:
         episode.started, episode.peak, episode.load_sum, episode.load_weight = time, 0.0, 0.0, 0.0
         elapsed = 1
@@ -87,16 +89,15 @@ def _worsen(episode: Episode, shown: Sign, row: int, time: int, elapsed: int, lo
     if load > 0:
         episode.load_sum += elapsed * load**3
         episode.load_weight += elapsed * load**2
-    excess = float(shown.excess[row])
     if not episode.open:
-        if episode.abnormal_for < shown.wait:
+        if episode.abnormal_for < wait:
             return False
         episode.open, episode.restate_after = True, episode.abnormal_for + FIRST_RESTATEMENT
     elif episode.abnormal_for >= episode.restate_after and excess >= NORMAL_SHARE * episode.peak:
         episode.restate_after = 2 * episode.abnormal_for
     elif excess < 1.25 * episode.peak:
         return False
-    episode.basis, episode.peak = shown.basis, max(episode.peak, excess)
+    episode.peak = max(episode.peak, excess)
     return True
 
 

@@ -31,6 +31,9 @@ class FeedState:
     live: int | None = None  # the last row that brought news
     frozen: bool = False
 
+    def period(self, channel: str) -> float:
+        return float(self.last[2:, self.names.index(channel)].min())
+
 
 @dataclass(frozen=True)
 class Feed:
@@ -69,7 +72,7 @@ def read(state: FeedState, series: Series, ledger: Ledger) -> Feed:
     known = ~np.isnan(values[1:])
     changed = ((values[1:] != values[:-1]) & known).any(axis=1)
     lively = np.array([describe(name).group in LIVELY_GROUPS for name in state.names])
-    is_lively = (known & (values[1:] != 0) & lively).sum(axis=1) >= 2
+    is_lively = (_has_three_digits(values[1:]) & lively).sum(axis=1) >= 2
     repeated = ~changed & (known.sum(axis=1) >= 2)
     usual = np.fmin.reduce(period, axis=1)
     _report_gaps(state, series.times, usual, ledger)
@@ -81,6 +84,12 @@ def read(state: FeedState, series: Series, ledger: Ledger) -> Feed:
     state.time, state.live = int(series.times[-1]), int(live[-1])
     feed = Feed(series.times, state.names, values[1:], age, period, resumed, repeated)
     return feed[~frozen] if frozen.any() else feed
+
+
+def _has_three_digits(values: Floats) -> Mask:
+    """A current of 7.0 A can well repeat for an hour, and so shows nothing."""
+    size = np.abs(values)
+    return (size >= 100) | (np.abs(size - np.where(size >= 10, size.round(), size.round(1))) > 1e-6)
 
 
 def _hold(state: FeedState, times: Times, table: Floats) -> tuple[Floats, Floats, Floats]:

@@ -12,10 +12,9 @@ from diagnostics.sensors.ledger import Ledger
 from diagnostics.sensors.names import SENSORS
 from diagnostics.sensors.pca import Group, Spread, total
 from diagnostics.sensors.watch import Watch
-from diagnostics.series import DAY, MINUTE, Floats, Mask, Times
+from diagnostics.series import MINUTE, Floats, Mask, Times
 
-LOAD_SHARE = 0.2
-RECENT = 3 * DAY
+LOAD_SHARE, LOAD_MOVE = 0.2, 2.0  # of a step, and in K
 NEW_COOLING_WIDENING = 5
 AFTER_BREAK_FLOOR = 20.0  # K; fans may have started or stopped meanwhile, and the load is not known
 
@@ -25,7 +24,6 @@ class ValidatorState:
     watches: dict[int, Watch] = field(default_factory=dict)
     time: int = 0
     group: Group = ()  # the sensors that were sound at the last row
-    hot_at: int = 0  # when one was last hot
     new_cooling: bool = False  # fans have started that the baseline never saw, so it is about to be learned again
 
     def follows_break(self, times: Times, period: Floats) -> Mask:
@@ -81,7 +79,7 @@ class Inspection:
 
     @property
     def recently_hot(self) -> bool:
-        return self.time - self.state.hot_at < RECENT
+        return any(self.time < watch.warm_until for watch in self.watches.values())
 
     def estimate(self, sensor: int, group: Group) -> float:
         """What the baseline and the rest of the group say that the sensor should read."""
@@ -97,13 +95,14 @@ class Inspection:
     def stepped_back(self, sensor: int, group: Group, remaining: float, tolerance: float) -> bool:
         """Whether one step has just undone most of the sensor's departure."""
         step = self.steps.departure(sensor, group, self.step)
-        sudden = abs(step) > 0.7 * self.step_tolerance(sensor, group)
+        sudden = abs(step) > 0.9 * self.step_tolerance(sensor, group)
         return sudden and step * self.watches[sensor].size < 0 and abs(remaining) < min(tolerance, 0.7 * abs(step))
 
     def load_explains(self, sensor: int) -> bool:
         """Whether the load just moved the way the sensor stepped, as it would under a fault that grows with load."""
         step = self.step[sensor]
-        return (self.readings[sensor] - self.watches[sensor].value - step) * step > LOAD_SHARE * step**2
+        expected = self.readings[sensor] - self.watches[sensor].value - step
+        return expected * step > 0 and abs(expected) > max(LOAD_SHARE * abs(step), LOAD_MOVE)
 
     def release(self, sensor: int) -> None:
         self.watches[sensor].enter("sound", self.time)
@@ -124,4 +123,5 @@ class Inspection:
         if watch.mode == "spike":
             self.ledger.amend(condition, **wording.spike_lasted(sensor, watch.size))
         self.ledger.clear(condition, self.time)
-        watch.mode, watch.impossible, self.state.hot_at = "hot", False, self.time
+        watch.mode, watch.impossible = "hot", False
+        watch.note_heat(self.time, 0)

@@ -8,6 +8,7 @@ from diagnostics.series import HOUR, MINUTE, SECOND
 SPIKE_FLOOR = 12.0  # K
 SPIKE_FACTOR = 1.1  # of the step tolerance; a smaller jump is reported only if it lasts
 SPIKE_LENGTH = 30 * MINUTE
+SLOW_STEP = 15 * MINUTE
 # K per microsecond. With no cooling at all, copper at twice its rated current gains about 12 K a minute.
 FASTEST_HEATING = 20 / MINUTE
 SMOOTHING = 15 * SECOND  # at one reading a second, a step is measured from the mean of the last few
@@ -24,11 +25,21 @@ def check(now: Inspection, group: Group) -> Group:
             now.state.new_cooling = True
             return group
         kept = tree.locate(now.steps, group, now.step, now.step_widen)
+        if 2 * len(kept) < len(group) and _left_behind(now, kept, group):
+            return group
     if abs(now.step[kept[0]]) > 3 and all(_leapt(now, sensor, len(group)) for sensor in kept):
         kept = ()
     if kept is group:
         return group
     return tuple(sensor for sensor in group if sensor in kept or not _jump(now, sensor, kept))
+
+
+def _left_behind(now: Inspection, kept: Group, group: Group) -> bool:
+    """Whether most sensors moved together, as the unit itself can, while the rest stood still: a case of stuck."""
+    moved = tuple(sensor for sensor in group if sensor not in kept)
+    still = all(now.readings[one] == now.watches[one].value and now.still[one] >= 2 * SLOW_STEP for one in kept)
+    natural = all(now.load_explains(one) or abs(now.step[one]) < 2 * now.step_tolerance(one, ()) for one in moved)
+    return still and natural and tree.agree(now.steps, moved, now.step, 0.8 * now.step_widen)
 
 
 def _leapt(now: Inspection, sensor: int, company: int) -> bool:
@@ -58,20 +69,29 @@ def _jump(now: Inspection, sensor: int, group: Group) -> bool:
     size, departure = now.steps.departure(sensor, group, now.step), now.levels.departure(sensor, group, now.level)
     # A step back into line is the end of something, as when a hot sensor cools with the load.
     landed = departure / size if size else 0
-    back_in_line = group and sensor in now.baseline.sensors and landed < 0.3
+    back_in_line = (
+        group
+        and sensor in now.baseline.sensors
+        and landed < (0.7 if size < 0 and now.time < watch.warm_until and abs(size) < 2 * SPIKE_FLOOR else 0.3)
+    )
     if abs(size) <= tolerance or now.readings[sensor] == watch.value or back_in_line:
         return False
     watch.enter("jumped", now.time, size, departure - size)
     watch.explicable = now.recently_hot or now.load_explains(sensor)
     impossible = _impossible(now, sensor, size)
-    if impossible or abs(size) > max(SPIKE_FLOOR, SPIKE_FACTOR * tolerance):
+    # A sensor that was hot is expected to be so again, and a whole unit can heat this much between slow readings.
+    slow = now.elapsed > SLOW_STEP and not group and len(now.state.group) > 1
+    heat = size > 0 and (slow or now.time < watch.warm_until)
+    if impossible or (abs(size) > max(SPIKE_FLOOR, SPIKE_FACTOR * tolerance) and not heat):
         watch.mode, watch.impossible = "spike", impossible
         now.report(sensor, now.readings[sensor] - size)
     return True
 
 
 def _impossible(now: Inspection, sensor: int, size: float) -> bool:
-    return abs(size) > FASTEST_HEATING * (now.still[sensor] + SMOOTHING)
+    still = now.still[sensor]
+    interval = still if now.resumed else max(now.elapsed, min(still, now.watches[sensor].shortest))
+    return abs(size) > FASTEST_HEATING * (interval + SMOOTHING)
 
 
 def follow(now: Inspection, sensor: int, group: Group) -> None:
@@ -80,6 +100,7 @@ def follow(now: Inspection, sensor: int, group: Group) -> None:
     remaining, large = departure - watch.anchor, watch.mode == "spike"
     away = departure if watch.size > 0 else -departure
     out_of_line = away > OUT_OF_LINE * now.levels.predict(sensor, group).tolerance
+    out_of_line &= watch.size > 0 or len(group) > 1 or not now.recently_hot  # its one witness may be warm too
     fallen_back = remaining / watch.size < 0.45 and abs(remaining) < now.step_tolerance(sensor, group)
     if fallen_back or now.stepped_back(sensor, group, remaining, now.step_tolerance(sensor, group)):
         if large and not watch.explicable:

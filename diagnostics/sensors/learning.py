@@ -1,7 +1,8 @@
 """Decides what a baseline learns from.
 
 Readings wait out one review period before they count, and are dropped if a fault is found meanwhile. After the first
-weeks a baseline takes in only loads and weather that it has not met, so a slow fault cannot become the new normal.
+weeks a baseline takes in only the few hours of loading unlike any it has met. It never follows the seasons, because a
+slow fault would come in with them.
 """
 
 from dataclasses import dataclass, field, replace
@@ -9,8 +10,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from diagnostics.sensors.baseline import Baseline
-from diagnostics.sensors.drivers import AMBIENT_LEVEL, COLUMNS, Drivers
-from diagnostics.sensors.moments import EXTREMES, Layout, Moments
+from diagnostics.sensors.drivers import COLUMNS, Drivers
+from diagnostics.sensors.moments import EXTREMES, Layout, Moments, triangle
 from diagnostics.sensors.names import SENSORS
 from diagnostics.sensors.trail import Trail
 from diagnostics.series import DAY, HOUR, YEAR, Floats, Mask, Times
@@ -21,8 +22,7 @@ LEARNING_HOURS = 21 * 24.0
 STEPS_AFTER_HOURS = 48.0  # until then, large unexplained steps are the baseline's own errors
 YOUNG = 2 * DAY  # reviewed hourly, and daily after that
 GONE = 2 * DAY  # a signal that has been useless this long no longer holds up learning
-CELL_HOURS = 48.0  # of each combination of load band and ambient band
-AMBIENT_BAND = 5.0
+UNFAMILIAR = 1.5  # the widening of the tolerances from which a load is still worth learning
 AIR_GAIN = 0.3  # of a day's mean departure, put down to the weather when ambient is not measured
 
 
@@ -31,9 +31,7 @@ class Period:
     """What has been gathered since the last review."""
 
     moments: Moments | None = None
-    cells: dict[int, float] = field(default_factory=dict)
     departure: float = 0.0  # K·hours
-    hours: float = 0.0
     troubled: bool = False
 
 
@@ -48,7 +46,6 @@ class Learner:
     learning: bool = True
     closed: bool = False  # it learns nothing more
     air: float = 0.0
-    cells: dict[int, float] = field(default_factory=dict)
     usable_at: dict[str, int] = field(default_factory=dict)  # by sensor, and by group of drivers
 
     @property
@@ -82,49 +79,55 @@ def note_usable(learner: Learner, times: Times, masks: dict[str, Mask]) -> None:
             learner.usable_at[name] = int(times[mask][-1])
 
 
-def gather(
-    learner: Learner, trail: Trail, drivers: Drivers, resumed: Mask, readings: Floats, quirks: Floats, departure: Floats
-) -> None:
-    """Add the sound rows to the period. `quirks` and `departure` are what the baseline in use left unexplained."""
-    layout, period, new = learner.layout, learner.period, slice(trail.earlier, None)
-    times, sound = trail.times[new], trail.sound.all(axis=1)
-    good = sound[new] & ~resumed & drivers.energised
-    for group in layout.groups:
+@dataclass(frozen=True)
+class Lesson:
+    """What one block of rows can teach. Sensors are in the layout's order."""
+
+    trail: Trail
+    drivers: Drivers
+    resumed: Mask
+    readings: Floats
+    quirks: Floats  # rows × 2 × sensors, as in `Moments`
+    departure: Floats  # of the sensors' mean from the baseline in use
+
+
+def gather(learner: Learner, baseline: Baseline, lesson: Lesson) -> None:
+    """Add the sound rows to the period."""
+    trail, drivers, period = lesson.trail, lesson.drivers, learner.period
+    good = trail.sound[trail.earlier :].all(axis=1) & ~lesson.resumed & drivers.energised
+    for group in learner.layout.groups:
         good &= drivers.known[group]
-    good[0] &= trail.earlier > 0
-    before = np.maximum(np.arange(trail.earlier, len(trail.times)) - 1, 0)
-    hours = good * np.minimum(times - trail.times[before], HOUR) / HOUR
-    period.departure, period.hours = period.departure + float(departure @ hours), period.hours + float(hours.sum())
-    if learner.closed or not good.any():
+    hours = good * np.minimum(np.diff(trail.times, prepend=trail.times[0])[trail.earlier :], HOUR) / HOUR
+    period.departure += float(lesson.departure @ hours)
+    if not learner.learning:
+        hours *= not learner.closed and baseline.unfamiliarity(drivers) > UNFAMILIAR
+    if not hours.any():
         return
-    cells = _cells(drivers, learner.fitted.peak_load if learner.fitted else 0.0)
-    for cell in np.unique(cells[good]).tolist():
-        if learner.learning or learner.cells.get(cell, 0) < CELL_HOURS:
-            period.cells[cell] = period.cells.get(cell, 0) + float(hours @ (cells == cell))
-        else:
-            good &= cells != cell
-    if not good.any():
-        return
-    rows = trail.rows[new][good]
-    changes = (trail.rows[new] - trail.rows[before])[good & sound[before], : layout.rises.stop]
-    largest = np.zeros((EXTREMES, *quirks.shape[1:]), np.float32)
-    if learner.fitted and learner.fitted.hours >= STEPS_AFTER_HOURS:
-        largest[-1] = quirks[good].max(axis=0)
-    peak = float(np.fmax.reduce(drivers.slow_load[good], initial=0))
-    hottest, whole = float(readings[good].max()), hours[good] @ (readings[good] % 1 == 0)
-    span = int(times[good][0]), int(times[good][-1])
-    moments = Moments(
-        rows.T @ (rows * hours[good, None]), changes.T @ changes, len(changes), largest, whole, peak, hottest, *span
-    )
-    if period.moments:
-        largest = np.maximum(period.moments.quirks, largest)
-        moments = replace(period.moments + moments, quirks=largest)
+    moments = _moments(learner, lesson, hours)
+    if period.moments:  # a period counts once among the extremes
+        moments = replace(period.moments + moments, quirks=np.maximum(period.moments.quirks, moments.quirks))
     period.moments = moments
 
 
-def _cells(drivers: Drivers, peak: float) -> Times:
-    load = np.floor(2 * np.log2(np.fmax(drivers.slow_load, peak / 4 + 1e-6)))
-    return (100 * load + drivers.table[:, AMBIENT_LEVEL] // AMBIENT_BAND).astype(np.int64)
+def _moments(learner: Learner, lesson: Lesson, hours: Floats) -> Moments:
+    trail, used = lesson.trail, np.flatnonzero(hours)
+    places, hours, readings = trail.earlier + used, hours[used], lesson.readings[used]
+    rows = trail.rows[places]
+    changes = (rows - trail.rows[places - 1])[trail.sound[places - 1].all(axis=1), : learner.layout.rises.stop]
+    quirks = np.zeros((EXTREMES, *lesson.quirks.shape[1:]), np.float32)
+    if learner.learning and learner.fitted and learner.fitted.hours >= STEPS_AFTER_HOURS:
+        quirks[-1] = lesson.quirks[used].max(axis=0)
+    return Moments(
+        levels=triangle(rows.T @ (rows * hours[:, None])),
+        steps=triangle(changes.T @ changes),
+        step_count=len(changes),
+        quirks=quirks,
+        whole=hours @ (readings % 1 == 0),
+        peak_load=float(np.fmax.reduce(lesson.drivers.slow_load[used], initial=0)),
+        hottest=float(readings.max()),
+        first=int(trail.times[places[0]]),
+        last=int(trail.times[places[-1]]),
+    )
 
 
 def review(learner: Learner, unit: Unit, time: int, wandered: bool) -> Learner:
@@ -135,8 +138,6 @@ def review(learner: Learner, unit: Unit, time: int, wandered: bool) -> Learner:
     else:
         _admit(learner, learner.waiting)
         learner.waiting = period.moments
-        for cell, hours in period.cells.items():
-            learner.cells[cell] = learner.cells.get(cell, 0) + hours
     if learner.usable and "ambient" not in learner.layout.groups and not period.troubled:
         learner.air += AIR_GAIN * period.departure / 24
 

@@ -1,7 +1,8 @@
 """Everything a baseline remembers of its learning period: sums of products, from which any regression follows."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from math import isqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +49,8 @@ class Layout:
 
 @dataclass(frozen=True)
 class Moments:
+    """The two matrices are symmetric, and saved with every reading, so only their `triangle` is kept."""
+
     levels: Floats  # of rows, each weighted by the hours it stands for
     steps: Floats  # of the changes in drivers and rises from one row to the next
     step_count: int
@@ -62,7 +65,7 @@ class Moments:
 
     @property
     def hours(self) -> float:
-        return float(self.levels[0, 0])
+        return float(self.levels[0])
 
     @property
     def habits(self) -> Floats:
@@ -81,14 +84,32 @@ class Moments:
             later.last,
         )
 
-    def penalised(self, layout: Layout) -> Floats:
-        """`levels` with the ridge on its diagonal, fit to be solved."""
-        penalty = (self.levels.diagonal() + 1e-9) * (RIDGE + RIDGE_HOURS / self.hours)
-        penalty[0] = 0
-        penalty[layout.of_group("ambient")] = AMBIENT_PRIOR
-        penalty[layout.of_group("fans")] += 0.1
-        penalty[layout.rises.start :] = 1e-4 * self.hours + 0.05
-        return self.levels + np.diag(penalty)
+
+@cache
+def _upper(width: int) -> tuple[NDArray[np.intp], ...]:
+    return np.triu_indices(width)
+
+
+def triangle(matrix: Floats) -> Floats:
+    return matrix[_upper(len(matrix))]
+
+
+def square(packed: Floats) -> Floats:
+    width = isqrt(2 * len(packed))
+    matrix = np.empty((width, width))
+    matrix[_upper(width)] = matrix.T[_upper(width)] = packed
+    return matrix
+
+
+def penalised(levels: Floats, layout: Layout) -> Floats:
+    """With the ridge on its diagonal, fit to be solved."""
+    hours = levels[0, 0]
+    penalty = (levels.diagonal() + 1e-9) * (RIDGE + RIDGE_HOURS / hours)
+    penalty[0] = 0
+    penalty[layout.of_group("ambient")] = AMBIENT_PRIOR
+    penalty[layout.of_group("fans")] += 0.1
+    penalty[layout.rises.start :] = 1e-4 * hours + 0.05
+    return levels + np.diag(penalty)
 
 
 def leftover(moments: Floats, weights: Floats) -> Floats:

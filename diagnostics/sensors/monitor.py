@@ -14,7 +14,7 @@ from diagnostics.sensors.estimates import Estimates, Withheld
 from diagnostics.sensors.feed import Feed, FeedState
 from diagnostics.sensors.heat import LEARNED_BASES, Heat
 from diagnostics.sensors.inspection import Inspection, ValidatorState
-from diagnostics.sensors.learning import Learner
+from diagnostics.sensors.learning import Learner, Lesson
 from diagnostics.sensors.ledger import Ledger
 from diagnostics.sensors.names import AMBIENT, SENSORS, Verdict
 from diagnostics.sensors.recovery import Loss, Recovery
@@ -24,6 +24,7 @@ from diagnostics.sensors.window import Window
 from diagnostics.series import DAY, HOUR, Floats, Mask, Series
 from diagnostics.status import Profile
 from diagnostics.thermal import model
+from diagnostics.thermal.cause import OVERLOAD
 from diagnostics.thermal.inputs import CURRENTS, HIGHEST_LOAD, VOLTAGES
 from diagnostics.thermal.model import ThermalState
 from diagnostics.unit import Unit
@@ -32,7 +33,7 @@ BLOCK_ROWS = 10_000  # bounds memory at one reading a second
 STALE = HOUR  # a temperature stands in for later ones at most this long
 SLOWEST_LEARNED = 2 * HOUR  # a sensor that reports less often gets no baseline
 NOVEL = 3.0  # beyond this widening of the tolerances, the baseline's expectation is not worth showing
-WANDERED = 2.0  # K between sensors; from here on, a baseline stops taking in new seasons
+WANDERED = 2.0  # K between sensors; from here on, a baseline takes in no new loads
 
 
 @dataclass
@@ -50,6 +51,13 @@ class MonitorState:
     last_overload: int | None = None
     # The drivers' table and lagged ambient at the last row, to carry steps over a change of baseline.
     last_drivers: Floats | None = None
+
+    @property
+    def never_healthy(self) -> bool:
+        """Whether its phases parted before enough was learned to be sure that they were ever sound."""
+        learner = self.learner
+        young = learner.learning and not (learner.fitted and learner.fitted.hours >= learning.LEARNING_HOURS)
+        return young and any(one.open and one.basis == "symmetry" for one in self.episodes.values())
 
 
 class Monitor:
@@ -75,9 +83,10 @@ class Monitor:
         if unit.learn_from is not None and old.started < unit.learn_from <= time:
             state.learner = learning.begin(time)
             self._forget_learned_findings(time)
+            self._forget_silent_sensors(time)
         elif state.validator.new_cooling and not any(one.open for one in state.episodes.values()):
             state.learner = learning.begin(time)
-        elif old.learning and any(one.open and one.basis == "symmetry" for one in state.episodes.values()):
+        elif state.never_healthy:
             # The unit has no healthy past. Whatever was learned so far is the fault itself.
             state.learner = Learner(time, (time // DAY + 1) * DAY, old.layout, usable_at=old.usable_at)
         else:
@@ -99,45 +108,54 @@ class Monitor:
                 del self.state.episodes[condition]
                 self.ledger.clear(condition, time)
 
+    def _forget_silent_sensors(self, time: int) -> None:
+        """Relearning is also how a user says that a sensor has been taken out."""
+        watches = self.state.validator.watches
+        for sensor in [sensor for sensor, watch in watches.items() if watch.mode == "dropout" and watch.missing_for]:
+            del watches[sensor]
+            self.ledger.clear(f"sensor:{SENSORS[sensor]}", time)
+
     def _block(self, series: Series) -> None:
-        state, baseline = self.state, self.baseline
+        state = self.state
         feed = feeding.read(state.feed, series, self.ledger)
         if not len(feed.times):
             return
         drivers = driving.follow(state.drivers, feed, self._load_ceiling(), self.ledger)
         age, period = feed.pick(feed.age, SENSORS), feed.pick(feed.period, SENSORS)
         overdue = (age > STALE) | ((age >= 0.99 * period) & (age > 0))
+        readings = np.where(overdue, np.nan, feed.pick(feed.values, SENSORS))
         # Rows that bring only load or ambient feed the lags, but leave nothing new to judge.
         due = ((age == 0) | overdue).any(axis=1) | np.isnan(age).all(axis=1)
-        if not due.all():
-            feed, drivers, overdue, period = feed[due], drivers[due], overdue[due], period[due]
-        if not due.any():
-            return
+        if due.all():
+            self._judge(feed, drivers, readings, period)
+        elif due.any():
+            self._judge(feed[due], drivers[due], readings[due], period[due])
+
+    def _judge(self, feed: Feed, drivers: Drivers, readings: Floats, period: Floats) -> None:
+        state, baseline = self.state, self.baseline
         table, base = drivers.table[:, baseline.layout.drivers], baseline.base(drivers.base)
-        readings = np.where(overdue, np.nan, feed.pick(feed.values, SENSORS))
         resumed = feed.resumed | state.validator.follows_break(feed.times, period)
         expected, widen = baseline.expected(table, base), baseline.widening(drivers)
         rows = Rows(feed.times, readings, expected, period, widen, resumed, feed.repeated, drivers.energised)
-        elapsed = np.diff(feed.times, prepend=state.validator.time) * ~resumed
+        block = Block(feed.times, np.diff(feed.times, prepend=state.validator.time) * ~resumed, drivers.slow_load)
         judged = validate(Inspection(state.validator, baseline, self.ledger), rows)
         state.last_drivers = np.append(drivers.table[-1], drivers.base[-1])
 
-        standing = np.where(judged.verdict <= Verdict.WITHHELD, readings, np.nan)
-        shown = self._shown(feed, drivers, rows, standing)
-        block = Block(feed.times, elapsed, drivers.slow_load)
+        best = np.where(judged.verdict <= Verdict.WITHHELD, readings, np.nan)
+        shown = self._shown(feed, drivers, rows, best)
         heat = Heat(self.unit, block, state.window, shown, self._rating(drivers), self.ledger, state.episodes)
         state.window = state.window.extended(shown)
-        overheated = self._judge_heat(heat, rows, judged, drivers, standing)
+        overheated = self._judge_heat(heat, rows, judged, drivers, best)
         self._note_discounted(judged, drivers, feed, overheated)
-        best = standing
+
         if baseline.layout.sensors:
             trail = self._extend_trail(rows, judged, table, base)
             recovery = Recovery(baseline, trail, base, drivers.known, widen, judged.clean_until)
-            best = np.where(np.isnan(standing), self._recover(recovery, rows, judged, overheated), standing)
+            best = np.where(np.isnan(best), self._recover(recovery, rows, judged, overheated), best)
             self._learn(trail, rows, judged, drivers, overheated)
-        usable = (judged.verdict <= Verdict.HOT) & ~(period > SLOWEST_LEARNED)
+        usable = (judged.verdict <= Verdict.HOT) & (period <= SLOWEST_LEARNED)
         learning.note_usable(state.learner, feed.times, dict(zip(SENSORS, usable.T, strict=True)) | drivers.known)
-        self._judge_loading(heat, feed, drivers, judged, best, overheated.any(axis=1))
+        self._judge_loading(heat, feed, drivers, judged, best, overheated)
 
     def _load_ceiling(self) -> dict[str, float]:
         learner = self.state.learner
@@ -172,9 +190,8 @@ class Monitor:
             vanished = frozenset(row for row, which in judged.heat_vanished if which == sensor)
             overheated[:, sensor] = heat.judge(f"thermal:{SENSORS[sensor]}", SENSORS[sensor], shown, vanished)
         lone = SENSORS[self.baseline.sensors[0]] if len(self.baseline.sensors) == 1 else ""
-        return (
-            overheated | heat.judge("thermal:unit", lone, signs.common(self.baseline, rows, judged, drivers))[:, None]
-        )
+        throughout = heat.judge("thermal:unit", lone, signs.common(self.baseline, rows, judged, drivers))
+        return overheated | throughout[:, None]
 
     def _extend_trail(self, rows: Rows, judged: Judged, table: Floats, base: Floats) -> Trail:
         layout = self.baseline.layout
@@ -184,7 +201,9 @@ class Monitor:
         return extend(self.state.trail, layout, rows.times, table, rough - base[:, None], verdict == Verdict.TRUSTED)
 
     def _note_discounted(self, judged: Judged, drivers: Drivers, feed: Feed, overheated: Mask) -> None:
-        discounted = (judged.verdict == Verdict.FAULTY) | ((judged.verdict == Verdict.LOW) & ~overheated)
+        """Where there is heat, only a reading that is no temperature at all is set aside."""
+        faulty = (judged.verdict == Verdict.FAULTY) | (judged.verdict == Verdict.LOW)
+        discounted = (judged.verdict == Verdict.DEAD) | (faulty & ~overheated)
         for sensor in np.flatnonzero(discounted.any(axis=0)).tolist():
             self.estimates.discount(SENSORS[sensor], feed.times[discounted[:, sensor]])
         if AMBIENT in feed.names:
@@ -203,7 +222,8 @@ class Monitor:
         departure = np.nan_to_num((rows.readings - rows.expected)[:, sensors].mean(axis=1))
         departure *= bool(self.baseline.sensors)
         quirks = np.stack([judged.step[:, sensors], judged.unanswered[:, sensors]], axis=1)
-        learning.gather(learner, trail, drivers, rows.resumed, rows.readings[:, sensors], quirks, departure)
+        lesson = Lesson(trail, drivers, rows.resumed, rows.readings[:, sensors], quirks, departure)
+        learning.gather(learner, self.baseline, lesson)
 
     def _judge_loading(
         self, heat: Heat, feed: Feed, drivers: Drivers, judged: Judged, best: Floats, overheated: Mask
@@ -215,11 +235,11 @@ class Monitor:
         if state.drivers.source == "current":
             load = np.fmax.reduce(np.abs(feed.pick(feed.values, CURRENTS)), axis=1) / rated + 0 * drivers.load
         values = dict(zip(SENSORS, np.where(spiking, np.nan, best).T, strict=True))
-        estimated = judged.lost.any(axis=1)
+        estimated = np.asarray(judged.lost.any(axis=1))
         inputs = Series(feed.times, values | {"load": load, AMBIENT: drivers.air})
         state.thermal, trace = model.advance(self.unit, inputs, state.thermal, estimated)
         heat.readings.values["hot_spot"] = trace.values["hot_spot"]
-        if (overloads := feed.times[load > signs.OVERLOAD]).size:
+        if (overloads := feed.times[load > OVERLOAD]).size:
             state.last_overload = int(overloads[-1])
 
         believed = np.where(judged.verdict <= Verdict.HOT, best, np.nan)
@@ -228,5 +248,5 @@ class Monitor:
         for condition, shown in conditions.items():
             if condition in ("thermal:design", "thermal:loading"):
                 for one in shown:
-                    one.abnormal[overheated] = False
+                    one.abnormal[overheated.any(axis=1)] = False
             heat.judge(condition, "", shown)

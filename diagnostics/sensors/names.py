@@ -20,8 +20,9 @@ class Verdict(IntEnum):
     WITHHELD = 3  # probably a spike, but upward: it stands until the next readings prove that it was one
     LOW = 4  # faulty, and below the truth: no estimate may go under it
     FAULTY = 5
-    MISSING = 6
-    ABSENT = 7  # the unit has no such sensor
+    DEAD = 6  # no temperature at all, such as the 0 of a broken circuit
+    MISSING = 7
+    ABSENT = 8  # the unit has no such sensor
 
 
 def label(sensor: int) -> str:

@@ -4,7 +4,7 @@ from diagnostics.sensors.baseline import Baseline
 from diagnostics.sensors.drivers import LAGS
 from diagnostics.sensors.feed import duration
 from diagnostics.sensors.learning import LEARNING_HOURS, STEPS_AFTER_HOURS
-from diagnostics.sensors.monitor import MonitorState
+from diagnostics.sensors.monitor import SLOWEST_LEARNED, MonitorState
 from diagnostics.sensors.names import AMBIENT, SENSORS, label, listed
 from diagnostics.sensors.signs import COMMON_SIGMAS, NO_AMBIENT_FLOOR, common_floor
 from diagnostics.series import HOUR, to_datetime
@@ -17,7 +17,7 @@ def status(unit: Unit, time: int, state: MonitorState, baseline: Baseline) -> St
     distrusted = [SENSORS[sensor] for sensor, watch in sorted(watches.items()) if watch.faulty]
     return Status(
         time=time,
-        learning=state.learner.learning,
+        learning=state.learner.learning and bool(watches) and not _too_slow(state),
         learned_from=fitted.first if fitted else None,
         learned_until=fitted.last if fitted else None,
         baseline=_progress(unit, state, baseline),
@@ -30,6 +30,14 @@ def status(unit: Unit, time: int, state: MonitorState, baseline: Baseline) -> St
     )
 
 
+def _too_slow(state: MonitorState) -> bool:
+    return not state.learner.usable and all(state.feed.period(name) > SLOWEST_LEARNED for name in _fitted(state))
+
+
+def _fitted(state: MonitorState) -> list[str]:
+    return [SENSORS[sensor] for sensor in state.validator.watches]
+
+
 def _day(time: int) -> str:
     return to_datetime(time).date().isoformat()
 
@@ -38,10 +46,12 @@ def _progress(unit: Unit, state: MonitorState, baseline: Baseline) -> str:
     learner, fitted = state.learner, baseline.moments
     if not state.validator.watches:
         return "No temperature of the transformer is measured, so there is no baseline."
+    if _too_slow(state):
+        return f"Temperatures come less often than every {duration(SLOWEST_LEARNED)}, too rarely to learn a baseline."
     if fitted and not learner.learning:
         span = f"{_day(fitted.first)} to {_day(fitted.last)}"
         return f"The baseline was learned from {duration(fitted.hours * HOUR)} of sound readings, {span}."
-    if any(episode.open and episode.basis == "symmetry" for episode in state.episodes.values()):
+    if state.never_healthy:
         return "The unit has no healthy past to learn from. It is judged against physics until the overheating clears."
     end = learner.stated_end(unit)
     goal = (
@@ -73,6 +83,10 @@ def _blind_spots(unit: Unit, state: MonitorState, baseline: Baseline) -> list[st
     count, source, seen = len(state.validator.watches), state.drivers.source, state.learner.usable_at
     if not count:
         return ["Sensor faults and overheating cannot be seen without a temperature of the transformer."]
+
+    def lapsed(group: str) -> bool:
+        return seen.get(group, state.validator.time) < state.validator.time
+
     spots = [
         (
             count == 1,
@@ -81,6 +95,8 @@ def _blind_spots(unit: Unit, state: MonitorState, baseline: Baseline) -> list[st
         (count == 2, "With two temperatures, one that drifts low can be taken for heat on the other."),
         (not source, "Without load or current, heat from load cannot be told from heat from a fault."),
         ("ambient" not in seen, "Without ambient, a rise that takes a week or more passes for weather."),
+        (lapsed("load"), "The load is no longer reported, so the whole unit running hot cannot be seen."),
+        (lapsed("ambient"), "Ambient is no longer known, so only a large rise of the whole unit can be seen."),
         ("ambient" in seen, "Nothing vouches for the ambient sensor, so its bias or drift cannot be seen."),
         (source == "current" and not unit.rated_current, "Without the rated current, overload cannot be seen."),
         (
@@ -98,7 +114,7 @@ def _profile(state: MonitorState, baseline: Baseline) -> Profile | None:
     load = layout.of_group("load")
     squared, linear = (baseline.weights[columns].sum(axis=0) for columns in (load[: len(LAGS)], load[len(LAGS) :]))
     # Ambient, fans and unbalance are taken at their means.
-    means = fitted.levels[0, : len(layout.drivers)] / fitted.hours
+    means = baseline.products[0, : len(layout.drivers)] / fitted.hours
     means[load] = 0
     polynomials = zip(squared.tolist(), linear.tolist(), (means @ baseline.weights).tolist(), strict=True)
     rises = {SENSORS[sensor]: list(terms) for sensor, terms in zip(layout.sensors, polynomials, strict=True)}

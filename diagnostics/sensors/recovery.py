@@ -47,7 +47,7 @@ class Regression:
 
 def regress(baseline: Baseline, sensor: int, helpers: list[int], groups: list[str]) -> Regression:
     assert baseline.moments
-    layout, levels, target = baseline.layout, baseline.moments.levels, baseline.layout.of_sensor(sensor)[0]
+    layout, levels, target = baseline.layout, baseline.products, baseline.layout.of_sensor(sensor)[0]
     used = [0, *(column for group in groups for column in layout.of_group(group))]
     used += [column for helper in helpers for column in layout.of_sensor(helper)]
     weights = np.zeros(layout.width)

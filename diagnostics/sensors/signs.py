@@ -11,6 +11,7 @@ from diagnostics.sensors.names import PHASES, SENSORS, Verdict
 from diagnostics.sensors.validation import Judged, Rows
 from diagnostics.series import HOUR, MINUTE, Floats, Mask, Series
 from diagnostics.status import Profile
+from diagnostics.thermal.cause import HIGH_AMBIENT, OVERLOAD
 from diagnostics.thermal.ratings import limits
 from diagnostics.unit import Unit
 
@@ -20,11 +21,12 @@ OUTER_LIMIT, MIDDLE_LIMIT = 16.0, 25.0
 COMMON_SIGMAS = 4.0
 COMMON_FLOOR, LEARNING_COMMON_FLOOR, NO_AMBIENT_FLOOR = 6.0, 10.0, 15.0  # K
 UNSEEN_FANS_SHARE = 0.5  # of the rise: a baseline that has only seen the fans running is this far out when they stop
+FAN_STEP_FACTOR = 1.7  # a fan that makes a sensor step at once goes on to move the whole unit about this much further
+LEAST_EXCESS = 2.0  # K
 NEIGHBOUR_SHARE = 0.6  # a sensor with less of the excess than this is only being warmed by the hottest one
 # The loading guide's own example is out by up to 11.5 K, and without a heat run the rated rise is a guess.
 RATING_FLOOR, RATING_SHARE = 20.0, 0.5
 SISTER_FLOOR, SISTER_SHARE, FEWEST_SISTERS = 15.0, 0.3, 2
-OVERLOAD, HIGH_AMBIENT = 1.1, 40.0  # per unit; °C, the top of the normal service conditions in IEC 60076-1
 
 _TOP_OIL, _TAP_CHANGER = SENSORS.index("top_oil_temp"), SENSORS.index("tap_changer_temp")
 
@@ -34,25 +36,30 @@ def local(sensors: list[int], rows: Rows, judged: Judged, drivers: Drivers, stan
     excess, hot = standing - judged.estimate, judged.verdict == Verdict.HOT
     if hot.any():
         hottest = np.where(hot, excess, 0).max(axis=1, keepdims=True)
-        hot &= excess >= NEIGHBOUR_SHARE * hottest
+        hot &= excess >= np.maximum(NEIGHBOUR_SHARE * hottest, LEAST_EXCESS)
         hot[(judged.verdict[:, :3] == Verdict.HOT).all(axis=1), :3] = False
         # Still hot, or not yet cool for long enough: never evidence of health.
         excess[(judged.verdict == Verdict.HOT) & ~hot] = np.nan
-    signs = {i: [Sign("baseline", excess[:, i], judged.tolerance[:, i], hot[:, i], 0)] for i in sensors}
+    # Some of a slow fault has passed for wander by the time it is found. That counts too, until it clears.
+    wander = np.clip(judged.offset * len(sensors) / max(len(sensors) - 1, 1), 0, None)
+    excess, limit = excess + wander, judged.tolerance + np.minimum(wander, judged.tolerance * 2 / 3)
+    signs = {i: [Sign("baseline", excess[:, i], limit[:, i], hot[:, i], 0)] for i in sensors}
     if 0 in sensors and 2 in sensors:
         a, b, c = standing[:, :3].T
         # A phase that carries more current may be hotter, by up to its share of the loss.
         rise = np.fmax((a + c) / 2 - np.where(np.isnan(drivers.base), 20, drivers.base), 0)
-        allowance = np.where(np.isnan(drivers.unbalance), 0, drivers.unbalance) * rise
+        extra_a, extra_c = np.where(np.isnan(drivers.unbalance), 0, drivers.unbalance).T * rise
+        allowance = extra_c - extra_a
         signs[0].insert(0, sign("symmetry", a - c + np.minimum(allowance, 0), OUTER_LIMIT, 2 * HOUR))
         signs[2].insert(0, sign("symmetry", c - a - np.maximum(allowance, 0), OUTER_LIMIT, 2 * HOUR))
         if 1 in sensors:
-            signs[1].insert(0, sign("symmetry", b - np.maximum(a, c), MIDDLE_LIMIT, 2 * HOUR))
+            allowance = np.maximum(-np.maximum(extra_a, extra_c), 0)
+            signs[1].insert(0, sign("symmetry", b - np.maximum(a, c) - allowance, MIDDLE_LIMIT, 2 * HOUR))
     return signs
 
 
 def common(baseline: Baseline, rows: Rows, judged: Judged, drivers: Drivers) -> list[Sign]:
-    """Is the whole unit hotter than its load and ambient explain? The least affected sensor speaks for it."""
+    """Is the whole unit hotter than its load and ambient explain? The sensor they explain best speaks for it."""
     signs, groups = [], baseline.layout.groups
     all_hot = (judged.verdict[:, :3] == Verdict.HOT).all(axis=1)
     if all(phase in baseline.sensors for phase in PHASES) and len(baseline.sensors) > len(PHASES):
@@ -62,18 +69,21 @@ def common(baseline: Baseline, rows: Rows, judged: Judged, drivers: Drivers) -> 
     if sensors:
         measured_air = drivers.known["ambient"] if "ambient" in groups else np.zeros(len(rows.times), bool)
         floor = np.maximum(common_floor(baseline), NO_AMBIENT_FLOOR * ~measured_air)
-        limit = np.maximum(COMMON_SIGMAS * baseline.sigma[sensors], floor[:, None]) * rows.widen[:, None]
+        sigma = np.take(baseline.sigma, sensors)
+        limit = np.maximum(COMMON_SIGMAS * sigma, floor[:, None]) * rows.widen[:, None]
         judgeable = (judged.verdict[:, sensors] == Verdict.TRUSTED) & drivers.settled[:, None]
         excess = np.where(judgeable, (rows.readings - rows.expected)[:, sensors], np.nan)
-        least = np.arange(len(excess)), np.where(judgeable, excess / limit, np.inf).argmin(axis=1)
-        signs.append(sign("baseline", excess[least], limit[least], 2 * HOUR))
+        best = np.arange(len(excess)), np.where(judgeable, sigma, np.inf).argmin(axis=1)
+        signs.append(sign("baseline", excess[best], limit[best], 2 * HOUR))
     return signs
 
 
 def common_floor(baseline: Baseline) -> float:
-    if not baseline.learning or not baseline.moments:
+    if not baseline.moments:
         return COMMON_FLOOR
-    mean_rise = float(baseline.moments.levels[0, baseline.layout.rises].max()) / baseline.moments.hours
+    if not baseline.learning:
+        return max(COMMON_FLOOR, FAN_STEP_FACTOR * float(baseline.moments.habits[0].max()))
+    mean_rise = float(baseline.products[0, baseline.layout.rises].max()) / baseline.moments.hours
     return max(LEARNING_COMMON_FLOOR, UNSEEN_FANS_SHARE * mean_rise)
 
 

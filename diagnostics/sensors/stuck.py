@@ -12,7 +12,7 @@ POOR_WITNESS_MOVE = 4.0  # K; when the baseline has to stand in for a second sen
 # With no witness at all. Oil in steady weather can hold one whole degree for days, but not one tenth.
 FLAT_FINE, FLAT_COARSE, FINE = 6 * HOUR, 72 * HOUR, 0.4
 # A developing fault can hold a phase level while the others cool, though not for this long or this far.
-PROOF_TIME, PROOF_KELVIN = 3 * HOUR, 6.0
+PROOF_TIME, LONE_PROOF_TIME, PROOF_KELVIN = 3 * HOUR, 12 * HOUR, 6.0
 
 
 def check(now: Inspection, present: list[int], group: Group, repeated: bool) -> Group:
@@ -56,11 +56,14 @@ def _witnessed(now: Inspection, sensor: int, group: Group, moved: float) -> bool
     _, baseline, *readings = (high - low for high, low in zip(watch.highest, watch.lowest, strict=True))
     moves = sorted((readings[other] for other in group if other != sensor), reverse=True)
     tolerance = now.baseline.stuck_tolerance(sensor, group) * now.widen
+    # Where there is heat, the other signals no longer say how this sensor should move.
+    excess = watch.value - max(watch.lowest[1], watch.highest[1])
+    heated = now.recently_hot or (sensor in now.baseline.sensors and excess > max(3 * now.baseline.sigma[sensor], 5))
+    if heated and (flat < PROOF_TIME or moved < PROOF_KELVIN):
+        return False
     if not moves:
         watch.unanswered = baseline * (flat >= HOUR)
         return watch.unanswered >= max(POOR_WITNESS_MOVE, tolerance)
-    if watch.mode == "hot" and (flat < PROOF_TIME or moved < PROOF_KELVIN):
-        return False
     if len(moves) >= 2 and moves[1] >= WITNESS_MOVE:
         watch.unanswered = moved
         return moved >= tolerance
@@ -75,7 +78,8 @@ def _too_flat(now: Inspection, watch: Watch, moved: float) -> bool:
 
 def proved(now: Inspection, watch: Watch, estimate: float) -> bool:
     """Whether no heat could explain a stuck reading, so that a cooler estimate may take its place."""
-    if now.time - watch.changed >= PROOF_TIME and not now.recently_hot:
+    needed = PROOF_TIME if now.state.group or watch.resolution < FINE else LONE_PROOF_TIME
+    if now.time - watch.changed >= needed and not now.recently_hot:
         watch.impossible |= watch.resolution < FINE or abs(watch.value - estimate) >= PROOF_KELVIN
     return watch.impossible
 

@@ -31,7 +31,7 @@ _FOLLOW = {
     "bias": offsets.follow,
     "drift": offsets.follow,
 }
-_ABSENT = (float(Verdict.ABSENT), nan, nan, 0.0, 0.0, nan)
+_ABSENT = (float(Verdict.ABSENT), nan, nan, 0.0, 0.0, 0.0, nan)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Judged:
     verdict: NDArray[np.int8]
     estimate: Floats  # from the baseline and the other sound sensors
     tolerance: Floats
+    offset: Floats  # the part of the estimate that is the sensor's slow wander
     step: Floats  # the size of the change that they do not explain, over one reading or two
     unanswered: Floats  # how far they have moved while this reading stood still
     clean_until: Floats  # for a faulty reading: when its error may have begun
@@ -134,7 +135,7 @@ def _conclude(now: Inspection, sensor: int, present: bool, group: Group) -> tupl
     watch, value = now.watches[sensor], now.readings[sensor]
     estimate, step = now.estimate(sensor, group), 0.0
     if not present:
-        verdict = Verdict.MISSING if isnan(value) else Verdict.FAULTY
+        verdict = Verdict.MISSING if isnan(value) else Verdict.DEAD
     else:
         keep = exp(-now.elapsed / jumps.SMOOTHING) if now.elapsed and watch.since != now.time else 0.0
         watch.recent = value - now.expected[sensor] - keep * now.step[sensor]
@@ -147,7 +148,7 @@ def _conclude(now: Inspection, sensor: int, present: bool, group: Group) -> tupl
     elif verdict == Verdict.HOT:
         estimate += watch.anchor
     tolerance = now.levels.predict(sensor, group).tolerance * now.widen
-    return verdict, estimate, tolerance, step, watch.unanswered, watch.clean_until
+    return verdict, estimate, tolerance, watch.offset, step, watch.unanswered, watch.clean_until
 
 
 def _discount(now: Inspection, watch: Watch, value: float, estimate: float) -> Verdict:

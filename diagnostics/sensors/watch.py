@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from math import isnan, nan
 
+from diagnostics.series import DAY, HOUR
 from diagnostics.thermal.inputs import TEMPERATURE_RANGE
 
+WARM_FACTOR, WARM_SPANS = 5, (6 * HOUR, 3 * DAY)  # heat is remembered this many times as long as it lasted
 ZERO_JUMP = 5.0  # K; outdoors, sound readings do pass through exactly 0 °C, but they come from nearby
 OPEN_CIRCUIT_JUMP = 50.0  # K; a fire also takes a sensor off its scale, but by degrees
 
@@ -20,6 +22,7 @@ class Watch:
     resolution: float = 1.0
     changed: int = 0  # when the reading last changed
     longest: float = 0.0  # that it has lately stood still, when sound
+    shortest: float = DAY  # and the least: a gateway may repeat a slower sensor's value in every row
     # While it has not: the estimate, the baseline and every reading, when the estimate was lowest and highest.
     lowest: list[float] = field(default_factory=list)
     highest: list[float] = field(default_factory=list)
@@ -33,6 +36,7 @@ class Watch:
     anchor: float = 0.0  # the departure before that jump
     impossible: bool = False  # the jump was faster than any transformer can heat
     explicable: bool = False  # or it came with a rise in load, and could be real however brief
+    warm_until: int = 0  # heat that comes with load goes with it, so a sensor that was hot is expected to be so again
     normal_for: int = 0
     missing_for: int = 0
     sound_for: int = 0
@@ -44,6 +48,9 @@ class Watch:
     def enter(self, mode: str, time: int, size: float = 0.0, anchor: float = 0.0) -> None:
         self.mode, self.since, self.clean_until, self.size, self.anchor = mode, time, time, size, anchor
         self.evidence, self.normal_for, self.sound_for, self.impossible = 0.0, 0, 0, False
+
+    def note_heat(self, time: int, elapsed: int) -> None:
+        self.warm_until = min(max(self.warm_until + WARM_FACTOR * elapsed, time + WARM_SPANS[0]), time + WARM_SPANS[1])
 
     def dropped_out(self, value: float, neighbour: float) -> bool:
         """`neighbour` is another sensor's reading, for a sensor that has never given a good one."""
@@ -57,9 +64,11 @@ class Watch:
     def note(self, time: int, value: float) -> None:
         if value != self.value:
             # The smallest change seen, slowly forgotten, since a historian sometimes averages two readings.
-            self.resolution = min(self.resolution * 1.05, abs(value - self.value), 1.0)
+            forgetting = 2 if value.is_integer() and self.value.is_integer() else 1.05
+            self.resolution = min(self.resolution * forgetting, abs(value - self.value), 1.0)
             if self.mode == "sound":
                 self.longest = max(time - self.changed, 0.99 * self.longest)
+                self.shortest = min(time - self.changed or DAY, 1.05 * self.shortest)
             self.value, self.changed, self.lowest = value, time, []
 
     def witness(self, snapshot: list[float]) -> float:

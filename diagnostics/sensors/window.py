@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diagnostics.series import HOUR, Series
-
-HOURS = 48
+from diagnostics.thermal.window import STEPS as HOURS
 
 
 @dataclass(frozen=True)

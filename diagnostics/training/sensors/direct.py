@@ -5,7 +5,7 @@ import numpy as np
 from diagnostics.sensors import drivers, feed, trail
 from diagnostics.sensors.baseline import Baseline
 from diagnostics.sensors.ledger import Ledger
-from diagnostics.sensors.moments import EXTREMES, Layout, Moments
+from diagnostics.sensors.moments import EXTREMES, Layout, Moments, triangle
 from diagnostics.sensors.names import SENSORS
 from diagnostics.series import HOUR, Series
 
@@ -20,7 +20,7 @@ def fit_directly(series: Series, span: int) -> tuple[Baseline, trail.Trail]:
     table = driven.table[:, layout.drivers]
     whole = trail.extend(trail.TrailState(), layout, rows.times, table, rises, np.ones(rises.shape, bool))
     learned = np.searchsorted(whole.times, series.times[0] + span)
-    levels = whole.rows[:learned].T @ whole.rows[:learned] * np.median(np.diff(rows.times)) / HOUR
+    levels = triangle(whole.rows[:learned].T @ whole.rows[:learned]) * np.median(np.diff(rows.times)) / HOUR
     moments = Moments(
         levels, 0 * levels, 1, np.zeros((EXTREMES, 2, len(sensors)), np.float32), np.zeros(len(sensors)), 1.0, 0.0, 0, 0
     )

@@ -1,5 +1,6 @@
 """Prints every figure in docs/sensors.md. One set of defaults serves every unit."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -45,9 +46,8 @@ def report(data: Path) -> None:
 def _count(name: str, found: list[Finding], span: float) -> None:
     thermal = sum(finding.kind == "thermal" for finding in found)
     months = span / MONTH
-    print(
-        f"  {name:46} {len(found) - thermal:3} sensor {thermal:3} thermal in {months:5.1f} months: {len(found) / months:.2f} a month"
-    )
+    counts = f"{len(found) - thermal:3} sensor {thermal:3} thermal"
+    print(f"  {name:46} {counts} in {months:5.1f} months: {len(found) / months:.2f} a month")
 
 
 def false_alerts(t06: Series, t01: Series, ett: Series) -> None:
@@ -89,9 +89,7 @@ def broken_fan(t01: Series) -> None:
     print(f"  Readings above a fixed {FIXED_ALARM:g} °C alarm: {(t01.values[hot] > FIXED_ALARM).sum()}")
 
 
-def faults(
-    name: str, unit: Unit, series: Series, channels: list[str] | tuple[str, ...], each: int, together: int = 1
-) -> None:
+def faults(name: str, unit: Unit, series: Series, channels: Sequence[str], each: int, together: int = 1) -> None:
     print(f"  {name}, {each} of each type")
     cases = [
         case for kind in TYPES for case in injection.draw(series, unit.learn_until or 0, kind, channels, each, together)
@@ -106,7 +104,7 @@ def faults(
         print(f"    {kind:8}", *(f"{100 * share:6.1f}" for share in np.mean(scores, axis=0)))
 
 
-def recovery(name: str, unit: Unit, series: Series, channels: list[str] | tuple[str, ...], count: int) -> None:
+def recovery(name: str, unit: Unit, series: Series, channels: Sequence[str], count: int) -> None:
     errors, covered, given = losses.trial(unit, series, channels, count)
     print(f"  {name}, {count} losses: {given:.1%} of readings estimated; the 90 % band covers {covered:.1%}")
     for method, error in errors.items():
@@ -114,9 +112,7 @@ def recovery(name: str, unit: Unit, series: Series, channels: list[str] | tuple[
 
 
 def paper_protocol() -> None:
-    print(
-        "\nThe paper's protocol, simulated at 1 Hz on three units: seconds to the first estimate; mean and largest error"
-    )
+    print("\nThe paper's protocol, simulated at 1 Hz on three units: time to the first estimate; mean and worst error")
     runs = [paper.protocol(seed) for seed in range(900_000, 900_003)]
     for results in zip(*runs, strict=True):
         fault, errors = results[0][0], np.concatenate([result[2] for result in results])

@@ -12,7 +12,7 @@ from diagnostics.simulation.thermal import Fault, simulate
 from diagnostics.simulation.thermal_design import random_design
 from diagnostics.training.sensors.field import alerts
 
-FIRST_SEED = 700_000  # apart from the units that the networks were trained on
+FIRST_SEED = 710_000  # apart from the units that the networks were trained on
 LEARNED, WATCHED = 30 * DAY, 3 * DAY
 CAUSES = ("winding", "tap_changer", "magnetic_circuit", "cooling")
 RAMPS = (0, 0, HOUR, 6 * HOUR, DAY, 2 * DAY)
