@@ -94,7 +94,7 @@ def _checkpoint(units: Iterable[int]) -> None:
     )
 
 
-def _decode(saved: bytes) -> Memory | None:
+def _decode(saved: bytes | memoryview) -> Memory | None:
     try:
         return codec.decode(zstandard.decompress(saved), Memory)
     except msgspec.ValidationError:

@@ -78,7 +78,7 @@ class Changes(APIView):
 
 
 def _current(changes: Sequence[Change], request: Request) -> dict[tuple[str, int], Any]:
-    current = {}
+    current: dict[tuple[str, int], Any] = {}
     for entity, (view, key) in LISTS.items():
         rows = list(view.queryset.filter(**{f"{key}__in": {c.entity_id for c in changes if c.entity == entity}}))
         shown = view.serializer_class(rows, many=True, context={"request": request}).data

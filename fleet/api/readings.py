@@ -82,8 +82,9 @@ class Readings(APIView):
     def post(self, request: Request) -> Response:
         """Store readings. The reply comes after the commit. It is 400 only if no value is valid."""
         sent: Any = request.data
+        notes: dict[str, list[str]] = {}
         if "readings" in sent:
-            receipt, notes = readings_accept(sent["readings"]), {}
+            receipt = readings_accept(sent["readings"])
         elif "file" in sent:
             receipt, notes = _accept_file(sent["file"], FileQuery(data=request.query_params))
         else:
@@ -96,7 +97,7 @@ def _accept_file(body: IO[bytes], query: FileQuery) -> tuple[Receipt, dict[str, 
     options = site_options(mapping=parse_mapping(query.validated_data.pop("map")), **query.validated_data)
     with tempfile.SpooledTemporaryFile(IN_MEMORY) as copy:
         shutil.copyfileobj(body, copy)
-        receipt, description = series_accept(copy, options, new_channels=True)  # type: ignore[arg-type]
+        receipt, description = series_accept(copy, options, new_channels=True)
     return receipt, {"notes": description.lines()}
 
 

@@ -114,7 +114,8 @@ class Transformers(ExportedList):
         return Response({"results": results, "refused": refused} if many else results[0], status=201 if added else 400)
 
     def _validate(self, rows: list[Any]) -> tuple[list[dict[str, Any]], dict[int, dict[str, Any]]]:
-        serializer, checked, errors = TransformerSerializer(), {}, {}
+        serializer, checked = TransformerSerializer(), {}
+        errors: dict[int, dict[str, Any]] = {}
         for row, sent in enumerate(rows, 1):
             try:
                 checked[row] = serializer.run_validation(sent)

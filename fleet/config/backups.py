@@ -53,7 +53,7 @@ def restore(source: Path) -> None:
 def _connect(program: str, *arguments: str, **pipes: Any) -> subprocess.Popen[bytes]:
     given = connection.get_connection_params()
     password = given.pop("password", None)  # in the environment, where other users cannot see it
-    address = make_conninfo(**{name: value for name, value in given.items() if isinstance(value, str | int)})
+    address = make_conninfo("", **{name: value for name, value in given.items() if isinstance(value, str | int)})
     return subprocess.Popen(
         [packaged(PROGRAMS) / program, "--no-password", "--dbname", address, *arguments],
         env=os.environ | {"PGOPTIONS": "-c client_min_messages=error"} | ({"PGPASSWORD": password} if password else {}),

@@ -38,7 +38,7 @@ def feed(began: int, now: int) -> None:
 def _series(unit: DemoUnit, began: int, start: int, now: int) -> list[Series]:
     live_from = max(start, now - HISTORY_STEP)
     heat = [replace(fault, onset=began + fault.onset) for fault in unit.story.thermal]
-    sensors = [replace(fault, start=began + fault.start, end=began + fault.end) for fault in unit.story.sensor]
+    sensors = [replace(fault, start=began + fault.start, end=fault.end and began + fault.end) for fault in unit.story.sensor]
     parts = [
         inject(simulate(unit.design, first, stop, step, heat), sensors, unit.design.resolution)
         for since, stop, step in ((start, live_from, HISTORY_STEP), (live_from, now, LIVE_STEP))
@@ -78,11 +78,11 @@ def _send_recordings(transformer: Transformer, unit: DemoUnit, began: int, start
 
 def _readings(parts: list[tuple[str, Series]]) -> Readings:
     columns = [(code, name, series.times, values) for code, series in parts for name, values in series.values.items()]
-    codes, unit = np.unique([column[0] for column in columns], return_inverse=True)
-    names, channel = np.unique([column[1] for column in columns], return_inverse=True)
+    codes, units = np.unique([column[0] for column in columns], return_inverse=True)
+    names, channels = np.unique([column[1] for column in columns], return_inverse=True)
     counts = [len(column[2]) for column in columns]
     time, value = (np.concatenate([column[at] for column in columns]) for at in (2, 3))
-    unit, channel = (indexes.astype(np.int32).repeat(counts) for indexes in (unit, channel))
+    unit, channel = (indexes.astype(np.int32).repeat(counts) for indexes in (units, channels))
     sent = np.isfinite(value)
     rows = np.zeros(sent.sum(), np.int32)
     return Readings(codes.tolist(), names.tolist(), unit[sent], channel[sent], time[sent], value[sent].round(3), rows)

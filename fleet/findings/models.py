@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 
 from diagnostics import findings
@@ -48,6 +50,6 @@ class Finding(models.Model):
         return title_of(self.type, self.channel)
 
     def as_result(self) -> findings.Finding:
-        values = {name: getattr(self, name) for name in findings.Finding.__dataclass_fields__}
-        times = {name: to_micros(values[name]) for name in ("started", "raised", "cleared") if values[name]}
-        return findings.Finding(**values | times)
+        values: dict[str, Any] = {name: getattr(self, name) for name in findings.Finding.__dataclass_fields__}
+        values |= {name: to_micros(values[name]) for name in ("started", "raised", "cleared") if values[name]}
+        return findings.Finding(**values)

@@ -41,8 +41,8 @@ def read_json(body: bytes, zone: tzinfo) -> Readings:
 
     for number, row in enumerate(_rows(body), 1):
         try:
-            code, time, sent = _parts(row)
-            heads.append((number, codes.setdefault(code, len(codes)), micros(time), len(sent)))
+            code, moment, sent = _parts(row)
+            heads.append((number, codes.setdefault(code, len(codes)), micros(moment), len(sent)))
         except _BadRow as error:
             refused.append(Refusal(number, *error.args))
         else:

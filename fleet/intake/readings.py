@@ -65,7 +65,7 @@ def readings_accept(readings: Readings, *, source: int = LIVE, new_channels: boo
         _add_sensors(written.first_use)
         check_limits(written)
         if len(written.stored):
-            units, earliest, _ = map(np.ndarray.tolist, pts.unit_spans(written.stored))
+            units, earliest, _ = (column.tolist() for column in pts.unit_spans(written.stored))
             mark_due("series", dict(zip(units, earliest, strict=True)))
             announce("readings", units)
     return replace(receipt, stored=len(written.stored), repeated=written.repeated, conflicting=written.conflicting)

@@ -89,7 +89,7 @@ def _winners(points: Points, late: Mask) -> Points:
     """For each point, the earlier one that holds its channel and time; source -1 where it is the first itself."""
     stored = np.empty(0, pts.POINT)
     if late.any():
-        units, firsts, lasts = map(np.ndarray.tolist, pts.unit_spans(pts.pick(points, late)))
+        units, firsts, lasts = (column.tolist() for column in pts.unit_spans(pts.pick(points, late)))
         spans = {unit: (first, last + 1) for unit, first, last in zip(units, firsts, lasts, strict=True)}
         stored = MEASURED.read(spans, np.unique(points["channel"][late]).tolist())
     both = pts.join(stored, points)
