@@ -64,10 +64,10 @@ def _take_batch(topic: str) -> bool:
         )
         transformers = Transformer.objects.in_bulk([unit for unit, *_ in marks])
         batch = [Work(transformers[unit], since, newest) for unit, since, newest, _ in marks if unit in transformers]
-        failed = _run(topic, lambda part: import_string(path)(part), batch) if batch else set()
-        done = [mark for unit, *_, ids in marks if unit not in failed for mark in ids]
+        left = _run(topic, lambda part: import_string(path)(part), batch) if batch else set()
+        done = [mark for unit, *_, ids in marks if unit not in left for mark in ids]
         fetch("DELETE FROM changes_due WHERE id = ANY(%b::bigint[])", done)
-        Failure.objects.filter(topic=topic, transformer_id__in=transformers.keys() - failed).delete()
+        Failure.objects.filter(topic=topic, transformer_id__in=transformers.keys() - left).delete()
         if batch:
             announce("analysis", transformers)
     return bool(marks)
@@ -86,11 +86,11 @@ def _due_units(topic: str, limit: int) -> list[int]:
     return [unit for (unit,) in fetch(query, topic, limit)]
 
 
-def _run(topic: str, analyse: Callable[[Sequence[Work]], None], batch: Sequence[Work]) -> set[int]:
-    """Analyse the batch, halving it to find any unit that fails. Returns those units."""
+def _run(topic: str, analyse: Callable[[Sequence[Work]], set[int] | None], batch: Sequence[Work]) -> set[int]:
+    """Analyse the batch, halving it to find any unit that fails. Returns those, and any that it had no time for."""
     try:
         with transaction.atomic():
-            analyse(batch)
+            return analyse(batch) or set()
     except (InterfaceError, OperationalError):
         raise  # the database's trouble, not a unit's
     except Exception as error:
@@ -100,7 +100,6 @@ def _run(topic: str, analyse: Callable[[Sequence[Work]], None], batch: Sequence[
         logger.exception("The %s analysis of %s failed", topic, batch[0].transformer)
         _back_off(topic, batch[0].transformer, error)
         return {batch[0].transformer.id}
-    return set()
 
 
 def _back_off(topic: str, transformer: Transformer, error: Exception) -> None:

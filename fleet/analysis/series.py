@@ -20,11 +20,12 @@ from fleet.telemetry.channels import channel_ids
 from fleet.telemetry.reading import read_series, windows
 from fleet.telemetry.store import ESTIMATED
 
-TURN = 1.0  # seconds, after which the rest of a batch waits behind whatever else is due
+TURN = 1.0  # seconds, after which the worker commits and looks again at what is due
 MOST_SISTERS = 20
 
 
-def analyse(batch: Sequence[Work]) -> None:
+def analyse(batch: Sequence[Work]) -> set[int]:
+    """Returns the units that there was no time for, which keep their place in the queue."""
     deadline = time.monotonic() + TURN
     memories = recall([work.transformer.id for work in batch])
     recent = read_series(_short_spans(batch, memories))
@@ -36,8 +37,7 @@ def analyse(batch: Sequence[Work]) -> None:
     for work in batch:
         unit, since, stop = work.transformer.id, _since(work), _stop(work)
         if advanced and time.monotonic() > deadline:
-            unfinished[unit] = since
-            continue
+            break
         memory = memories.get(unit)
         if memory is None or since <= memory.time:
             memory = rewind(unit, since if memory else DAWN)
@@ -63,6 +63,7 @@ def analyse(batch: Sequence[Work]) -> None:
     mark_due("series", unfinished)
     mark_due("ranking", to_rank)
     mark_due("health", to_rank)
+    return {work.transformer.id for work in batch} - advanced.keys()
 
 
 def _since(work: Work) -> int:
