@@ -14,7 +14,7 @@ from fleet.accounts.audit import COMMAND_LINE
 from fleet.accounts.models import User
 from fleet.accounts.people import password_generate
 from fleet.accounts.roles import Role
-from fleet.changes.workers import QUEUES
+from fleet.changes.workers import QUEUES, stopped_workers
 from fleet.config import paths, supervisor
 from fleet.config.embedded import DatabaseUnavailable, EmbeddedDatabase
 from fleet.config.management.commands.web import add_address
@@ -54,7 +54,7 @@ class Command(BaseCommand):
 
                 demo_prepare()
             children.extend(supervisor.Child("worker", queue, environment=environment) for queue in QUEUES)
-            _wait_for_web(local, port, children[0])
+            _wait_until_ready(local, port, children)
             self.greet(url)
             connection.close()
             _watch(children, database)
@@ -79,12 +79,13 @@ class Command(BaseCommand):
         self.stdout.flush()
 
 
-def _wait_for_web(host: str, port: int, web: supervisor.Child) -> None:
-    while web.process.poll() is None:
+def _wait_until_ready(host: str, port: int, children: list[supervisor.Child]) -> None:
+    while all(child.process.poll() is None for child in children):
         with suppress(OSError), socket.create_connection((host, port), timeout=1):
-            return
+            if not stopped_workers():
+                return
         time.sleep(0.1)
-    raise CommandError("The web server did not start. Its error is above.")
+    raise CommandError("The web server or a worker did not start. Its error is above.")
 
 
 def _watch(children: list[supervisor.Child], database: EmbeddedDatabase | None) -> None:
