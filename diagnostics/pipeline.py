@@ -5,20 +5,23 @@ series in pieces, and the `diagnose` command, which feeds it whole, reach the sa
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from diagnostics import codec
+from diagnostics import codec, partners
 from diagnostics.channels import describe
 from diagnostics.findings import Finding
 from diagnostics.gas import monitor as gas
 from diagnostics.sensors import learning, overview
 from diagnostics.sensors.ledger import Ledger
 from diagnostics.sensors.monitor import Monitor, MonitorState
-from diagnostics.series import Mask, Series
+from diagnostics.sensors.names import listed
+from diagnostics.series import Floats, Mask, Series
 from diagnostics.status import Profile, Status
 from diagnostics.unit import Unit
+
+GAS_LEARNING_DAYS = 3  # before a gas monitor's usual levels are known
 
 
 @dataclass
@@ -29,6 +32,7 @@ class State:
     sensors: MonitorState | None = None
     gases: gas.MonitorState | None = None
     open_findings: dict[str, Finding] = field(default_factory=dict)  # the gas monitor keeps its own
+    rhythms: dict[str, partners.Rhythm] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,28 +56,36 @@ def advance(unit: Unit, state: State | None, series: Series, sisters: Sequence[P
     if len(series):
         state.time = int(series.times[-1])
 
-    findings: list[Finding] = []
-    if any(describe(name).group == "gas" for name in series.values):
+    ledger, findings = Ledger(state.open_findings), list[Finding]()
+    gases = {name: column for name, column in series.values.items() if describe(name).group == "gas"}
+    others = {name: column for name, column in series.values.items() if name not in gases}
+    filled = {"gases": _filled(gases, len(series)), "instruments": _filled(others, len(series))}
+    for name, reported in filled.items():
+        partners.follow(name, state.rhythms.setdefault(name, partners.Rhythm()), series.times, reported, ledger)
+    if gases:
         state.gases, findings = gas.advance(unit, state.gases, series)
-    readings = _without_gases(series)
+
+    readings = Series(series.times, others)[filled["instruments"]]
     if state.sensors is None and len(readings):
         state.sensors = MonitorState(learning.begin(int(readings.times[0])))
-    if state.sensors is None:
-        return Step(state, findings, Series(series.times, {}), Status(state.time, learning=False))
-
-    ledger = Ledger(state.open_findings)
-    monitor = Monitor(unit, state.sensors, ledger, sisters)
-    monitor.advance(readings)
+    estimates, discounted = Series(series.times, {}), {}
+    status = Status(state.time, learning=False, blind_spots=["Overheating cannot be seen without a temperature."])
+    if state.sensors is not None:
+        monitor = Monitor(unit, state.sensors, ledger, sisters)
+        monitor.advance(readings)
+        estimates, discounted = monitor.estimates.series(series.times), monitor.estimates.discounted(series.times)
+        status = overview.status(unit, state.time, state.sensors, monitor.baseline)
     findings = sorted([*findings, *ledger.changes()], key=lambda finding: (finding.raised, finding.condition))
-    status = overview.status(unit, state.time, state.sensors, monitor.baseline)
-    return Step(
-        state, findings, monitor.estimates.series(series.times), status, monitor.estimates.discounted(series.times)
-    )
+    return Step(state, findings, estimates, _with_gases(status, state.gases), discounted)
 
 
-def _without_gases(series: Series) -> Series:
-    values = {name: column for name, column in series.values.items() if describe(name).group != "gas"}
-    if not values:
-        return Series(series.times[:0], {})
-    filled = np.asarray(~np.isnan(list(values.values())).all(axis=0))
-    return Series(series.times, values) if filled.all() else Series(series.times, values)[filled]
+def _filled(columns: dict[str, Floats], rows: int) -> Mask:
+    return np.asarray(~np.isnan(list(columns.values())).all(axis=0)) if columns else np.zeros(rows, bool)
+
+
+def _with_gases(status: Status, state: gas.MonitorState | None) -> Status:
+    if state is None or not state.trends:
+        return status
+    check = f"Rises and levels of {listed([describe(name).label.lower() for name in sorted(state.trends)])}."
+    new = max(len(trend.days) for trend in state.trends.values()) < GAS_LEARNING_DAYS
+    return replace(status, checks=[*status.checks, check], learning=status.learning if status.checks else new)

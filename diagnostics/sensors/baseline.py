@@ -28,6 +28,7 @@ HABIT_MARGIN = 1.25
 INDEPENDENT_HOURS = 6.0  # readings this far apart count as separate evidence
 # A fit to a few weeks misses later data by more than it misses its own. After this long, the variance is doubled.
 OPTIMISM_HOURS = 25 * 24.0
+TRIED_HOURS = 60 * 24.0
 LOWEST_FAN_START = 55.0  # °C
 NOISE = 0.05  # K; keeps the components finite for sensors that agree exactly
 
@@ -60,7 +61,7 @@ class Baseline:
         if moments:
             self._fit(moments)
             learned, (step_habits, stuck_habits) = list(self.sensors), moments.habits
-            _place(levels, learned, leftover(self.products, self.weights) / moments.hours * self.optimism)
+            _place(levels, learned, self._covariance(moments))
             _place(steps, learned, leftover(square(moments.steps), self.weights) / moments.step_count)
             # A fan that makes one sensor step leaves it that far out, and moves its neighbours apart for hours.
             stuck = np.maximum(HABIT_MARGIN * stuck_habits, step_habits.max() / 2)
@@ -82,6 +83,13 @@ class Baseline:
         self._inverse = inverted(self.penalised[:count, :count])
         self.weights = self._inverse @ self.products[:count, self.layout.rises]
         self.optimism = 1 + OPTIMISM_HOURS / max(moments.hours, OPTIMISM_HOURS / 5)
+
+    def _covariance(self, moments: Moments) -> Floats:
+        """What a long learning period showed in use, which leaves out the slow wander that is followed anyway."""
+        tried = square(moments.tried)
+        if tried[0, 0] >= TRIED_HOURS:
+            return tried[1:, 1:] / tried[0, 0]
+        return leftover(self.products, self.weights) / moments.hours * self.optimism
 
     def stuck_tolerance(self, sensor: int, group: Group) -> float:
         """How far the estimate may move while a sound sensor's reading does not."""

@@ -98,10 +98,12 @@ class Inspection:
         sudden = abs(step) > 0.9 * self.step_tolerance(sensor, group)
         return sudden and step * self.watches[sensor].size < 0 and abs(remaining) < min(tolerance, 0.7 * abs(step))
 
+    def expected_step(self, sensor: int) -> float:
+        return self.readings[sensor] - self.watches[sensor].value - self.step[sensor]
+
     def load_explains(self, sensor: int) -> bool:
         """Whether the load just moved the way the sensor stepped, as it would under a fault that grows with load."""
-        step = self.step[sensor]
-        expected = self.readings[sensor] - self.watches[sensor].value - step
+        step, expected = self.step[sensor], self.expected_step(sensor)
         return expected * step > 0 and abs(expected) > max(LOAD_SHARE * abs(step), LOAD_MOVE)
 
     def release(self, sensor: int) -> None:

@@ -3,6 +3,7 @@
 from diagnostics.sensors import tree
 from diagnostics.sensors.inspection import Inspection
 from diagnostics.sensors.pca import Group
+from diagnostics.sensors.stuck import WITNESS_MOVE
 from diagnostics.series import HOUR, MINUTE, SECOND
 
 SPIKE_FLOOR = 12.0  # K
@@ -13,6 +14,7 @@ SLOW_STEP = 15 * MINUTE
 FASTEST_HEATING = 20 / MINUTE
 SMOOTHING = 15 * SECOND  # at one reading a second, a step is measured from the mean of the last few
 OUT_OF_LINE = 0.75  # of the level tolerance; a small jump that lands closer than this is let be
+LOAD_STIRRED = 1.0  # K of expected change; from here on, the baseline may have its size wrong
 FAN_KICK = (-20.0, -3.0)  # K; what a fan does to the sensor beside it as it starts
 
 
@@ -35,10 +37,11 @@ def check(now: Inspection, group: Group) -> Group:
 
 
 def _left_behind(now: Inspection, kept: Group, group: Group) -> bool:
-    """Whether most sensors moved together, as the unit itself can, while the rest stood still: a case of stuck."""
+    """Whether most sensors moved together, with the load or as they had been, while the rest stood still."""
     moved = tuple(sensor for sensor in group if sensor not in kept)
-    still = all(now.readings[one] == now.watches[one].value and now.still[one] >= 2 * SLOW_STEP for one in kept)
-    natural = all(now.load_explains(one) or abs(now.step[one]) < 2 * now.step_tolerance(one, ()) for one in moved)
+    still = all(now.readings[one] == now.watches[one].value and now.still[one] >= SLOW_STEP for one in kept)
+    natural = all(abs(now.expected_step(one)) > LOAD_STIRRED for one in moved)
+    natural |= all(now.watches[one].moved >= WITNESS_MOVE for one in kept)
     return still and natural and tree.agree(now.steps, moved, now.step, 0.8 * now.step_widen)
 
 
@@ -100,7 +103,8 @@ def follow(now: Inspection, sensor: int, group: Group) -> None:
     remaining, large = departure - watch.anchor, watch.mode == "spike"
     away = departure if watch.size > 0 else -departure
     out_of_line = away > OUT_OF_LINE * now.levels.predict(sensor, group).tolerance
-    out_of_line &= watch.size > 0 or len(group) > 1 or not now.recently_hot  # its one witness may be warm too
+    # After heat, a lone witness may be warm too.
+    out_of_line &= watch.size > 0 or len(group) > 1 or not (watch.explicable and now.recently_hot)
     fallen_back = remaining / watch.size < 0.45 and abs(remaining) < now.step_tolerance(sensor, group)
     if fallen_back or now.stepped_back(sensor, group, remaining, now.step_tolerance(sensor, group)):
         if large and not watch.explicable:

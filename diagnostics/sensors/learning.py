@@ -88,7 +88,7 @@ class Lesson:
     resumed: Mask
     readings: Floats
     quirks: Floats  # rows × 2 × sensors, as in `Moments`
-    departure: Floats  # of the sensors' mean from the baseline in use
+    departures: Floats  # from the baseline in use, net of slow wander; 0 if there is none
 
 
 def gather(learner: Learner, baseline: Baseline, lesson: Lesson) -> None:
@@ -98,7 +98,7 @@ def gather(learner: Learner, baseline: Baseline, lesson: Lesson) -> None:
     for group in learner.layout.groups:
         good &= drivers.known[group]
     hours = good * np.minimum(np.diff(trail.times, prepend=trail.times[0])[trail.earlier :], HOUR) / HOUR
-    period.departure += float(lesson.departure @ hours)
+    period.departure += float(lesson.departures.mean(axis=1) @ hours)
     if not learner.learning:
         hours *= not learner.closed and baseline.unfamiliarity(drivers) > UNFAMILIAR
     if not hours.any():
@@ -117,10 +117,13 @@ def _moments(learner: Learner, lesson: Lesson, hours: Floats) -> Moments:
     quirks = np.zeros((EXTREMES, *lesson.quirks.shape[1:]), np.float32)
     if learner.learning and learner.fitted and learner.fitted.hours >= STEPS_AFTER_HOURS:
         quirks[-1] = lesson.quirks[used].max(axis=0)
+    mature = learner.learning and learner.fitted is not None and learner.fitted.hours >= LEARNING_HOURS
+    tried = np.column_stack([np.ones(len(used)), lesson.departures[used]]) * mature
     return Moments(
         levels=triangle(rows.T @ (rows * hours[:, None])),
         steps=triangle(changes.T @ changes),
         step_count=len(changes),
+        tried=triangle(tried.T @ (tried * hours[:, None])),
         quirks=quirks,
         whole=hours @ (readings % 1 == 0),
         peak_load=float(np.fmax.reduce(lesson.drivers.slow_load[used], initial=0)),

@@ -54,6 +54,8 @@ class Moments:
     levels: Floats  # of rows, each weighted by the hours it stands for
     steps: Floats  # of the changes in drivers and rises from one row to the next
     step_count: int
+    # Of a constant and each sensor's departure, net of slow wander, from a mature baseline that had not seen the row.
+    tried: Floats
     # EXTREMES × 2 × sensors, in K, from the days on which they were largest: the step that the other sensors did not
     # explain, and the move of theirs that the sensor did not follow.
     quirks: NDArray[np.float32]
@@ -76,6 +78,7 @@ class Moments:
             self.levels + later.levels,
             self.steps + later.steps,
             self.step_count + later.step_count,
+            self.tried + later.tried,
             np.sort(np.vstack([self.quirks, later.quirks]), axis=0)[-EXTREMES:],
             self.whole + later.whole,
             max(self.peak_load, later.peak_load),

@@ -219,10 +219,10 @@ class Monitor:
     def _learn(self, trail: Trail, rows: Rows, judged: Judged, drivers: Drivers, overheated: Mask) -> None:
         learner, sensors = self.state.learner, self.baseline.layout.sensors
         learner.period.troubled |= bool(overheated.any() or (judged.verdict == Verdict.HOT).any())
-        departure = np.nan_to_num((rows.readings - rows.expected)[:, sensors].mean(axis=1))
-        departure *= bool(self.baseline.sensors)
+        departures = np.nan_to_num((rows.readings - rows.expected - judged.offset)[:, sensors])
+        departures *= bool(self.baseline.sensors)
         quirks = np.stack([judged.step[:, sensors], judged.unanswered[:, sensors]], axis=1)
-        lesson = Lesson(trail, drivers, rows.resumed, rows.readings[:, sensors], quirks, departure)
+        lesson = Lesson(trail, drivers, rows.resumed, rows.readings[:, sensors], quirks, departures)
         learning.gather(learner, self.baseline, lesson)
 
     def _judge_loading(

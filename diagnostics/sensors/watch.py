@@ -79,7 +79,11 @@ class Watch:
             self.lowest = snapshot
         elif snapshot[0] > self.highest[0]:
             self.highest = snapshot
-        return self.highest[0] - self.lowest[0]
+        return self.moved
+
+    @property
+    def moved(self) -> float:
+        return self.highest[0] - self.lowest[0] if self.lowest else 0.0
 
     def note_step(self, step: float, afresh: bool) -> float:
         """The size of a change, which may be spread over two readings, as when a fan starts between them."""

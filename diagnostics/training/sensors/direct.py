@@ -22,6 +22,15 @@ def fit_directly(series: Series, span: int) -> tuple[Baseline, trail.Trail]:
     learned = np.searchsorted(whole.times, series.times[0] + span)
     levels = triangle(whole.rows[:learned].T @ whole.rows[:learned]) * np.median(np.diff(rows.times)) / HOUR
     moments = Moments(
-        levels, 0 * levels, 1, np.zeros((EXTREMES, 2, len(sensors)), np.float32), np.zeros(len(sensors)), 1.0, 0.0, 0, 0
+        levels=levels,
+        steps=0 * levels,
+        step_count=1,
+        tried=np.zeros(1),
+        quirks=np.zeros((EXTREMES, 2, len(sensors)), np.float32),
+        whole=np.zeros(len(sensors)),
+        peak_load=0.0,
+        hottest=0.0,
+        first=int(whole.times[0]),
+        last=int(whole.times[learned - 1]),
     )
     return Baseline(layout, moments, False, 0.0), whole
