@@ -19,6 +19,7 @@ from tests.alerts.feed import feed_url, session_cookie
 from tests.site import Site
 
 SOCKETS, UNITS, MINUTES = 200, 1_200, 2
+COLD = 16  # seconds, shown apart: a worker loads its models at their first use
 # By the parity of a unit's number: even ones are dry and odd ones hold oil.
 FAULTS = [("Diagnostic alert", "winding_temp_b", 850.0), ("Limit alert", "top_oil_temp", 110.0)]
 
@@ -55,6 +56,7 @@ async def measure(site: Site, originals: list[Series], start: int) -> None:
         faulty = rows[2 * minute + second % 2]
         faulty["values"][channel] = value
         body = json.dumps(rows).encode()
+        name += ", just started" * (second < COLD)
         sent[name][faulty["transformer"], channel] = time.perf_counter()
         await asyncio.to_thread(post, "/api/v1/readings/", body)
     await asyncio.sleep(10)
@@ -62,12 +64,12 @@ async def measure(site: Site, originals: list[Series], start: int) -> None:
         listener.cancel()
         await socket.close()
 
-    print(f"{'From sending the reading':26}{'arrived':>16}{'median, ms':>12}{'p95':>8}{'worst':>8}")
+    print(f"{'From sending the reading':32}{'arrived':>16}{'median, ms':>12}{'p95':>8}{'worst':>8}")
     for name, times in sent.items():
         delays = [1000 * (arrival - at) for key, at in times.items() for arrival in arrivals[key]]
         median, p95, worst = np.percentile(delays or [np.nan], [50, 95, 100])
         arrived = f"{len(delays)} of {len(times) * SOCKETS}"
-        print(f"{name:26}{arrived:>16}{median:12.0f}{p95:8.0f}{worst:8.0f}")
+        print(f"{name:32}{arrived:>16}{median:12.0f}{p95:8.0f}{worst:8.0f}")
 
 
 def cost_of_checking() -> None:

@@ -39,13 +39,14 @@ def check_limits(written: Written) -> None:
 
 @transaction.atomic
 def limits_undo(unit: int) -> None:
-    """After an import is undone, withdraw the unit's limit findings whose peak reading has gone with it."""
-    lock_units([unit])
+    """After an import is undone, withdraw the findings whose peak has gone with it, and judge what is newest now."""
+    newest = lock_units([unit])
     findings = Finding.objects.filter(transformer=unit, source=SOURCE, withdrawn=False)
     gone = [finding for finding in findings if not _peak_is_stored(finding)]
     for finding in gone:
         finding.withdrawn, finding.cleared = True, finding.cleared or timezone.now()
     findings_store(gone, gone)
+    check_limits(Written(newest, np.zeros(len(newest), bool), newest[:0], 0, 0, newest[:0]))
 
 
 def _peak_is_stored(finding: Finding) -> bool:

@@ -1,5 +1,6 @@
 """How much the alerts ask of dispatchers, in the measures of ISA-18.2."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -28,7 +29,7 @@ class Performance:
     times: Times  # at which each period starts
     counts: Times
     floods: list[Flood]
-    frequent: list[dict[str, Any]]
+    frequent: list[Mapping[str, Any]]
     minutes_to_acknowledge: float | None  # the median
 
     @property

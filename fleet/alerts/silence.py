@@ -69,6 +69,7 @@ def _feeds(now: datetime) -> list[Feed]:
     )
     feeds = []
     for unit, substation, simulated, heard, gap in rows:
+        assert heard
         allowed = UNKNOWN_RHYTHM if gap is None else max(SHORTEST, timedelta(seconds=MISSED_ARRIVALS * gap))
         feeds.append(Feed(unit, substation, simulated, heard, allowed, (now - heard) / allowed))
     return feeds

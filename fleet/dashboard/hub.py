@@ -95,7 +95,8 @@ class Hub:
             await asyncio.sleep(1)
 
     async def _listen(self) -> None:
-        parameters = connection.get_connection_params() | {"connect_timeout": 2 * HEARTBEAT, "autocommit": True}
+        parameters = connection.get_connection_params()
+        parameters.update(connect_timeout=2 * HEARTBEAT, autocommit=True)
         del parameters["cursor_factory"]
         listener = await psycopg.AsyncConnection.connect(**parameters)
         try:

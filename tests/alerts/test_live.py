@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
@@ -55,9 +56,7 @@ def kill(site, role):
 
 def test_an_over_temperature_is_seen_mailed_once_acknowledged_and_read_back(site, browser, mailbox, colleague):
     page = site.sign_in(browser)
-    with page.expect_websocket() as opened:
-        page.goto("/alerts/?q=HOT-1")
-    opened.value.wait_for_event("framereceived")
+    page.goto("/alerts/?q=HOT-1", wait_until="networkidle")
 
     heat(site, "HOT-1")
     row = page.get_by_role("row").filter(has_text="HOT-1")
@@ -119,12 +118,14 @@ def test_a_shift_on_two_screens(site, browser):
 
 
 def test_a_lost_connection_is_unmistakable_and_the_page_catches_up(site, browser):
-    page, sockets, reachable = site.sign_in(browser), [], [True]
+    page, sockets, refused, reachable = site.sign_in(browser), [], [], [True]
 
     def route(socket):
         if reachable:
             sockets.append(socket)
             socket.connect_to_server()
+        else:
+            refused.append(socket)
 
     page.route_web_socket("**/ws/alerts/*", route)
     page.goto("/alerts/?q=MISSED")
@@ -138,9 +139,20 @@ def test_a_lost_connection_is_unmistakable_and_the_page_catches_up(site, browser
     row = page.get_by_role("row").filter(has_text="MISSED-1")
     expect(row).to_have_count(0)
     reachable.append(True)
+    for socket in refused:
+        socket.close()
     expect(row).to_be_visible()
     expect(page.get_by_role("alert")).to_be_hidden()
     assert page.problems == []
+
+
+def test_senders_racing_on_one_unit_give_one_alert_and_one_email(site, mailbox, colleague):
+    site.api("transformers/", {"code": "RACE-1", "kind": "oil"})
+    with ThreadPoolExecutor(8) as senders:
+        alerts = list(senders.map(lambda step: heat(site, "RACE-1", 110 + step / 100), range(16)))
+    assert len({alert["id"] for alert in alerts}) == 1
+    eventually(lambda: not site.sql("SELECT id FROM alerts_delivery WHERE due IS NOT NULL"))
+    assert len(mail_about(mailbox, colleague, "RACE-1")) == 1
 
 
 def test_the_feed_needs_a_signed_in_person_on_this_sites_own_page(site):

@@ -27,7 +27,7 @@ class Response(forms.Form):
     do = forms.ChoiceField(choices=[(name, name) for name in ("acknowledge", "restore", *NEEDS_TEXT)])
     seen = forms.IntegerField()
     comment = forms.CharField(required=False, max_length=responses.LONGEST_COMMENT)
-    minutes = forms.TypedChoiceField(required=False, choices=SHELVING_MINUTES, coerce=int, empty_value=60)
+    minutes = forms.TypedChoiceField(required=False, choices=SHELVING_MINUTES, coerce=int, empty_value=None)
 
     def clean(self) -> None:
         action = self.cleaned_data.get("do")
@@ -42,7 +42,7 @@ class Response(forms.Form):
             case "comment":
                 responses.alert_comment(alert=alert, actor=actor, comment=text)
             case "shelve":
-                duration = timedelta(minutes=self.cleaned_data["minutes"])
+                duration = timedelta(minutes=self.cleaned_data["minutes"] or 60)
                 responses.alert_shelve(alert=alert, actor=actor, reason=text, duration=duration, seen=seen)
             case "remove":
                 if not can(actor, "edit"):

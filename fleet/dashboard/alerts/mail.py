@@ -77,7 +77,7 @@ def outbox(request: HttpRequest) -> HttpResponse:
     }
     unsent = rows.exclude(due=None).values(person=F("user__username")).annotate(**summary, retry=Min("due"))
     done = lately.values("sent", person=F("user__username"), to=F("address")).annotate(**summary, last=Max("id"))
-    context = {"unsent": unsent.order_by("queued"), "done": done.order_by("-last")[:LISTED]}
+    context = {"unsent": unsent.order_by("retry"), "done": done.order_by("-last")[:LISTED]}
     return render(request, "alerts/outbox.html", context)
 
 
