@@ -1,6 +1,6 @@
 """What a relay or fault recorder wrote.
 
-Channels keep a view of the file's own numbers and scale them on demand: a station recorder has hundreds of channels,
+Channels keep the file's own numbers and scale them on demand: a station recorder has hundreds of channels,
 and a diagnosis needs six.
 """
 
@@ -10,6 +10,8 @@ from datetime import datetime
 import numpy as np
 
 from diagnostics.series import Floats, Mask
+
+LARGEST = 1e30  # no sample, gain or offset is this large
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,22 @@ class Analog:
     @property
     def values(self) -> Floats:
         """The samples in `unit`, NaN where there is none."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            values = np.multiply(self.raw, self.gain, dtype=np.float64)
-            values += self.offset
-        absent = ~(np.abs(values) < 1e30)  # float files mark a missing sample with the type's largest number
+        values = self.raw.astype(np.float64) if self.raw.dtype.kind != "f" else _plausible(self.raw)
         for marker in self.missing:
-            absent |= self.raw == marker
-        values[absent] = np.nan
+            if (absent := self.raw == marker).any():
+                values[absent] = np.nan
+        values *= self.gain
+        if self.offset:
+            values += self.offset
         return values
+
+
+def _plausible(raw: np.ndarray) -> Floats:
+    """Float files mark a missing sample with their type's largest number."""
+    with np.errstate(invalid="ignore"):
+        values = raw.astype(np.float64)
+        values[np.abs(raw) >= LARGEST] = np.nan
+    return values
 
 
 @dataclass(frozen=True)

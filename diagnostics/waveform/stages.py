@@ -119,8 +119,9 @@ def _is_sinusoidal(trace: Trace, event: Event) -> bool:
 def _is_confirmed(state: str, trace: Trace, event: Event) -> bool:
     load, current = (np.abs(phasors).max() for phasors in phasors_around(trace.current, event))
     normal, voltage = phasors_around(trace.voltage, event)
-    if state == "none":  # only voltages to earth show every kind of earth fault
-        return trace.voltage.has_zero_sequence and current <= 3 * load + 0.01 * trace.current.level.max()
+    if state == "none":  # it takes both currents and voltages to earth to show every kind of fault
+        is_calm = trace.current.live and np.abs(voltage).min() >= 0.9 * np.abs(normal).min()
+        return trace.voltage.has_zero_sequence and is_calm and current <= 3 * load + 0.01 * trace.current.level.max()
     if state not in classes.FAULTS:
         return True
     if state == "ABC" and not (trace.current.live and np.abs(voltage).max() < 0.6 * np.abs(normal).max()):

@@ -32,7 +32,7 @@ def waveform_figure(samples: Recording, found: Diagnosis) -> go.Figure:
     changed = sorted(filter(_changes, samples.digital), key=_changes)[:MOST_DIGITAL]
     heights = [_PLOT] * len(groups) + [_DIGITAL_ROW * len(changed) + 10] * bool(changed)
     total, focus = max(sum(heights) + _GAP * (len(heights) - 1), 1), _focus(samples, found)
-    figure = new_figure(total + 100, hovermode="x unified", margin={"t": 44, "l": 8, "r": 8, "b": 8})
+    figure = new_figure(total + 130, hovermode="x unified", margin={"t": 44, "l": 8, "r": 8, "b": 8})
     for row, height in enumerate(heights):
         top = 1 - (sum(heights[:row]) + _GAP * row) / total
         axis = {"domain": [max(top - height / total, 0), top], "gridcolor": GRID, "zeroline": False, "automargin": True}
@@ -48,10 +48,10 @@ def waveform_figure(samples: Recording, found: Diagnosis) -> go.Figure:
     _mark_event(figure, found.stage)
     spans = [("Event", focus), ("Whole record", (0, samples.times[-1]))]
     buttons = [{"label": label, "method": "relayout", "args": [{"xaxis.range": span}]} for label, span in spans]
-    menu = {"type": "buttons", "direction": "right", "x": 1, "y": 1, "yanchor": "bottom", "showactive": False}
+    menu = {"type": "buttons", "direction": "right", "x": 1, "y": 0, "yanchor": "top", "showactive": False}
     return figure.update_layout(
         xaxis={"range": focus, "title": "Seconds from the start of the record", "anchor": f"y{max(len(heights), 1)}"},
-        updatemenus=[menu | {"buttons": buttons, "bordercolor": GRID, "pad": {"b": 6}}],
+        updatemenus=[menu | {"buttons": buttons, "bordercolor": GRID, "pad": {"t": 46}}],
     )
 
 

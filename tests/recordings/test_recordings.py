@@ -8,6 +8,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from benchmarks.comtrade import station_record
 from diagnostics.simulation.waveform import simulate_through_fault
 from diagnostics.waveform.recording import Digital
 from fleet.analysis import recordings as analysis
@@ -186,3 +187,11 @@ def test_a_record_with_no_phases_still_has_a_page(transformer, signed_in_as):
     stored = diagnosed(transformer, replace(recording, analog=recording.analog[:1]))
     assert stored.label == "unknown"
     assert "No three-phase set was found" in signed_in_as("engineer").get(stored.get_absolute_url()).text
+
+
+def test_a_record_of_50_mb_is_accepted_and_diagnosed(transformer, api):
+    files = files_of(station_record(bays=16, seconds=90))
+    assert len(files[1][1]) > 50e6
+    assert post(api, files).status_code == 200
+    drain()
+    assert transformer.recordings.get().label == "BG"

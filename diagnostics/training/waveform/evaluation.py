@@ -24,6 +24,7 @@ from diagnostics.waveform.rule import sequence_rule
 from diagnostics.waveform.trace import traces
 
 BASELINE_RECORDS, BASELINE_STEPS = 10_000, 2_000
+_OUTCOMES = ("right", "later stage", "declined", "missed", "wrong >0.9")
 _TEN = len(classes.FAULTS)
 
 
@@ -52,7 +53,7 @@ def report() -> None:
 
 
 def whole_records() -> None:
-    print(f"{'Whole records, simulated':46}{'cases':>6}{'right':>8}{'declined':>10}{'missed':>8}{'wrong >0.9':>12}")
+    print(f"{'Whole records, simulated':46}{'cases':>6}" + "".join(f"{key:>13}" for key in _OUTCOMES))
     sets = {
         "Ten faults, currents and voltages": unseen_cases(classes.FAULTS, 2000, 101),
         "Ten faults, currents only": unseen_cases(classes.FAULTS, 600, 102, CURRENTS),
@@ -68,11 +69,14 @@ def whole_records() -> None:
             found = diagnose(case.recording, case.choice)
             tally["cases"] += 1
             tally["right"] += found.label == label
+            is_later = (
+                found.label in classes.FAULTS and found.label != label and found.label in dict(case.truth).values()
+            )
+            tally["later stage"] += is_later
             tally["declined"] += found.label == "unknown"
             tally["missed"] += label in classes.FAULTS and found.label in ("none", "inrush")
-            tally["confident"] += found.label != label and found.confidence > 0.9
-        right, declined, missed, confident = (n / tally["cases"] for n in list(tally.values())[1:])
-        print(f"{name:46}{tally['cases']:6}{right:8.1%}{declined:10.1%}{missed:8.1%}{confident:12.1%}")
+            tally["wrong >0.9"] += found.label != label and not is_later and found.confidence > 0.9
+        print(f"{name:46}{tally['cases']:6}" + "".join(f"{tally[key] / tally['cases']:13.2%}" for key in _OUTCOMES))
 
 
 def _fault_windows(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

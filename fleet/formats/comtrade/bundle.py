@@ -2,11 +2,12 @@
 
 import hashlib
 import io
+import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TypeAlias
 
 from diagnostics.waveform.recording import Recording
@@ -49,7 +50,7 @@ class Bundle:
             raise FormatError("This is not a recording. Send a .cfg with its .dat, a .cff, a .csv or a .zip of them.")
         for needed in _PAIR:
             if needed not in contents:
-                stem = _path(self.name).stem
+                stem = _last_part(self.name)[:-4]
                 raise FormatError(f"{stem}{needed} is missing. A COMTRADE record needs its .cfg and .dat together.")
         return read_comtrade(contents[".cfg"], contents[".dat"])
 
@@ -66,7 +67,7 @@ def is_recording(name: str) -> bool:
 
 def base_name(name: str) -> str:
     """A file's name as it is stored: with no folders, and nothing unprintable."""
-    return "".join(char if char.isprintable() else "_" for char in _path(name).name)[-255:]
+    return "".join(char if char.isprintable() else "_" for char in _last_part(name))[-255:]
 
 
 def gather(files: Iterable[File]) -> list[Bundle]:
@@ -88,37 +89,40 @@ def each_bundle(files: Iterable[File]) -> Iterator[Bundle]:
 def bundles_at(paths: Iterable[Path | str]) -> Iterator[Bundle]:
     """The records that `paths` name, in order. Each file brings the others of its record from its folder."""
     names = list(map(str, paths))
-    named_stems = {_stem(str(Path(name))) for name in names if _ending(name) in (".cfg", ".cff")}
+    named_stems = {_stem(name) for name in names if _ending(name) in (".cfg", ".cff")}
     for name in names:
-        path = Path(name)
-        if _ending(path.name) in (".dat", *_COMPANIONS) and _stem(str(path)) in named_stems:
+        if _ending(name) in (".dat", *_COMPANIONS) and _stem(name) in named_stems:
             continue
         try:
-            members = {name: path} | {name[: -len(path.suffix)] + other.suffix: other for other in _beside(path)}
-            if sum(member.stat().st_size for member in members.values()) > MAX_BYTES:
+            members = {name: Path(name)} | {name[:-4] + other[-4:]: Path(other) for other in _beside(name)}
+            if sum(path.stat().st_size for path in members.values()) > MAX_BYTES:
                 yield Bundle(name, defect=f"The record {_TOO_LARGE}.")
             else:
-                yield from each_bundle([(own, member.read_bytes()) for own, member in members.items()])
+                yield from each_bundle([(own, path.read_bytes()) for own, path in members.items()])
         except OSError as error:
             yield Bundle(name, defect=f"The file cannot be opened: {error.strerror}.")
 
 
-def _beside(path: Path) -> list[Path]:
-    if _ending(path.name) not in _PAIR:
+def _beside(name: str) -> list[str]:
+    """The other files of a .cfg or a .dat."""
+    if (own := _ending(name)) not in _PAIR:
         return []
-    wanted = {*_PAIR, *_COMPANIONS} - {_ending(path.name)}
-    others = [
-        p for p in path.parent.iterdir() if p.stem.casefold() == path.stem.casefold() and _ending(p.name) in wanted
-    ]
-    return list({_ending(p.name): p for p in sorted(others, key=lambda p: p.stem == path.stem)}.values())
+    stem = name[: -len(own)]
+    spellings = ([stem + e, stem + e.upper(), stem + e.title()] for e in (*_PAIR, *_COMPANIONS) if e != own)
+    found = [next((other for other in others if os.access(other, os.F_OK)), "") for others in spellings]
+    if not found[0]:  # the stem may differ in case too
+        wanted = Path(stem).name.casefold() + _PAIR[own == ".cfg"]
+        found[0] = next((str(path) for path in Path(name).parent.iterdir() if path.name.casefold() == wanted), "")
+    return list(filter(None, found))
 
 
-def _path(name: str) -> PurePosixPath:
-    return PurePosixPath(name.replace("\\", "/"))
+def _last_part(name: str) -> str:
+    return name.replace("\\", "/").rpartition("/")[2]
 
 
 def _ending(name: str) -> str:
-    return _path(name).suffix.lower()
+    stem, dot, ending = _last_part(name).rpartition(".")
+    return (dot + ending).lower() if stem else ""
 
 
 def _stem(name: str) -> str:
@@ -139,7 +143,7 @@ def _paired(files: Iterable[File]) -> Iterator[Bundle]:
 def _unzipped(name: str, content: bytes) -> list[File]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            members = [member for member in archive.infolist() if not _path(member.filename).name.startswith(".")]
+            members = [member for member in archive.infolist() if not _last_part(member.filename).startswith(".")]
             wanted = [m for m in members if is_recording(m.filename) and _ending(m.filename) != ".zip"]
             wanted = wanted or [member for member in members if _ending(member.filename) in _TABLES]
             _check_members(members, wanted)

@@ -1,13 +1,14 @@
 """The configuration (.cfg) of a COMTRADE record."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 import chardet
 
+from diagnostics.waveform.recording import LARGEST
 from fleet.formats.comtrade import clock
 from fleet.formats.records import FormatError
 
@@ -17,8 +18,7 @@ MAX_CHANNELS = 5_000
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1251", "cp866", "cp1252"]
 
 
-@dataclass(frozen=True)
-class AnalogLine:
+class AnalogLine(NamedTuple):
     name: str
     phase: str
     circuit: str
@@ -54,7 +54,7 @@ class _Lines:
     """The lines that are not blank, split into fields, with errors that name the line."""
 
     def __init__(self, text: str) -> None:
-        numbered = enumerate(re.split(r"\r\n|\r|\n", text), 1)
+        numbered = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
         self._lines: Iterator[tuple[int, str]] = ((n, line) for n, line in numbered if line.strip())
         self._number = 0
 
@@ -72,7 +72,7 @@ class _Lines:
 
     def number(self, field: str, what: str, default: float | None = None) -> float:
         value = _number(field) if field else default
-        if value is None:
+        if value is None or abs(value) >= LARGEST:
             raise self.error(what, field)
         return value
 
@@ -84,7 +84,8 @@ def parse_config(content: bytes) -> Config:
     if len(content) > MAX_CONFIG_BYTES:
         raise FormatError(f"The configuration is over {MAX_CONFIG_BYTES // 10**6} MB, so it is not a COMTRADE .cfg.")
     names = b" ".join(field for field in content.split(b",") if not field.isascii())
-    text = content.decode(chardet.detect(names, include_encodings=ENCODINGS)["encoding"] or "utf-8", "replace")
+    encoding = chardet.detect(names, include_encodings=ENCODINGS)["encoding"] if names else None
+    text = content.decode(encoding or "utf-8", "replace")
     lines = _Lines(re.sub("[\x00\x1a\ufeff]", "", text))
 
     station, device, year = _identity(lines.take("the station name"))
@@ -110,7 +111,7 @@ def _number(field: str) -> float | None:
         value = float(field)
     except ValueError:
         return None
-    return value if math.isfinite(value) else None
+    return value if abs(value) < 1e300 else None
 
 
 def _identity(fields: list[str]) -> tuple[str, str, int | None]:

@@ -17,7 +17,7 @@ _MISMATCH = "The .cfg and .dat may be from different records, or one of them is 
 @dataclass(frozen=True)
 class Rows:
     stamps: Floats  # counts; NaN where there is none
-    analog: np.ndarray  # a row for each sample
+    analog: np.ndarray  # a row for each channel
     words: np.ndarray
     bits_per_word: int
 
@@ -51,7 +51,9 @@ def _rows_to_keep(config: Config, numbers: np.ndarray) -> int:
             f"The data file is cut short: it holds {len(numbers):,} of the {config.samples:,} samples that the "
             "configuration declares. Copy it from the recorder again."
         )
-    declared = min(max(config.samples, 1), len(numbers))
+    if len(numbers) <= config.samples:
+        return len(numbers)
+    declared = max(config.samples, 1)
     breaks = np.flatnonzero(np.diff(numbers[declared - 1 :]) != 1)
     return declared + int(breaks[0]) if len(breaks) else len(numbers)
 
@@ -68,7 +70,21 @@ def _binary(config: Config, content: bytes) -> Rows:
     rows = rows[: _rows_to_keep(config, rows["number"])]
     if rows["number"][0] and not any(rows[-1].tobytes()):
         raise FormatError("The data file ends in zeros instead of samples. Copy it from the recorder again.")
-    return Rows(np.where(rows["stamp"] == _NO_STAMP, np.nan, rows["stamp"]), rows["analog"], rows["words"], 16)
+    return Rows(
+        np.where(rows["stamp"] == _NO_STAMP, np.nan, rows["stamp"]),
+        _by_channel(rows["analog"]),
+        _by_channel(rows["words"]),
+        16,
+    )
+
+
+def _by_channel(samples: np.ndarray) -> np.ndarray:
+    """Transposed a piece at a time, each small enough to stay in the processor's cache."""
+    channels = np.empty(samples.shape[::-1], samples.dtype)
+    step = max(256, 2**17 // max(samples.strides[0], 1))
+    for first in range(0, len(samples), step):
+        channels[:, first : first + step] = samples[first : first + step].T
+    return channels
 
 
 def _is_aligned(rows: np.ndarray, *, rows_match: bool) -> bool:
@@ -77,7 +93,8 @@ def _is_aligned(rows: np.ndarray, *, rows_match: bool) -> bool:
         return True
     steps = np.diff(rows["number"].astype(np.int64))
     # Some recorders number oddly or not at all. They are believed if the file has just the declared size.
-    return bool(np.mean(steps == 1) > 0.8 or (rows_match and np.mean(steps == np.median(steps)) > 0.8))
+    is_numbered = np.count_nonzero(steps == 1) > 0.8 * len(steps)
+    return bool(is_numbered or (rows_match and np.mean(steps == np.median(steps)) > 0.8))
 
 
 def _ascii(config: Config, content: bytes) -> Rows:
@@ -99,7 +116,7 @@ def _ascii(config: Config, content: bytes) -> Rows:
     except ValueError as error:
         raise FormatError(f"The ASCII data cannot be read ({str(error)[:80]}). {_MISMATCH}") from None
     table = table[: _rows_to_keep(config, table[:, 0])]
-    return Rows(table[:, 1], table[:, 2:first_digital], (table[:, first_digital:] > 0).view(np.uint8), 1)
+    return Rows(table[:, 1], table.T[2:first_digital], (table.T[first_digital:] > 0).view(np.uint8), 1)
 
 
 def _whole_rows(content: bytes, width: int, declared: int) -> int | None:

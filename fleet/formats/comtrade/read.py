@@ -19,7 +19,7 @@ def read_comtrade(cfg: bytes, dat: bytes) -> Recording:
         Analog(
             line.name,
             line.unit,
-            rows.analog[:, index],
+            rows.analog[index],
             line.phase,
             line.circuit,
             line.gain,
@@ -31,7 +31,7 @@ def read_comtrade(cfg: bytes, dat: bytes) -> Recording:
         for index, line in enumerate(config.analog)
     )
     digital = tuple(
-        Digital(name, rows.words[:, index // rows.bits_per_word], index % rows.bits_per_word)
+        Digital(name, rows.words[index // rows.bits_per_word], index % rows.bits_per_word)
         for index, name in enumerate(config.digital)
     )
     notes = list(config.notes)
