@@ -77,9 +77,7 @@ def main() -> None:
                     lambda days=days: as_gateway(site)(f"/api/v1/transformers/Y{days}/readings/?format=csv"), 3
                 )
                 memory = web.memory_info().rss / 1e6
-                print(
-                    f"CSV export of {values:,} values: {1000 * values / export:,.0f} a second, in {memory:.0f} MB"
-                )
+                print(f"CSV export of {values:,} values: {1000 * values / export:,.0f} a second, in {memory:.0f} MB")
             for first, count in ((0, 1_000), (1_000, 10_000)):
                 for start in range(first, count, 1_000):
                     store([f"A{number}" for number in range(start, start + 1_000)], DAY, 10 * MINUTE)

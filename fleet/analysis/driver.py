@@ -64,7 +64,7 @@ def _take_batch(topic: str) -> bool:
         )
         transformers = Transformer.objects.in_bulk([unit for unit, *_ in marks])
         batch = [Work(transformers[unit], since, newest) for unit, since, newest, _ in marks if unit in transformers]
-        left = _run(topic, lambda part: import_string(path)(part), batch) if batch else set()
+        left = _run(topic, import_string(path), batch) if batch else set()
         done = [mark for unit, *_, ids in marks if unit not in left for mark in ids]
         fetch("DELETE FROM changes_due WHERE id = ANY(%b::bigint[])", done)
         Failure.objects.filter(topic=topic, transformer_id__in=transformers.keys() - left).delete()

@@ -58,15 +58,17 @@ def remember(memories: dict[int, Memory]) -> None:
         memories[unit].checkpointed = memories[unit].time
     compressor = zstandard.ZstdCompressor(level=1)
     fetch(
-        """INSERT INTO analysis_progress (transformer_id, state, time, catching_up, learning, status)
-        SELECT * FROM unnest(%b::int[], %b::bytea[], %b::bigint[], %b::bool[], %b::bool[], %b::text[]::jsonb[])
-        ON CONFLICT (transformer_id) DO UPDATE SET (state, time, catching_up, learning, status) =
-            (excluded.state, excluded.time, excluded.catching_up, excluded.learning, excluded.status)""",
+        """INSERT INTO analysis_progress (transformer_id, state, time, catching_up, learning, checked, status)
+        SELECT * FROM unnest(%b::int[], %b::bytea[], %b::bigint[], %b::bool[], %b::bool[], %b::bool[],
+            %b::text[]::jsonb[])
+        ON CONFLICT (transformer_id) DO UPDATE SET (state, time, catching_up, learning, checked, status) =
+            (excluded.state, excluded.time, excluded.catching_up, excluded.learning, excluded.checked, excluded.status)""",
         list(memories),
         [compressor.compress(codec.encode(memory)) for memory in memories.values()],
         [memory.time for memory in memories.values()],
         [memory.replaying_since is not None for memory in memories.values()],
         [memory.learning for memory in memories.values()],
+        [bool(memory.status and memory.status.checks) for memory in memories.values()],
         [memory.status and codec.to_json(memory.status) for memory in memories.values()],
     )
     if due:

@@ -11,6 +11,7 @@ class Progress(models.Model):
     time = models.BigIntegerField(help_text="Of the newest reading analysed, in microseconds.")
     catching_up = models.BooleanField(default=False)
     learning = models.BooleanField(default=True)
+    checked = models.BooleanField(default=False, help_text="Some method applies to its channels.")
     status = models.JSONField(null=True, help_text="A diagnostics.status.Status.")
 
 

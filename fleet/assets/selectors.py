@@ -1,5 +1,8 @@
 from collections.abc import Iterable
 
+from django.db.models import Value
+from django.db.models.functions import Lower
+from django.db.models.lookups import Exact
 from django.shortcuts import get_object_or_404
 
 from fleet.assets.models import Transformer
@@ -7,7 +10,12 @@ from fleet.changes.sql import fetch
 
 
 def transformer_or_404(code: str) -> Transformer:
-    return get_object_or_404(Transformer.objects.select_related("substation"), code__iexact=code.replace("\0", "?"))
+    return get_object_or_404(Transformer.objects.select_related("substation"), same_text("code", code))
+
+
+def same_text(field: str, text: str) -> Exact:
+    """Ignores letter case exactly as the unique indexes do, which `iexact` does not in every alphabet."""
+    return Exact(Lower(field), Lower(Value(text.replace("\0", "?"))))
 
 
 def transformer_ids(codes: Iterable[str]) -> dict[str, int]:

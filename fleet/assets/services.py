@@ -8,12 +8,13 @@ from django.forms.models import model_to_dict
 from diagnostics.series import DAWN
 from fleet.accounts.audit import audit
 from fleet.assets.models import Sensor, Substation, Transformer
+from fleet.assets.selectors import same_text
 from fleet.changes.due import mark_due
 from fleet.changes.feed import record_changes
 
 
 def substation_named(name: str) -> Substation:
-    return Substation.objects.get_or_create(name__iexact=name, defaults={"name": name})[0]
+    return Substation.objects.filter(same_text("name", name)).get_or_create(defaults={"name": name})[0]
 
 
 @transaction.atomic

@@ -12,8 +12,8 @@ from django.db import OperationalError, connection
 from fleet.config import paths
 from fleet.config.embedded import DatabaseUnavailable, EmbeddedDatabase
 
-WITHOUT_DATABASE = {"check", "diagnose", "evaluate", "spectacular", "test", "train"}
-WITHOUT_MIGRATING = {"makemigrations", "migrate", "restore", "showmigrations", "web", "worker"}
+WITHOUT_DATABASE = {"diagnose", "evaluate", "spectacular", "test", "train"}
+WITHOUT_MIGRATING = {"makemigrations", "migrate", "restore", "showmigrations"}
 MIGRATION_LOCK = 0x636F696C
 
 
@@ -31,7 +31,7 @@ def main() -> None:
                 if not os.environ.get("DATABASE_URL"):
                     stack.enter_context(EmbeddedDatabase(paths.data_dir()).joined())
                 stack.callback(connection.close_pool)  # type: ignore[attr-defined]
-                if command not in WITHOUT_MIGRATING:
+                if command not in WITHOUT_MIGRATING and "--supervised" not in sys.argv:
                     migrate()
             execute_from_command_line()
     except DatabaseUnavailable as error:

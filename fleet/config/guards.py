@@ -21,7 +21,8 @@ def limit_bodies(app: App) -> App:
         if b"authorization" not in headers and b"sessionid=" not in headers.get(b"cookie", b""):
             limit, status, detail = LARGEST_ANONYMOUS, 401, "Sign in, or send a token."
         else:
-            limit = settings.LARGEST_JSON if b"json" in headers.get(b"content-type", b"") else settings.LARGEST_UPLOAD
+            is_json = b"json" in headers.get(b"content-type", b"").lower()
+            limit = settings.LARGEST_JSON if is_json else settings.LARGEST_UPLOAD
             status, detail = 413, f"The request is larger than {limit // 2**20} MiB. Send it in parts."
         if int(headers.get(b"content-length", 0)) > limit:
             await _refuse(send, status, detail)

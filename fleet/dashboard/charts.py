@@ -36,7 +36,8 @@ def traces(request: HttpRequest, code: str) -> HttpResponse:
     rows = rows_for(transformer.sensors.all())
     rows = [row for row in rows if row.main or asked["all"]] or rows
     if asked["start"] and asked["stop"]:
-        start, stop = sorted(_from_wall_clock(asked[end]) for end in ("start", "stop"))
+        ends = [_from_wall_clock(asked[end], fold) for end in ("start", "stop") for fold in (0, 1)]
+        start, stop = min(ends), max(ends)  # both passes of the repeated autumn hour
     else:
         # A unit that fell silent within the span is drawn up to now, so that its silence shows.
         span, now = asked["span"] or _usual_span(transformer, rows), to_micros(timezone.now())
@@ -55,8 +56,8 @@ def _usual_span(transformer: Transformer, rows: list[Row]) -> int:
     return min(span for span in SPANS.values() if span >= min(usual, 2 * age))
 
 
-def _from_wall_clock(milliseconds: float) -> int:
-    return to_micros(to_datetime(int(milliseconds * 1000)).replace(tzinfo=timezone.get_default_timezone()))
+def _from_wall_clock(milliseconds: float, fold: int) -> int:
+    return to_micros(to_datetime(int(milliseconds * 1000)).replace(tzinfo=timezone.get_default_timezone(), fold=fold))
 
 
 def _findings(transformer: Transformer, start: int, stop: int) -> list[Finding]:

@@ -16,7 +16,7 @@ from diagnostics.series import HOUR, to_micros
 from fleet.alerts.models import Alert
 from fleet.assets.models import Substation, Transformer
 from fleet.dashboard.glance import Glance, glances
-from fleet.dashboard.standing import STANDINGS, Standing, concerns, with_standing
+from fleet.dashboard.standing import STANDINGS, Standing, concerns, in_telling_order, with_standing
 
 PAGE = 50
 LEVELS = {"critical": "Critical", "warning": "Warning", "unknown": "Not known", "normal": "Normal"}
@@ -90,7 +90,7 @@ def _sorted(chosen: dict[str, Any]) -> list[tuple[int, str]]:
 def _lines(standings: dict[int, str], *, grouped: bool) -> list[Line]:
     transformers = Transformer.objects.select_related("substation", "health").in_bulk(standings)
     alerts: dict[int | None, list[Alert]] = {}
-    for alert in Alert.objects.shown().filter(transformer__in=standings).by_urgency():
+    for alert in in_telling_order(Alert.objects.filter(transformer__in=standings)):
         alerts.setdefault(alert.transformer_id, []).append(alert)
     seen = glances(transformers.values())
 

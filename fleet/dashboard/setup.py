@@ -10,7 +10,7 @@ from django.urls import path, reverse
 
 from fleet.accounts.access import requires
 from fleet.assets.models import Sensor, Substation, Transformer
-from fleet.assets.selectors import transformer_or_404
+from fleet.assets.selectors import same_text, transformer_or_404
 from fleet.assets.services import sensor_save, substation_save, transformer_update, transformers_create
 from fleet.dashboard.setup_forms import SensorForm, SubstationForm, TransformerForm
 
@@ -40,7 +40,7 @@ def transformer(request: HttpRequest, code: str | None = None) -> HttpResponse:
 @requires("edit")
 def sensor(request: HttpRequest, code: str, channel: str | None = None) -> HttpResponse:
     owner = transformer_or_404(code)
-    edited = get_object_or_404(owner.sensors, channel=channel) if channel else Sensor(transformer=owner)
+    edited = get_object_or_404(owner.sensors, same_text("channel", channel)) if channel else Sensor(transformer=owner)
     form, back = SensorForm(request.POST or None, instance=edited), reverse("transformer-edit", args=[owner.code])
     if form.is_valid():
         try:

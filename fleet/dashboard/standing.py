@@ -1,18 +1,22 @@
 """How each unit stands, in a word. It is worked out in SQL, so that a whole fleet can be sorted and counted by it."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from diagnostics.series import HOUR, to_micros
-from fleet.alerts.models import URGENCY, Alert
+from fleet.alerts import silence
+from fleet.alerts.models import URGENCY, Alert, AlertQuerySet
 from fleet.analysis.models import Failure
 from fleet.assets.models import Transformer
+from fleet.findings.models import Finding
 from fleet.reports.models import Report
 
 OLD = 26 * HOUR  # a monitor that samples once a day is not yet late
+TESTED = timedelta(days=3 * 365)  # the longest usual interval between routine oil samples
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,12 @@ STANDINGS = {
         "The analysis of this unit failed.",
         "Limits are still checked, and the analysis will be tried again. Tell your administrator if this lasts.",
     ),
+    "silent": Standing("unknown", "Silent", "Its readings have stopped.", "The data link behind it is down."),
+    "unchecked": Standing(
+        "unknown", "Limits only", "No diagnosis applies to what it sends.", "Send a temperature or dissolved gases."
+    ),
     "no_data": Standing(
-        "unknown", "No data", "Nothing is known about its condition.", "Send readings, or enter a test report."
+        "unknown", "No data", "Nothing recent is known of its condition.", "Send readings, or enter a test report."
     ),
     "analysing": Standing(
         "unknown", "Analysing", "Its readings are being analysed.", "Limits have been checked already."
@@ -65,14 +73,25 @@ def with_standing(transformers: QuerySet[Transformer]) -> QuerySet:
         "retired": Q(retired=True),
         "set_aside": Q(urgency__gt=0),
         "failed": Q(Exists(Failure.objects.filter(transformer=unit))),
-        "tested": no_readings & Q(Exists(Report.objects.filter(transformer=unit))),
+        "silent": Q(Exists(Finding.objects.filter(transformer=unit, condition=silence.CONDITION, cleared=None))),
+        "tested": no_readings
+        & Q(Exists(Report.objects.filter(transformer=unit, date__gt=timezone.localdate() - TESTED))),
         "no_data": no_readings,
         "analysing": Q(progress__catching_up=True) | Q(progress=None),
         "old": Q(latest__time__lt=to_micros(timezone.now()) - OLD),
+        "unchecked": Q(progress__checked=False),
         "learning": Q(progress__learning=True),
     }
     return transformers.annotate(urgency=Coalesce(Subquery(worst.values("urgency")[:1]), 0)).annotate(
         standing=Case(*(When(test, then=Value(key)) for key, test in tests.items()), default=Value("normal"))
+    )
+
+
+def in_telling_order(alerts: AlertQuerySet) -> list[Alert]:
+    """The alerts that are shown. At equal severity, what is present comes first, and the transformer before its sensors."""
+    return sorted(
+        alerts.shown().by_urgency(),
+        key=lambda alert: (alert.severity != "critical", not alert.active, concerns(alert) != "Transformer"),
     )
 
 

@@ -13,9 +13,9 @@ from fleet.assets.models import Transformer
 from fleet.dashboard.figures import CRITICAL, ESTIMATE, GRID, INK, MUTED, TRACES, WARNING, new_figure, plain, wall_clock
 from fleet.dashboard.tracerows import Row
 from fleet.findings.models import Finding
-from fleet.telemetry.reading import Trace, read_traces
-from fleet.telemetry.store import ESTIMATED
-from fleet.telemetry.thinning import thin
+from fleet.telemetry.reading import Trace
+from fleet.telemetry.store import ESTIMATED, MEASURED
+from fleet.telemetry.thinning import read_thinned
 
 BUCKETS = 600
 LEGEND_HEIGHT, AXIS_HEIGHT = 34, 36  # pixels
@@ -41,9 +41,8 @@ def traces_figure(
 ) -> go.Figure:
     width = max(1, (stop - start) // BUCKETS)
     channels = [channel for row in rows for channel in row.labels]
-    found = read_traces(transformer.id, start, stop, channels)
-    found |= read_traces(transformer.id, start, stop, [f"{c}:{e}" for c in channels for e in ESTIMATES], ESTIMATED)
-    traces = {name: thin(trace, width) for name, trace in found.items()}
+    estimates = [f"{channel}:{estimate}" for channel in channels for estimate in ESTIMATES]
+    traces = read_thinned(transformer.id, start, stop, width, {MEASURED: channels, ESTIMATED: estimates})
     limits, spans = limits_for(transformer), list(findings)
 
     height = sum(row.height + LEGEND_HEIGHT for row in rows)
@@ -58,13 +57,14 @@ def traces_figure(
         data += _lines(row, place, traces)
         layout["shapes"] += _shaded(row, place, spans, start, stop, first=index == 0)
         layout["shapes"] += _limit_lines(row, place, limits, traces)
-    if not found:
+    if not traces:
         layout["annotations"] = [
             {"text": "No readings in this period", "showarrow": False, "xref": "paper", "yref": "paper"}
         ]
+    on_clock = wall_clock(np.linspace(start, stop, BUCKETS, dtype=np.int64))  # which goes back an hour in autumn
     layout["xaxis"] = {
         "type": "date",
-        "range": wall_clock(np.array([start, stop])).tolist(),
+        "range": [on_clock.min(), on_clock.max()],
         "anchor": "free",
         "position": 0,
         "hoverformat": "%Y-%m-%d %H:%M:%S",

@@ -12,12 +12,13 @@ from django.utils import timezone
 from diagnostics.channels import CHANNELS
 from diagnostics.series import DOOM, MINUTE, to_micros
 from diagnostics.status import Status
+from fleet.alerts.models import Alert
 from fleet.analysis.models import Progress
 from fleet.assets.models import Transformer
 from fleet.assets.selectors import transformer_or_404
 from fleet.dashboard.charts import SPANS
 from fleet.dashboard.overview import STALE
-from fleet.dashboard.standing import STANDINGS, concerns, with_standing
+from fleet.dashboard.standing import STANDINGS, concerns, in_telling_order, with_standing
 from fleet.telemetry.reading import Value, latest_values, read_traces
 from fleet.telemetry.store import ESTIMATED
 
@@ -62,11 +63,7 @@ def _shown(transformer: Transformer, field: str) -> str:
 
 def _verdict(transformer: Transformer) -> dict[str, Any]:
     key = with_standing(Transformer.objects.filter(id=transformer.id)).values_list("standing", flat=True).get()
-    # At equal severity, trouble in the transformer is told before trouble in what watches it.
-    alerts = sorted(
-        transformer.alerts.shown().by_urgency(),
-        key=lambda alert: (alert.severity != "critical", not alert.active, concerns(alert) != "Transformer"),
-    )
+    alerts = in_telling_order(transformer.alerts.all())
     values = latest_values([transformer.id]).get(transformer.id, {})
     sensors = {sensor.channel: sensor for sensor in transformer.sensors.all()}
     faulty = set(transformer.findings.filter(kind="sensor", cleared=None).values_list("channel", flat=True))
@@ -74,8 +71,8 @@ def _verdict(transformer: Transformer) -> dict[str, Any]:
         "transformer": transformer,
         "standing": STANDINGS[key],
         "alerts": alerts,
-        "headline": HEADLINES[concerns(alerts[0])] if alerts else "",
-        "only_sensors": all(alert.kind == "sensor" for alert in alerts),
+        "headline": _headline(alerts) if alerts else "",
+        "only_sensors": not transformer.alerts.open().exclude(kind="sensor").exists(),
         "values": [
             (sensors[name], values[name], name in faulty, name in faulty and _estimate(transformer, name, values[name]))
             for name in CHANNELS
@@ -84,6 +81,12 @@ def _verdict(transformer: Transformer) -> dict[str, Any]:
         "newest": max((value.time for value in values.values()), default=None),
         "stale_before": to_micros(timezone.now()) - STALE,
     }
+
+
+def _headline(alerts: list[Alert]) -> str:
+    if any(alert.active or alert.kind == "recording" for alert in alerts):
+        return HEADLINES[concerns(alerts[0])]
+    return "An alert has cleared, but nobody has acknowledged it"
 
 
 def _estimate(transformer: Transformer, channel: str, reading: Value) -> list[float]:

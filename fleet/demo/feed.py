@@ -38,7 +38,9 @@ def feed(began: int, now: int) -> None:
 def _series(unit: DemoUnit, began: int, start: int, now: int) -> list[Series]:
     live_from = max(start, now - HISTORY_STEP)
     heat = [replace(fault, onset=began + fault.onset) for fault in unit.story.thermal]
-    sensors = [replace(fault, start=began + fault.start, end=fault.end and began + fault.end) for fault in unit.story.sensor]
+    sensors = [
+        replace(fault, start=began + fault.start, end=fault.end and began + fault.end) for fault in unit.story.sensor
+    ]
     parts = [
         inject(simulate(unit.design, first, stop, step, heat), sensors, unit.design.resolution)
         for since, stop, step in ((start, live_from, HISTORY_STEP), (live_from, now, LIVE_STEP))

@@ -37,6 +37,8 @@ def findings_save(
     changed = []
     for fields, row in matched:
         if fields["cleared"] is None and fields["condition"] in still_open:
+            if row:  # late data have joined this earlier episode to the open one
+                changed.append(_updated(row, withdrawn=True))
             row = still_open.pop(fields["condition"])
             del unclaimed[row.condition, row.raised]
         if row is None:

@@ -13,6 +13,7 @@ from diagnostics.series import to_micros
 from fleet.formats.dates import parse_time
 from fleet.formats.records import FormatError, Readings, Refusal
 
+MOST_ROWS = 300_000
 MOST_CHANNELS = 1_000  # different names in one request
 
 
@@ -69,6 +70,8 @@ def _rows(body: bytes) -> list[Any]:
         sent = json.loads(body, parse_int=float)  # it takes NaN too, so that one such value costs no other
     except (ValueError, RecursionError) as error:
         raise FormatError(f"The body is not JSON: {error}") from None
+    if isinstance(sent, list) and len(sent) > MOST_ROWS:
+        raise FormatError(f"Send at most {MOST_ROWS:,} readings at once.")
     return sent if isinstance(sent, list) else [sent]
 
 

@@ -86,12 +86,11 @@ class Conflict(models.Model):
 
 
 class Repeat(models.Model):
-    """A span in which `source` repeated an import's values. If that import is undone, the values stay."""
+    """The times at which `source` repeated an import's values. If that import is undone, the values stay."""
 
     transformer = models.ForeignKey(Transformer, models.CASCADE, related_name="+")
     channel = models.IntegerField()
-    first = models.BigIntegerField()
-    last = models.BigIntegerField()
+    times = models.BinaryField(help_text="Packed by `fleet.telemetry.packing.pack_times`.")
     source = models.IntegerField()
 
 

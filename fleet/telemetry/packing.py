@@ -11,6 +11,7 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
+from diagnostics.series import Times
 from fleet.telemetry import points as pts
 from fleet.telemetry.points import Points
 
@@ -54,3 +55,12 @@ def unpack(days: Sequence[tuple[int, int, int, bytes]]) -> Points:
         sources[part] = source
         start += count
     return points
+
+
+def pack_times(times: Times) -> bytes:
+    """A zstd frame of the differences between successive times."""
+    return zstandard.compress(np.diff(times, prepend=0).astype("<i8").tobytes())
+
+
+def unpack_times(data: bytes | memoryview) -> Times:
+    return np.frombuffer(zstandard.decompress(data), "<i8").cumsum()

@@ -17,6 +17,7 @@ from fleet.telemetry.points import Points
 
 HISTORY = 1_000  # a unit's values at once, above which they go straight into days
 SEAL_AFTER = timedelta(hours=1)
+SEALED_AT_ONCE = 8 * 2**20  # bytes
 SPANS = "unnest(%b::int[], %b::bigint[], %b::bigint[]) AS span(unit, start, stop)"
 
 
@@ -60,10 +61,15 @@ class Store:
         rows = fetch(
             f"""
             SELECT day FROM (
-                SELECT day, sum(count) OVER (ORDER BY day) AS total FROM {self.days}
-                WHERE transformer_id = %s AND day >= %s AND last >= %s
+                SELECT day, sum(count) OVER (ORDER BY day) AS total FROM (
+                    (SELECT day, count FROM {self.days} WHERE transformer_id = %s AND day >= %s AND last >= %s
+                        ORDER BY day LIMIT %s)
+                    UNION ALL
+                    SELECT (last / {DAY})::int, length(points) / {pts.POINT.itemsize} FROM {self.arrivals}
+                    WHERE transformer_id = %s AND last >= %s
+                ) parts
             ) running WHERE total >= %s ORDER BY day LIMIT 1""",
-            *(unit, start // DAY, start, values),
+            *(unit, start // DAY, start, values, unit, start, values),
         )
         return (rows[0][0] + 1) * DAY if rows else DOOM
 
@@ -91,8 +97,10 @@ class Store:
         return sorted(unit for (unit,) in rows)
 
     def seal(self, units: Collection[int]) -> None:
-        rows = fetch(f"DELETE FROM {self.arrivals} WHERE transformer_id = ANY(%s) RETURNING points", list(units))
-        if rows:
+        some = f"""SELECT id FROM (
+            SELECT id, sum(length(points)) OVER (ORDER BY id) AS size FROM {self.arrivals} WHERE transformer_id = ANY(%s)
+        ) running WHERE size <= {SEALED_AT_ONCE}"""
+        while rows := fetch(f"DELETE FROM {self.arrivals} WHERE id IN ({some}) RETURNING points", list(units)):
             self._merge(pts.sort(pts.from_bytes(points for (points,) in rows)))
 
     def erase(self, unit: int, start: int, stop: int) -> None:

@@ -1,12 +1,39 @@
 """Few enough points to draw, with every peak and every gap still there."""
 
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
 import numpy as np
 
+from diagnostics.series import DAWN
 from fleet.telemetry import points as pts
-from fleet.telemetry.reading import Trace
+from fleet.telemetry.reading import Trace, read_traces, windows
+from fleet.telemetry.store import Store
 
 GAP = 4  # a pause this many times the usual step is drawn as a gap
 NEIGHBOURS = np.arange(-5, 6)
+
+
+def read_thinned(
+    unit: int, start: int, stop: int, width: int, wanted: Mapping[Store, Collection[str]]
+) -> dict[str, Trace]:
+    """Reads and thins a window at a time, so that memory does not grow with the span."""
+    parts: dict[str, list[Trace]] = defaultdict(list)
+    tails: dict[str, Trace] = {}  # the end of the last window, by which a gap between windows is judged
+    for span in windows(unit, start, stop, scale=2):
+        for store, channels in wanted.items():
+            for name, trace in read_traces(unit, *span, channels, store).items():
+                tail = tails.get(name)
+                whole = _joined([tail, trace]) if tail else trace
+                thinned = thin(whole, width)
+                new = thinned.times > (tail.times[-1] if tail else DAWN)
+                parts[name].append(Trace(thinned.times[new], thinned.values[new]))
+                tails[name] = Trace(whole.times[NEIGHBOURS[0] :].copy(), whole.values[NEIGHBOURS[0] :].copy())
+    return {name: _joined(traces) for name, traces in parts.items()}
+
+
+def _joined(traces: list[Trace]) -> Trace:
+    return Trace(np.concatenate([trace.times for trace in traces]), np.concatenate([trace.values for trace in traces]))
 
 
 def thin(trace: Trace, width: int) -> Trace:

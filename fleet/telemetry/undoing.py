@@ -6,6 +6,7 @@ from django.db.models import Max, Min
 from diagnostics.series import DAWN, DOOM
 from fleet.telemetry import points as pts
 from fleet.telemetry.models import Conflict, Extent, Latest, Repeat
+from fleet.telemetry.packing import unpack_times
 from fleet.telemetry.points import Points
 from fleet.telemetry.reading import windows
 from fleet.telemetry.store import MEASURED
@@ -41,10 +42,9 @@ def unwrite(unit: int, source: int) -> tuple[int, int]:
 def _hand_over(points: Points, unit: int, source: int) -> None:
     """Give the import's points to a source that repeated them, or else to the first value that was kept aside."""
     for repeat in Repeat.objects.filter(transformer_id=unit).order_by("id"):
-        within = (
-            (points["channel"] == repeat.channel) & (points["time"] >= repeat.first) & (points["time"] <= repeat.last)
-        )
-        points["source"][within & (points["source"] == source)] = repeat.source
+        start, stop = np.searchsorted(points["channel"], [repeat.channel, repeat.channel + 1])
+        times, sources = points["time"][start:stop], points["source"][start:stop]
+        sources[(sources == source) & np.isin(times, unpack_times(repeat.times))] = repeat.source
 
     going = np.flatnonzero(points["source"] == source)
     if not len(going):

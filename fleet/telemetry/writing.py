@@ -11,6 +11,7 @@ from diagnostics.series import DAWN, DAY, Mask
 from fleet.changes.sql import fetch
 from fleet.telemetry import points as pts
 from fleet.telemetry.models import Extent, Repeat
+from fleet.telemetry.packing import pack_times
 from fleet.telemetry.points import LIVE, Points
 from fleet.telemetry.store import MEASURED
 
@@ -52,7 +53,9 @@ def write(points: Points) -> Written:
             Extent(transformer_id=unit, source=points["source"][0], first=first, last=last)
             for unit, first, last in zip(*pts.unit_spans(points), strict=True)
         )
-    _note_repeats(points, is_repeat & (winners["source"] != LIVE) & (winners["source"] != points["source"]))
+    if is_repeat.any():
+        of_another_import = (winners["source"] != LIVE) & (winners["source"] != points["source"])
+        _note_repeats(pts.pick(points, is_repeat & of_another_import))
     return Written(
         stored=stored,
         late=late[is_new],
@@ -139,11 +142,13 @@ def _keep_aside(conflicts: Points) -> Points:
     return pts.sort(np.array(rows, pts.POINT))
 
 
-def _note_repeats(points: Points, repeats_an_import: Mask) -> None:
-    if repeats_an_import.any():
-        spans = pts.runs(pts.sensor_keys(points), repeats_an_import)
-        ends = [(points[start], points[stop - 1]) for start, stop in spans if repeats_an_import[start]]
-        Repeat.objects.bulk_create(
-            Repeat(transformer_id=a["unit"], channel=a["channel"], first=a["time"], last=b["time"], source=a["source"])
-            for a, b in ends
+def _note_repeats(points: Points) -> None:
+    Repeat.objects.bulk_create(
+        Repeat(
+            transformer_id=points["unit"][start],
+            channel=points["channel"][start],
+            times=pack_times(points["time"][start:stop]),
+            source=points["source"][start],
         )
+        for start, stop in pts.runs(pts.sensor_keys(points))
+    )

@@ -8,7 +8,7 @@ import zstandard
 from django.utils import timezone
 
 from diagnostics import pipeline
-from diagnostics.series import DAY, HOUR, MINUTE, to_micros
+from diagnostics.series import DAY, HOUR, MINUTE, Series, to_micros
 from diagnostics.simulation.sensor_faults import SensorFault, inject
 from diagnostics.simulation.thermal import simulate
 from diagnostics.simulation.thermal_design import WINDINGS, random_design
@@ -134,3 +134,12 @@ def test_a_unit_whose_analysis_fails_backs_off_alone(unit, transformer, series, 
     Failure.objects.update(retry_at="2020-01-01T00:00Z")
     drain()
     assert (Progress.objects.count(), Failure.objects.count(), Due.objects.count()) == (2, 0, 0)
+
+
+def test_undoing_an_import_leaves_an_alert_for_a_limit_that_is_still_passed(unit):
+    now = to_micros(timezone.now())
+    send(unit, Series(np.array([now]), {"winding_temp": np.array([152.0])}))
+    send(unit, Series(np.array([now - MINUTE]), {"winding_temp": np.array([170.0])}), source=7)
+    readings_undo(7)
+    [alert] = unit.alerts.open().filter(cleared=None)
+    assert (alert.severity, "152" in alert.summary) == ("critical", True)

@@ -5,6 +5,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from diagnostics.findings import Finding
+from diagnostics.series import to_micros
+from fleet.alerts.services import findings_report
 from fleet.analysis.driver import drain
 from fleet.analysis.models import Failure
 from fleet.assets.models import Transformer
@@ -76,3 +79,29 @@ def test_its_queries_do_not_grow_with_the_fleet(api, page):
 
 def test_an_empty_site_says_what_to_do(signed_in_as):
     assert b"Import an asset list" in signed_in_as("admin").get("/").content
+
+
+def test_a_unit_that_no_method_watches_does_not_pass_for_normal(api, page):
+    for code, values in {"GAS": {"h2": 5}, "TAP": {"tap_position": 3}, "UNHEARD": {"h2": 5}}.items():
+        add(api, code)
+        api.post("/api/v1/readings/", {"transformer": code, "time": timezone.now(), "values": values}, format="json")
+    add(api, "OLD")
+    api.post("/api/v1/reports/", {"transformer": "OLD", "date": "2005-01-01", "h2": 5}, format="json")
+    drain()
+    behind_dead_link = Finding("silence", "data", "no_readings", "", "info", 0, 0, "", "", "")
+    findings_report(Transformer.objects.get(code="UNHEARD").id, "silence", [behind_dead_link])
+    assert listed(page()) == [("GAS", "Learning"), ("OLD", "No data"), ("TAP", "Limits only"), ("UNHEARD", "Silent")]
+
+
+def test_heat_is_told_before_a_newer_sensor_fault_and_is_never_denied(api, page):
+    add(api, "A", 100)
+    now = to_micros(timezone.now())
+    stuck = Finding("sensor:winding_temp", "sensor", "stuck", "winding_temp", "warning", now, now, "", "", "")
+    unit = Transformer.objects.get()
+    findings_report(unit.id, "series", [stuck])
+    assert page().context["lines"][0].concern == "Transformer"
+    heat = unit.alerts.get(kind="limit")
+    api.post(f"/api/v1/alerts/{heat.id}/shelve/", {"reason": "Known", "minutes": 60}, format="json")
+    verdict = page("transformers/A/verdict/").content.decode()
+    assert "A sensor is faulty" in verdict
+    assert "No alert concerns the transformer" not in verdict

@@ -15,6 +15,7 @@ from fleet.telemetry.models import Conflict, MeasuredArrival, MeasuredDay
 from fleet.telemetry.reading import latest_values, read_traces, windows
 from fleet.telemetry.store import MEASURED
 from fleet.telemetry.tasks import seal
+from fleet.telemetry.thinning import read_thinned
 from fleet.telemetry.writing import write
 
 START = 20_000 * DAY
@@ -112,3 +113,29 @@ def test_arrivals_are_sealed_once_they_have_waited(transformer):
     MeasuredArrival.objects.update(received=F("received") - store.SEAL_AFTER - timedelta(minutes=1))
     seal()
     assert (MeasuredArrival.objects.count(), stored(transformer)) == (0, {START: 0.5})
+
+
+def test_a_coarser_repeat_keeps_only_its_own_values_through_an_undo(transformer):
+    send(transformer, START + np.arange(11), 0.5, source=1)
+    send(transformer, [START, START + 10], 0.5)
+    undoing.unwrite(transformer.id, 1)
+    assert stored(transformer) == {START: 0.5, START + 10: 0.5}
+
+
+def test_unsealed_arrivals_count_towards_a_window_and_are_sealed_in_parts(transformer, monkeypatch):
+    for day in range(3):
+        send(transformer, START + day * DAY + np.arange(10), 0.5)
+    monkeypatch.setattr("fleet.telemetry.reading.WINDOW", 15)
+    assert next(windows(transformer.id, DAWN, DOOM)) == (DAWN, START + 2 * DAY)
+    monkeypatch.setattr(store, "SEALED_AT_ONCE", 300)
+    MEASURED.seal([transformer.id])
+    assert (MeasuredArrival.objects.count(), len(stored(transformer))) == (0, 30)
+
+
+def test_a_trace_thinned_in_windows_keeps_its_peak_and_has_a_gap_only_where_there_is_one(transformer, monkeypatch):
+    times = START + np.r_[0:2880, 3600:5760] * MINUTE
+    send(transformer, times, np.where(times == times[1440], 99, 0.5))
+    monkeypatch.setattr("fleet.telemetry.reading.WINDOW", 100)
+    trace = read_thinned(transformer.id, START, START + 4 * DAY, HOUR, {MEASURED: ["load"]})["load"]
+    assert (np.nanmax(trace.values), trace.times[np.isnan(trace.values)].tolist()) == (99, [times[2879] + 1])
+    assert (np.diff(trace.times) > 0).all()

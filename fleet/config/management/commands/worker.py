@@ -5,8 +5,10 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.db import Error, connection
+from django.utils.module_loading import import_string
 from procrastinate.contrib.django import app
 
+from fleet.analysis.driver import TOPICS
 from fleet.changes import workers
 from fleet.config.child import ChildCommand
 
@@ -21,6 +23,9 @@ class Command(ChildCommand):
         parser.add_argument("queue", choices=workers.QUEUES)
 
     def handle(self, *args: Any, queue: str, **options: Any) -> None:
+        if queue == "analysis":  # now, so that the first alert does not wait for the models to load
+            for path, _ in TOPICS.values():
+                import_string(path)
         threading.Thread(target=_keep_beating, args=[queue], daemon=True).start()
         with app.replace_connector(app.connector.get_worker_connector()):  # type: ignore[attr-defined]
             # Polling as well as listening, because a database restart can cost a worker its LISTEN.
