@@ -18,7 +18,14 @@ from fleet.formats.comtrade.bundle import bundles_at
 from fleet.formats.comtrade.write import write_comtrade
 
 # Bays of six analog and sixteen digital channels, seconds at 2,400 Hz, and the data type.
-SIZES = [(1, 0.2, "BINARY"), (2, 2, "BINARY"), (2, 20, "BINARY32"), (2, 20, "FLOAT32"), (16, 90, "BINARY")]
+SIZES = [
+    (1, 0.2, "BINARY"),
+    (2, 2, "BINARY"),
+    (16, 0.5, "BINARY"),
+    (2, 20, "BINARY32"),
+    (2, 20, "FLOAT32"),
+    (16, 90, "BINARY"),
+]
 
 
 def station_record(bays: int, seconds: float) -> Recording:

@@ -14,7 +14,7 @@ from diagnostics.series import Floats, Mask
 LARGEST = 1e30  # no sample, gain or offset is this large
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Analog:
     name: str
     unit: str
@@ -32,7 +32,7 @@ class Analog:
         """The samples in `unit`, NaN where there is none."""
         values = self.raw.astype(np.float64) if self.raw.dtype.kind != "f" else _plausible(self.raw)
         for marker in self.missing:
-            if (absent := self.raw == marker).any():
+            if np.count_nonzero(absent := self.raw == marker):
                 values[absent] = np.nan
         values *= self.gain
         if self.offset:
@@ -48,7 +48,7 @@ def _plausible(raw: np.ndarray) -> Floats:
     return values
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Digital:
     name: str
     words: np.ndarray
@@ -56,7 +56,7 @@ class Digital:
 
     @property
     def values(self) -> Mask:
-        return (self.words & (1 << self.bit)) != 0
+        return (self.words & (1 << self.bit)).astype(bool)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 import chardet
@@ -60,7 +61,7 @@ class _Lines:
 
     def optional(self) -> list[str]:
         self._number, line = next(self._lines, (self._number, ""))
-        return [field.strip() for field in line.split(",")] if line else []
+        return list(map(str.strip, line.split(","))) if line else []
 
     def take(self, what: str, least: int = 1) -> list[str]:
         fields = self.optional()
@@ -83,10 +84,10 @@ class _Lines:
 def parse_config(content: bytes) -> Config:
     if len(content) > MAX_CONFIG_BYTES:
         raise FormatError(f"The configuration is over {MAX_CONFIG_BYTES // 10**6} MB, so it is not a COMTRADE .cfg.")
-    names = b" ".join(field for field in content.split(b",") if not field.isascii())
+    names = b" ".join(islice(filterfalse(bytes.isascii, content.split(b",")), 24))
     encoding = chardet.detect(names, include_encodings=ENCODINGS)["encoding"] if names else None
     text = content.decode(encoding or "utf-8", "replace")
-    lines = _Lines(re.sub("[\x00\x1a\ufeff]", "", text))
+    lines = _Lines(text.replace("\x00", "").replace("\x1a", "").replace("\ufeff", ""))
 
     station, device, year = _identity(lines.take("the station name"))
     analog_count, digital_count = _counts(lines)

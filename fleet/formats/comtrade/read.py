@@ -1,6 +1,7 @@
 """A COMTRADE record, from a .cfg with its .dat or from a .cff."""
 
 import re
+from itertools import product
 
 from diagnostics.waveform.recording import Analog, Digital, Recording
 from fleet.formats.comtrade.clock import sample_times
@@ -30,10 +31,8 @@ def read_comtrade(cfg: bytes, dat: bytes) -> Recording:
         )
         for index, line in enumerate(config.analog)
     )
-    digital = tuple(
-        Digital(name, rows.words[index // rows.bits_per_word], index % rows.bits_per_word)
-        for index, name in enumerate(config.digital)
-    )
+    bits = product(rows.words, range(rows.bits_per_word))
+    digital = tuple(Digital(name, words, bit) for name, (words, bit) in zip(config.digital, bits, strict=False))
     notes = list(config.notes)
     if len(times) != config.samples:
         notes.append(f"The data holds {len(times):,} samples where {config.samples:,} are declared.")
