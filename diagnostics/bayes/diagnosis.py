@@ -6,7 +6,7 @@ from datetime import date
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from diagnostics.bayes.nodes import CONDITIONS, FAULTS, OIL_ONLY_FAULTS, SYMPTOMS
+from diagnostics.bayes.nodes import CONDITIONS, FAULTS, GAS_FAMILIES, OIL_ONLY_FAULTS, SYMPTOMS
 from diagnostics.bayes.symptoms import Result
 from diagnostics.findings import SEVERITY_RANK, Severity
 from diagnostics.series import to_datetime
@@ -59,7 +59,8 @@ def diagnose(network: "Network", unit: Unit, results: Iterable[Result]) -> Diagn
     ordered = sorted(results, key=lambda result: (result.weight, result.time))
     deciding = {result.node: result for result in ordered if result.node in network.parameters.leaks}
     impossible = dict.fromkeys(OIL_ONLY_FAULTS if unit.kind == "dry" else (), 0)
-    posterior = network.query({node: result.grade for node, result in deciding.items()} | impossible)
+    grades = {node: result.grade for node, result in deciding.items()}
+    posterior = network.query(grades | impossible, {result.node: result.kinds for result in ordered if result.kinds})
     faults = [
         _explain(network, posterior, index, fault, deciding)
         for index, fault in enumerate(FAULTS)
@@ -89,7 +90,8 @@ def _explain(
     for node, result in deciding.items():
         if node == fault or fault in links.get(node, ()) or node in links.get(fault, ()):
             without = posterior.without[node][index]
-            sides[bool(result.grade)].append(Evidence(node, result.text, day(result.time), without))
+            text = f"{result.text}. {result.confirmation}" if result.confirmation else result.text
+            sides[bool(result.grade)].append(Evidence(node, text, day(result.time), without))
     against, supporting = (sorted(side, key=lambda item: -abs(item.without - probability)) for side in sides)
     return RankedFault(fault, FAULTS[fault], probability, supporting, against)
 
@@ -111,6 +113,7 @@ def _severity(posterior: "Posterior", abnormal: list[Result]) -> Severity | None
     called_for: list[Severity] = [result.severity for result in abnormal]
     if 1 - posterior.no_fault >= WARN_ABOVE:
         called_for.append("warning")
-    if posterior.acute >= CRITICAL_ABOVE:
+    # Whether gases alone can wait depends on their amount, which their own severity weighs and the network does not.
+    if posterior.acute >= CRITICAL_ABOVE and any(result.node not in GAS_FAMILIES for result in abnormal):
         called_for.append("critical")
     return max(called_for, key=SEVERITY_RANK.__getitem__)

@@ -6,10 +6,10 @@ Each kind of trouble has a finding of its own, so that an alert acknowledged for
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from diagnostics.bayes.diagnosis import MODEL, Diagnosis, day
-from diagnostics.bayes.gases import FAMILIES, MONITOR, Doubt
+from diagnostics.bayes.diagnosis import MODEL, WARN_ABOVE, Diagnosis, RankedFault, day
+from diagnostics.bayes.gases import MONITOR, Doubt
 from diagnostics.bayes.history import FOUND, History
-from diagnostics.bayes.nodes import BUSHING, CONDITIONS, FAULTS, REPAIRABLE
+from diagnostics.bayes.nodes import BUSHING, CONDITIONS, FAULTS, GAS_FAMILIES, REPAIRABLE
 from diagnostics.bayes.symptoms import Result
 from diagnostics.findings import SEVERITY_RANK, Finding, Severity
 from diagnostics.gas import laboratory
@@ -81,14 +81,14 @@ def _join_mixed_gases(groups: dict[str, list[Result]], already_open: Collection[
 def _finding(name: str, group: list[Result], severity: Severity, diagnosis: Diagnosis, now: int) -> Finding:
     lead = group[0]
     summary = f"{lead.text}, in the report of {day(lead.time)}."
+    if lead.confirmation:
+        summary += f" {lead.confirmation}."
     if lead.text == FOUND:
         summary = f"The inspection of {day(lead.time)} found: {REPAIRABLE[lead.node].lower()}."
-    action = laboratory.ACTIONS[severity] if lead.node in FAMILIES else _ACTIONS[severity]
+    action = laboratory.ACTIONS[severity] if lead.node in GAS_FAMILIES else _ACTIONS[severity]
     causes = [fault for fault in diagnosis.faults if any(item.node == lead.node for item in fault.evidence_for)]
     if causes and lead.node not in FAULTS:
-        named = causes[: 1 if causes[0].probability >= CLEAR_LEADER else 2]
-        chances = (f"{fault.name.lower()} ({100 * min(fault.probability, 0.99):.0f} %)" for fault in named)
-        summary += f" Likeliest cause: {' or '.join(chances)}."
+        summary += f" {_cause_text(causes, diagnosis.no_fault)}"
         for test in diagnosis.next_tests[:1]:
             action += f" Most telling test: {test.name}{' (needs an outage)' if test.outage else ''}."
     return Finding(
@@ -108,6 +108,20 @@ def _finding(name: str, group: list[Result], severity: Severity, diagnosis: Diag
             "results": list(dict.fromkeys(f"{day(result.time)}: {result.text}" for result in group)),
         },
     )
+
+
+def _cause_text(causes: list[RankedFault], no_fault: float) -> str:
+    """Says so when the ranking favours no fault, so that a cause at 6 % is not read as the diagnosis."""
+    named = causes[: 1 if causes[0].probability >= CLEAR_LEADER else 2]
+    chances = " or ".join(f"{fault.name.lower()} ({percent(fault.probability)})" for fault in named)
+    if 1 - no_fault >= WARN_ABOVE:
+        return f"Likeliest cause: {chances}."
+    return f"A fault is not confirmed ({percent(1 - no_fault)} so far). Likeliest, if there is one: {chances}."
+
+
+def percent(chance: float) -> str:
+    """Tests alone never make a fault certain or impossible."""
+    return "under 1 %" if chance < 0.005 else f"{100 * min(chance, 0.99):.0f} %"
 
 
 def _suspect(doubt: Doubt, now: int) -> Finding:

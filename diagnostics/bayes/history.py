@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from diagnostics.bayes.fields import Report
-from diagnostics.bayes.gases import GasTrack, gas_results
+from diagnostics.bayes.gases import GasTrack, corroborate, gas_results
 from diagnostics.bayes.limits import Overrides
 from diagnostics.bayes.nodes import ABNORMAL, FURANS, GAS_SYMPTOMS, LIGHTNING
 from diagnostics.bayes.parameters import FLEET
@@ -69,10 +69,11 @@ class History:
 
     def standing(self, observed: Iterable[Result] = ()) -> list[Result]:
         """What counts now. `observed` adds what was seen outside reports, unless it has since been answered."""
-        held = [*self._held.values(), *(_Held(seen, seen.time) for seen in observed if not self._is_answered(seen))]
+        unanswered = [seen for seen in observed if not self._is_answered(seen)]
+        held = [*self._held.values(), *(_Held(seen, seen.time) for seen in unanswered)]
         onsets = [item.onset for item in held if item.result.grade and item.result.node.startswith("m")]
         return [
-            item.result
+            corroborate(item.result, unanswered) if unanswered else item.result
             for item in held
             if item.result.grade or all(item.result.time >= t - NORMAL_HOLDS for t in onsets)
         ]
@@ -98,7 +99,7 @@ class History:
             self.assessments[report.id] = gas
             if gas.status is not None:
                 self.gas = gas
-                results += gas_results(report, gas)
+                results += gas_results(report, gas, self.gases.samples)
         self.results[report.id] = results
         for result in results:
             self._hold(result)

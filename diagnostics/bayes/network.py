@@ -13,8 +13,18 @@ from typing import Any
 
 import numpy as np
 
-from diagnostics.bayes.nodes import ABNORMAL, ACUTE_FAULTS, CONDITIONS, FAULTS, FIELD_TESTS, SYMPTOMS, FieldTest
-from diagnostics.bayes.parameters import Parameters
+from diagnostics.bayes.nodes import (
+    ABNORMAL,
+    ACUTE_FAULTS,
+    CONDITIONS,
+    FAR,
+    FAULTS,
+    FIELD_TESTS,
+    PROVEN,
+    SYMPTOMS,
+    FieldTest,
+)
+from diagnostics.bayes.parameters import EVEN, LEAK, PROVEN_IF_CAUSED, PROVEN_IF_LEAKED, Parameters, Shares
 from diagnostics.series import Floats
 
 Pattern = tuple[tuple[str, int], ...]
@@ -36,7 +46,11 @@ class Posterior:
 
 
 def build_model(parameters: Parameters) -> Any:
-    """A pgmpy network of leaky noisy-OR nodes. State 0 is absent or normal; symptoms have a third state, FAR."""
+    """A pgmpy network of leaky noisy-OR nodes. State 0 is absent or normal; symptoms have a third state, FAR.
+
+    Discharge and overheating gases each have two more leaves, such as "m7 kind" and "m7 proven", which are observed
+    only beside an abnormal result.
+    """
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
@@ -50,8 +64,27 @@ def build_model(parameters: Parameters) -> Any:
             not_far = (1 - leak * parameters.far_if_leaked) * np.prod(1 - links * parameters.far_if_caused, axis=1)
             table = [absent, not_far - absent, 1 - not_far]
         model.add_cpds(TabularCPD(node, len(table), table, list(causes), [2] * len(causes)))
+    for symptom in parameters.kinds:
+        causes = parameters.links[symptom]
+        proven = np.where(np.arange(2 ** len(causes)), PROVEN_IF_CAUSED, PROVEN_IF_LEAKED)
+        details = {"kind": list(_kind_table(parameters, symptom)), "proven": [1 - proven, proven]}
+        for detail, table in details.items():
+            node = f"{symptom} {detail}"
+            model.add_edges_from((cause, node) for cause in causes)
+            model.add_cpds(TabularCPD(node, len(table), table, list(causes), [2] * len(causes)))
     model.check_model()
     return model
+
+
+def _kind_table(parameters: Parameters, symptom: str) -> Floats:
+    """The leak and each cause that is present give their kinds of gas, in proportion to their links.
+
+    A cause that only learning has linked favours no kind.
+    """
+    sources = {LEAK: parameters.leaks[symptom]} | parameters.links[symptom]
+    weights = np.array(list(product((1,), *[(0, 1)] * (len(sources) - 1)))) * list(sources.values())
+    mixed = weights @ np.array([parameters.kinds[symptom].get(source, EVEN) for source in sources])
+    return mixed.T / mixed.sum(axis=1)
 
 
 class Network:
@@ -59,20 +92,30 @@ class Network:
         self.parameters = parameters
         self.model = build_model(parameters)
         self._tables = {cpd.variable: _by_joint_state(cpd) for cpd in self.model.get_cpds() if cpd.variable in SYMPTOMS}
+        self._kinds = {m: _by_joint_state(self.model.get_cpds(f"{m} kind")) for m in parameters.kinds}
+        self._rows = {symptom: list(table) for symptom, table in self._tables.items()}  # by grade
+        for symptom in parameters.kinds:
+            proven = _by_joint_state(self.model.get_cpds(f"{symptom} proven"))[1]
+            self._rows[symptom].insert(PROVEN, self._tables[symptom][FAR] * proven)
         self._prior = cache(self._eliminate_conditions)
         self._outcomes = cache(self._tabulate_outcomes)
         self._posterior = lru_cache(_CACHED_PATTERNS)(self._infer)
 
-    def query(self, evidence: Mapping[str, int]) -> Posterior:
-        """`evidence` gives the state of any conditions, faults and symptoms. Results are shared: do not alter them."""
+    def query(self, evidence: Mapping[str, int], kinds: Mapping[str, Shares] | None = None) -> Posterior:
+        """`evidence` gives the state of any conditions, faults and symptoms. Results are shared: do not alter them.
+
+        `kinds` is virtual evidence: the verdict's weights for the kinds of each abnormal gas symptom.
+        """
         known = {node: state for node, state in evidence.items() if node in self.parameters.leaks}
         if not self.parameters.far_if_leaked:
             known = {node: min(state, ABNORMAL) for node, state in known.items()}
-        return self._posterior(tuple(sorted(known.items())))
+        weighed = tuple((m, kinds[m]) for m in self._kinds if kinds and kinds.get(m) and known.get(m))
+        return self._posterior(tuple(sorted(known.items())), weighed)
 
-    def _infer(self, pattern: Pattern) -> Posterior:
+    def _infer(self, pattern: Pattern, kinds: tuple[tuple[str, Shares], ...]) -> Posterior:
         conditions = tuple(item for item in pattern if item[0] in CONDITIONS)
-        rows = {node: self._tables[node][state] for node, state in pattern if node in SYMPTOMS}
+        rows = {node: self._rows[node][state] for node, state in pattern if node in SYMPTOMS}
+        rows |= {symptom: rows[symptom] * (shares @ self._kinds[symptom]) for symptom, shares in kinds}
         settled = {node: _PRESENT[node] == state for node, state in pattern if node in FAULTS}
         measured = reduce(np.multiply, rows.values(), np.ones(len(_STATES)))
         likelihood = reduce(np.multiply, settled.values(), measured)

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 # The states of a symptom. FAR is past a second limit, which healthy units seldom reach.
 NORMAL, ABNORMAL, FAR = 0, 1, 2
+# Discharge or overheating gases that are FAR and also extreme, or whose rise has been confirmed.
+PROVEN = 3
 
 OVERLOAD, LIGHTNING, THROUGH_FAULT = "c1", "c2", "c3"
 CONDITIONS = {OVERLOAD: "Overload", LIGHTNING: "Lightning surge", THROUGH_FAULT: "Through-fault"}
@@ -53,6 +55,7 @@ SYMPTOMS = {
     "m17": "Core insulation resistance",
 }
 GAS_SYMPTOMS = ("m6", "m7", "m9")
+GAS_FAMILIES = {"m7": ("PD", "D1", "D2"), "m9": ("T1", "T2", "T3")}
 FURANS = "m15"
 
 

@@ -1,9 +1,15 @@
 """The network's probabilities: the paper's, and defaults for a fleet in service. docs/ranking.md gives the reasons."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 Links: TypeAlias = dict[str, dict[str, float]]
+# How gas divides between the three kinds of its family: PD, D1 and D2, or T1, T2 and T3.
+Shares: TypeAlias = tuple[float, ...]
+EVEN: Shares = (1 / 3, 1 / 3, 1 / 3)
+LEAK = "leak"
+# Assumed: the share of FAR gas results that are PROVEN, when a fault causes them and when nothing does.
+PROVEN_IF_CAUSED, PROVEN_IF_LEAKED = 0.5, 0.05
 
 
 @dataclass(frozen=True)
@@ -13,6 +19,7 @@ class Parameters:
     # The share of abnormal results that are FAR, when a fault causes them and when nothing does.
     far_if_caused: float = 0.0
     far_if_leaked: float = 0.0
+    kinds: dict[str, dict[str, Shares]] = field(default_factory=dict)  # gas symptom, then its cause or LEAK
 
     def with_links(self, links: Links) -> "Parameters":
         """These parameters with some links added, changed or, where the new value is 0, removed."""
@@ -77,10 +84,31 @@ _CHANGED_LINKS = {
     "m17": {"d1": 0.85, "d5": 0.3},
     # Assumed. Table 6 lets only stray flux fail a withstand test, which is a test of insulation.
     "m4": {"d6": 0.7, "d7": 0.7},
+    # Assumed. Shorted or burnt turns change a phase's resistance, which Table 6 puts down to the tap changer alone.
+    "m14": {"d6": 0.5},
     "m15": {"d2": 0.8},
     "m16": {"d2": 0.6},
 }
+# Assumed, from the energy that each fault can draw. A floating part or a core strap can only spark, while shorted turns
+# carry power current. Contacts and core loops run hotter than stray flux or old paper. Sound oil gives off more
+# ethane than ethylene, which reads as T1.
+_KINDS: dict[str, dict[str, Shares]] = {
+    "m7": {
+        **dict.fromkeys(("d1", "d8"), (0.1, 0.7, 0.2)),
+        **dict.fromkeys(("d3", "d10"), (0.1, 0.3, 0.6)),
+        **dict.fromkeys(("d7", "d9"), (0.25, 0.25, 0.5)),
+        "d4": (0.25, 0.7, 0.05),
+        "d6": (0.02, 0.08, 0.9),
+        LEAK: EVEN,
+    },
+    "m9": {
+        **dict.fromkeys(("d1", "d9", "d10"), (0.2, 0.3, 0.5)),
+        **dict.fromkeys(("d3", "d8"), (0.35, 0.35, 0.3)),
+        "d2": (0.35, 0.45, 0.2),
+        LEAK: (0.45, 0.35, 0.2),
+    },
+}
 
 FLEET = Parameters(
-    PAPER.leaks | _FAULT_LEAKS | _SYMPTOM_LEAKS, PAPER.links, far_if_caused=0.5, far_if_leaked=0.02
+    PAPER.leaks | _FAULT_LEAKS | _SYMPTOM_LEAKS, PAPER.links, far_if_caused=0.5, far_if_leaked=0.02, kinds=_KINDS
 ).with_links(_CHANGED_LINKS)

@@ -37,6 +37,9 @@ class Result:
     text: str
     severity: Severity = "info"  # the least alert it calls for, whatever the network makes of it
     report: int | None = None
+    kinds: tuple[float, ...] = ()  # of a gas symptom: the verdict's weights for the three faults of its family
+    rising: bool = False  # a monitor saw the gas rise, not merely stand high
+    confirmation: str = ""  # what bears out a rise of gas
 
     @property
     def weight(self) -> tuple[int, int]:

@@ -97,7 +97,7 @@ def _gas_cases(networks: dict[str, Network], data: Path) -> None:
 
     cases = distinct_cases(read_rows(data))
     print("\nPublic gas cases, each as a lone report. The gas verdict was fitted on those outside TC 10.")
-    print(f"{'':28}{'cases':>6}{'alert':>7}{'watch':>7}{'no fault < 50 %':>17}{'first fault fits':>18}")
+    print(f"{'':28}{'cases':>6}{'alert':>7}{'watch':>7}{'critical':>9}{'no fault < 50 %':>17}{'first fault fits':>18}")
     groups = {
         "normal": cases[cases.label == NORMAL],
         "faulty, TC 10": cases[cases.tc10 & (cases.label != NORMAL)],
@@ -109,9 +109,11 @@ def _gas_cases(networks: dict[str, Network], data: Path) -> None:
             for label, ppm in zip(rows.label, rows[list(FAULT_GASES)].to_numpy().tolist(), strict=True):
                 diagnosis = judge(network, dict(zip(FAULT_GASES, ppm, strict=True)))
                 counts["alert"] += diagnosis.severity in ("warning", "critical")
+                counts["critical"] += diagnosis.severity == "critical"
                 counts["watch"] += diagnosis.severity == "info"
                 counts["likely"] += diagnosis.no_fault < 0.5
                 counts["fits"] += diagnosis.faults[0].code in (OVERHEATING if label[0] == "T" else DISCHARGES)
-            alert, watch, likely, fits = (f"{counts[k] / len(rows):.1%}" for k in ("alert", "watch", "likely", "fits"))
+            shares = (f"{counts[name] / len(rows):.1%}" for name in ("alert", "watch", "critical", "likely", "fits"))
+            alert, watch, critical, likely, fits = shares
             fits = "" if group == "normal" else fits
-            print(f"{f'{name}, {group}':28}{len(rows):6}{alert:>7}{watch:>7}{likely:>17}{fits:>18}")
+            print(f"{f'{name}, {group}':28}{len(rows):6}{alert:>7}{watch:>7}{critical:>9}{likely:>17}{fits:>18}")

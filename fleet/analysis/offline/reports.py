@@ -11,7 +11,7 @@ import msgspec
 
 from diagnostics.bayes.diagnosis import diagnose
 from diagnostics.bayes.fields import Report
-from diagnostics.bayes.findings import conclude
+from diagnostics.bayes.findings import conclude, percent
 from diagnostics.bayes.history import History
 from diagnostics.bayes.limits import ASSUMED_KV
 from diagnostics.bayes.network import Network, network_for
@@ -127,7 +127,8 @@ def _text(report: dict[str, Any]) -> Iterator[str]:
     if report["suspect"]:
         yield f"  Suspect sample: {report['suspect']}"
     if report["severity"]:
-        faults = (f"{fault['name']} {fault['probability']:.0%}" for fault in report["faults"][:FAULTS_SHOWN])
-        yield f"  Ranking: {'; '.join(faults)}; no fault {report['no_fault']:.0%}."
+        chances = {fault["name"]: fault["probability"] for fault in report["faults"][:FAULTS_SHOWN]}
+        ranked = sorted((chances | {"No fault": report["no_fault"]}).items(), key=lambda pair: -pair[1])
+        yield f"  Ranking: {'; '.join(f'{name} {percent(chance)}' for name, chance in ranked)}."
         for test in report["next_tests"][:1]:
             yield f"  Next test: {test['name']}{' (needs an outage)' if test['outage'] else ''}."

@@ -91,7 +91,7 @@ def test_it_proposes_only_untried_tests_and_always_one_without_an_outage(network
     tried = {name: ALL_NORMAL[name] for name in ("co", "co2", "water", "breakdown_voltage")}
     tests = judge(network, ARCING | tried).next_tests
 
-    assert (tests[0].name, tests[0].outage) == ("Partial discharge measurement", True)
+    assert {"Partial discharge measurement", "Winding resistance"} <= {test.name for test in tests if test.outage}
     assert not tests[-1].outage
     assert judge(network, ALL_NORMAL).next_tests == []
 

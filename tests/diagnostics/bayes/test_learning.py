@@ -17,7 +17,7 @@ def test_the_papers_91_of_120_is_0_758_before_smoothing():
 
 
 def test_it_recovers_known_links_from_sampled_cases():
-    truth = FLEET.with_links({"m1": {"d1": 0.4}, "m7": {"d10": 0.8}, "m14": {"d6": 0.95}})
+    truth = FLEET.with_links({"m1": {"d1": 0.4}, "m7": {"d10": 0.8}, "m14": {"d3": 0.95}})
     learned = FLEET.with_links(as_links(learn(sample_cases(truth, 20_000, seed=3))))
 
     for symptom in SYMPTOMS:
@@ -32,7 +32,7 @@ def test_a_few_cases_move_a_link_only_a_little():
 
 @pytest.mark.parametrize(("abnormal", "total", "is_new"), [(9, 9, False), (13, 20, False), (14, 20, True)])
 def test_a_new_link_needs_ten_cases_and_70_percent_support(abnormal, total, is_new):
-    assert bool(learn(cases("d6", "m14", abnormal, total))) == is_new
+    assert bool(learn(cases("d3", "m14", abnormal, total))) == is_new
 
 
 def test_a_symptom_that_either_of_two_faults_explains_teaches_nothing():

@@ -62,3 +62,13 @@ def test_a_tests_worth_is_the_uncertainty_it_is_expected_to_remove(network):
 
     worth = {test.name: bits for test, bits in network.query(known).untried}
     assert worth["Core earth current"] == pytest.approx(expected)
+
+
+def test_the_kind_of_gas_and_its_proof_count_as_they_do_in_pgmpy(network):
+    from pgmpy.inference import VariableElimination
+
+    shares = (0.1, 0.2, 0.7)
+    direct = VariableElimination(network.model).query(["m7 kind", "d4"], {"m7": 2, "m7 proven": 1}, show_progress=False)
+    weighed = np.array(shares) @ (direct.values if direct.variables[0] == "m7 kind" else direct.values.T)
+
+    assert network.query({"m7": 3}, {"m7": shares}).faults["d4"] == pytest.approx(weighed[1] / weighed.sum())
