@@ -1,8 +1,10 @@
 """Ranks units' faults from their reports, their series and their recordings."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 from django.db.models import Q
@@ -34,6 +36,7 @@ _RANKING_FIELDS = [field.name for field in Ranking._meta.fields if not field.pri
 
 
 def analyse(batch: Sequence[Work]) -> None:
+    _load_pgmpy()
     now = timezone.now()
     network = network_for(parameters_in_force())
     replayed = histories([work.transformer for work in batch])
@@ -57,6 +60,14 @@ def analyse(batch: Sequence[Work]) -> None:
         changed += [_end(row, history, now) for row in rows.values()]
     _store(rankings)
     findings_store(changed, changed, lambda row: (row.transformer_id, row.condition) in news)
+
+
+@cache
+def _load_pgmpy() -> None:
+    """Its imports leave 300,000 lasting objects, which every full garbage collection would walk unless frozen."""
+    network_for(parameters_in_force()).query({})
+    gc.collect()
+    gc.freeze()
 
 
 def _seen_in_service(units: list[int], now: datetime) -> dict[int, list[Result]]:
