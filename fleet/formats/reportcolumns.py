@@ -26,7 +26,8 @@ ROLES = tuple(_DETAILS)
 TAP_CHANGER = re.compile(r"tapchanger|ltc|diverter|selector")
 
 _LOSS = ("tan delta", "tan δ", "tand", "tg δ", "power factor", "pf", "dissipation factor", "ddf", "dielectric loss")
-_WINDING = {"hv": ("hv", "high voltage"), "lv": ("lv", "low voltage")}
+_MEGGER = ("insulation resistance", "ir")
+_WINDING = {"hv": ("hv", "high voltage", "hv-e", "hv-g"), "lv": ("lv", "low voltage", "lv-e", "lv-g")}
 
 
 def _either_order(names: tuple[str, ...], parts: tuple[str, ...]) -> list[str]:
@@ -38,8 +39,10 @@ def _spellings() -> dict[str, list[str]]:
         **_DETAILS,
         "water": "water in oil, moisture content, moisture in oil",
         "breakdown_voltage": "bdv, breakdown, oil breakdown, oil breakdown voltage, dielectric strength, "
-        "dielectric rigidity, dielectric breakdown, dielectric breakdown voltage, 击穿电压",
-        "acidity": "acid number, total acid number, neutralisation number, neutralization number, acid value, 酸值",
+        "dielectric rigidity, dielectric breakdown, dielectric breakdown voltage, bdv iec 60156, "
+        "breakdown voltage iec 60156, 击穿电压",
+        "acidity": "acid number, total acid number, neutralisation number, neutralization number, acid value, "
+        "acid no, total acid no, neutralisation no, neutralization no, neutralisation value, 酸值",
         "interfacial_tension": "ift, interfacial v, interfacial",
         "oil_resistivity": "resistivity",
         "furan_2fal": "2fal, furan, furans, furfural, 2 furaldehyde, 糠醛",
@@ -49,9 +52,11 @@ def _spellings() -> dict[str, list[str]]:
         "polarisation_index": "pi, polarization index, 极化指数",
         "withstand_passed": "withstand, withstand test, power frequency withstand, applied voltage test",
         "partial_discharge": "pd, pd level, apparent charge",
-        "core_insulation": "core ir, core resistance, core megger",
+        "core_insulation": "core ir, core resistance, core megger, core ground ir, core earth ir, "
+        "core ground insulation, core earth insulation, core to ground, core to earth",
         "core_earth_current": "core ground current, core grounding current, core earthing current",
-        "ratio_error": "turns ratio error, ttr error, ratio deviation, ttr deviation, winding ratio error",
+        "ratio_error": "turns ratio error, ttr error, ratio deviation, ttr deviation, winding ratio error, "
+        "turns ratio deviation",
         "resistance_unbalance": "dc resistance unbalance, resistance imbalance, winding resistance deviation",
     }
     spellings = {name: [alias for alias in aliases.split(", ") if alias] for name, aliases in listed.items()}
@@ -65,7 +70,9 @@ def _spellings() -> dict[str, list[str]]:
         spellings[f"leakage_current_{side}"] += _either_order(
             ("leakage current", "dc leakage current", "dc leakage"), sides
         )
-        spellings[f"insulation_60s_{side}"] += _either_order(("insulation resistance", "ir"), sides)
+        spellings[f"insulation_60s_{side}"] += _either_order((*_MEGGER, "megger"), sides)
+        for seconds, minutes in ((60, "1 min"), (600, "10 min")):
+            spellings[f"insulation_{seconds}s_{side}"] += _either_order(tuple(f"{n} {minutes}" for n in _MEGGER), sides)
         for seconds in (15, 60, 600):
             timed = (
                 f"r{seconds}",

@@ -149,3 +149,18 @@ def test_json_names_the_field_it_refuses(bad):
 @given(st.floats(0, 1e6), st.sampled_from(["", "<", ">"]))
 def test_a_written_value_reads_back_equal(value, qualifier):
     assert parse_value("h2", format_value(value, qualifier)) == (value, qualifier)
+
+
+@pytest.mark.parametrize(
+    ("heading", "name"),
+    [
+        ("Acid No.", "acidity"),
+        ("Megger HV-E (GΩ)", "insulation_60s_hv"),
+        ("LV-G IR 10 min", "insulation_600s_lv"),
+        ("Insulation Resistance 1 min", "insulation_60s_hv"),
+        ("Core-ground IR", "core_insulation"),
+        ("Turns ratio deviation %", "ratio_error"),
+    ],
+)
+def test_a_test_sheets_short_headings_are_recognised(heading, name):
+    assert recognise(heading)[0] == name
