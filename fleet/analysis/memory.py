@@ -62,7 +62,8 @@ def remember(memories: dict[int, Memory]) -> None:
         SELECT * FROM unnest(%b::int[], %b::bytea[], %b::bigint[], %b::bool[], %b::bool[], %b::bool[],
             %b::text[]::jsonb[])
         ON CONFLICT (transformer_id) DO UPDATE SET (state, time, catching_up, learning, checked, status) =
-            (excluded.state, excluded.time, excluded.catching_up, excluded.learning, excluded.checked, excluded.status)""",
+            (excluded.state, excluded.time, excluded.catching_up, excluded.learning, excluded.checked,
+            excluded.status)""",
         list(memories),
         [compressor.compress(codec.encode(memory)) for memory in memories.values()],
         [memory.time for memory in memories.values()],

@@ -88,7 +88,7 @@ def with_standing(transformers: QuerySet[Transformer]) -> QuerySet:
 
 
 def in_telling_order(alerts: AlertQuerySet) -> list[Alert]:
-    """The alerts that are shown. At equal severity, what is present comes first, and the transformer before its sensors."""
+    """At equal severity, what is still present comes first, and the transformer before its sensors."""
     return sorted(
         alerts.shown().by_urgency(),
         key=lambda alert: (alert.severity != "critical", not alert.active, concerns(alert) != "Transformer"),

@@ -98,7 +98,8 @@ class Store:
 
     def seal(self, units: Collection[int]) -> None:
         some = f"""SELECT id FROM (
-            SELECT id, sum(length(points)) OVER (ORDER BY id) AS size FROM {self.arrivals} WHERE transformer_id = ANY(%s)
+            SELECT id, sum(length(points)) OVER (ORDER BY id) AS size
+            FROM {self.arrivals} WHERE transformer_id = ANY(%s)
         ) running WHERE size <= {SEALED_AT_ONCE}"""
         while rows := fetch(f"DELETE FROM {self.arrivals} WHERE id IN ({some}) RETURNING points", list(units)):
             self._merge(pts.sort(pts.from_bytes(points for (points,) in rows)))
