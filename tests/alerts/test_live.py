@@ -49,11 +49,6 @@ def mail_about(mailbox, name, code):
     return [message for message in mine if code in message.get_body(["plain"]).get_content()]
 
 
-def kill(site, role):
-    (child,) = [child for child in site.children() if role in child.cmdline()]
-    child.kill()
-
-
 def test_an_over_temperature_is_seen_mailed_once_acknowledged_and_read_back(site, browser, mailbox, colleague):
     page = site.sign_in(browser)
     page.goto("/alerts/?q=HOT-1", wait_until="networkidle")
@@ -204,7 +199,7 @@ def test_email_arrives_after_the_server_was_down_and_the_worker_was_killed_mid_s
         mailbox.start()
     try:
         assert sending.wait(60)
-        kill(site, "alerts")
+        site.child("alerts").kill()
     finally:
         del mailbox.handle_DATA
     heat(site, "MAIL-2")
