@@ -1,5 +1,7 @@
 """Hot spot, insulation ageing and load headroom."""
 
+from typing import Any
+
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -12,7 +14,7 @@ from fleet.assets.selectors import transformer_or_404
 
 
 class Figure(serializers.FloatField):
-    def to_representation(self, value: float) -> float:
+    def to_representation(self, value: float) -> Any:
         return round(value, 3)
 
 

@@ -63,7 +63,7 @@ def regressors(series: Series) -> Floats:
     return np.column_stack([np.ones(len(series)), *lagged])
 
 
-def fit_baseline(inputs: Floats, temperatures: Floats) -> Floats:
+def fit_baseline(inputs: Floats, temperatures: Floats) -> np.ndarray:
     return np.linalg.solve(inputs.T @ inputs + 0.02 * np.eye(inputs.shape[1]), inputs.T @ temperatures)
 
 
@@ -116,7 +116,8 @@ class Specimen:
         rng, seed = self.rng, int(self.rng.integers(2**31))
 
         def slow(stream: str) -> Floats:
-            return sum(thermal_site.wander(seed, f"{stream} {hours}", series.times, hours * HOUR) for hours in (7, 60))
+            parts = [thermal_site.wander(seed, f"{stream} {hours}", series.times, hours * HOUR) for hours in (7, 60)]
+            return np.sum(parts, axis=0)
 
         shared = rng.uniform(0.2, 1.2) * slow("shared")[:, None] + rng.normal(0, 0.015) * rise
         return shared + rng.uniform(0.05, 0.3) * np.column_stack([slow(name) for name in self.temperatures])
