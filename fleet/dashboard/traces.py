@@ -127,7 +127,7 @@ def _lines(row: Row, place: _Place, traces: Mapping[str, Trace]) -> list[dict[st
                     **band,
                 )
             add(recovered, f"{label}, recovered (estimate)", ESTIMATE, line={"width": 2, "dash": "4px,2px"})
-    return lines
+    return sorted(lines, key=lambda line: line["line"]["color"] == ESTIMATE)  # on top, or other phases would hide them
 
 
 def _outline(low: Trace, high: Trace) -> Trace:

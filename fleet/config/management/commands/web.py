@@ -28,5 +28,6 @@ class Command(ChildCommand):
             reset_contextvars=True,  # or one request's context can leak into the next on the same connection
             server_header=False,
             timeout_graceful_shutdown=3,
+            ws_per_message_deflate=False,  # the messages are short, and each socket would compress its own
             ws_max_size=4096,
         )
