@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from math import isnan, nan
 
 from diagnostics.series import DAY, HOUR
-from diagnostics.thermal.inputs import TEMPERATURE_RANGE
+from diagnostics.thermal.inputs import IMPOSSIBLE, TEMPERATURE_RANGE
 
 WARM_FACTOR, WARM_SPANS = 5, (6 * HOUR, 3 * DAY)  # heat is remembered this many times as long as it lasted
 ZERO_JUMP = 5.0  # K; outdoors, sound readings do pass through exactly 0 °C, but they come from nearby
@@ -58,7 +58,7 @@ class Watch:
         if value == 0:
             return self.mode == "dropout" or abs(last) > ZERO_JUMP
         if value > TEMPERATURE_RANGE[1]:
-            return not value - last < OPEN_CIRCUIT_JUMP
+            return (value > IMPOSSIBLE and isnan(self.value)) or not value - last < OPEN_CIRCUIT_JUMP
         return value < TEMPERATURE_RANGE[0]
 
     def note(self, time: int, value: float) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from diagnostics.channels import describe
 from diagnostics.series import MINUTE, Floats, Mask, Times
-from diagnostics.thermal.inputs import TEMPERATURE_RANGE
+from diagnostics.thermal.inputs import IMPOSSIBLE, TEMPERATURE_RANGE
 from fleet.alerts.excursions import Threshold
 from fleet.alerts.limit_findings import CONTACTS, SOURCE
 from fleet.assets.limits import OILS, WINDINGS, Levels, default_limits, is_large, lowest_defaults
@@ -19,11 +19,7 @@ from fleet.telemetry.points import Points
 
 DEADBAND_KELVIN = 5.0
 DEADBAND_SHARE = 0.05  # of the limit, for anything but a temperature
-DELAY = 15 * MINUTE  # of readings below the deadband
-# Hotter than any winding may get even in a short circuit, and so an open circuit: a Pt100 input then shows 850 °C.
-# Sensor validation alerts on it. Readings between its own bound and this one alert both ways.
-IMPOSSIBLE = 400.0
-
+DELAY = 15 * MINUTE
 CONTACT_LEVELS = {name: levels for name, (levels, _, _) in CONTACTS.items()}
 
 

@@ -8,102 +8,359 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
-    dependencies = [
-    ]
+    dependencies = []
 
     operations = [
         migrations.CreateModel(
-            name='Substation',
+            name="Substation",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=100)),
-                ('simulated', models.BooleanField(default=False, editable=False)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100)),
+                ("simulated", models.BooleanField(default=False, editable=False)),
             ],
             options={
-                'ordering': ['name'],
-                'constraints': [models.UniqueConstraint(django.db.models.functions.text.Lower('name'), name='one_substation_a_name', violation_error_message='This name is in use.')],
+                "ordering": ["name"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        django.db.models.functions.text.Lower("name"),
+                        name="one_substation_a_name",
+                        violation_error_message="This name is in use.",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Transformer',
+            name="Transformer",
             fields=[
-                ('id', models.AutoField(primary_key=True, serialize=False)),
-                ('code', models.CharField(max_length=64, unique=True, validators=[django.core.validators.RegexValidator('\\A\\w([\\w .,:#+()&-]*[\\w)#+.])?\\Z', 'Start with a letter or digit; then use letters, digits, spaces and .,:#+()&-_')])),
-                ('name', models.CharField(blank=True, max_length=200)),
-                ('kind', models.CharField(choices=[('oil', 'Oil-immersed'), ('dry', 'Dry-type')], max_length=3)),
-                ('criticality', models.PositiveSmallIntegerField(choices=[(1, 'Low'), (2, 'Normal'), (3, 'High'), (4, 'Vital')], default=2)),
-                ('external_ids', models.JSONField(blank=True, default=dict, validators=[fleet.assets.models.valid_external_ids])),
-                ('manufacturer', models.CharField(blank=True, max_length=100)),
-                ('design', models.CharField(blank=True, help_text="The maker's type. Units of one type are sisters.", max_length=100)),
-                ('serial_number', models.CharField(blank=True, max_length=100)),
-                ('year_built', models.PositiveSmallIntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1900), django.core.validators.MaxValueValidator(2100)])),
-                ('rated_mva', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0.001), django.core.validators.MaxValueValidator(3000)], verbose_name='rating, MVA')),
-                ('voltage_kv', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0.1), django.core.validators.MaxValueValidator(1500)], verbose_name='high voltage, kV')),
-                ('low_voltage_kv', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0.1), django.core.validators.MaxValueValidator(1500)], verbose_name='low voltage, kV')),
-                ('rated_current', models.FloatField(blank=True, help_text='On the side where the currents are measured.', null=True, validators=[django.core.validators.MinValueValidator(0.1), django.core.validators.MaxValueValidator(200000)], verbose_name='rated current, A')),
-                ('vector_group', models.CharField(blank=True, max_length=20)),
-                ('cooling', models.CharField(blank=True, choices=[('ONAN', 'ONAN'), ('ONAF', 'ONAF'), ('OFAN', 'OFAN'), ('OFAF', 'OFAF'), ('OFWF', 'OFWF'), ('ODAF', 'ODAF'), ('ODWF', 'ODWF'), ('KNAN', 'KNAN'), ('KNAF', 'KNAF'), ('AN', 'AN'), ('AF', 'AF')], max_length=4)),
-                ('fluid', models.CharField(choices=[('mineral', 'Mineral oil'), ('ester', 'Ester'), ('silicone', 'Silicone')], default='mineral', max_length=10)),
-                ('sealed', models.BooleanField(default=False, help_text='The oil does not breathe air.')),
-                ('tap_changer_shares_oil', models.BooleanField(default=False)),
-                ('upgraded_paper', models.BooleanField(default=False, verbose_name='thermally upgraded paper')),
-                ('insulation_temp', models.PositiveSmallIntegerField(blank=True, choices=[(105, '105 °C (IEC class A)'), (120, '120 °C (IEC class E)'), (130, '130 °C (IEC class B)'), (155, '155 °C (IEC class F)'), (180, '180 °C (IEC class H)'), (200, '200 °C (IEC class 200)'), (220, '220 °C (IEC class 220)')], null=True, verbose_name='dry insulation system')),
-                ('top_oil_rise', models.FloatField(blank=True, help_text='At rated load, from the heat run.', null=True, validators=[django.core.validators.MinValueValidator(5), django.core.validators.MaxValueValidator(120)], verbose_name='top-oil rise, K')),
-                ('hot_spot_rise', models.FloatField(blank=True, help_text='Over top oil, or over ambient for a dry type.', null=True, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(200)], verbose_name='hot-spot rise, K')),
-                ('loss_ratio', models.FloatField(blank=True, help_text='Load loss over no-load loss.', null=True, validators=[django.core.validators.MinValueValidator(0.1), django.core.validators.MaxValueValidator(1000)], verbose_name='loss ratio')),
-                ('bushing_rating', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0.1), django.core.validators.MaxValueValidator(10)], verbose_name='bushing rating, p.u.')),
-                ('tap_changer_rating', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0.1), django.core.validators.MaxValueValidator(10)], verbose_name='tap-changer rating, p.u.')),
-                ('learn_from', models.DateTimeField(blank=True, help_text='Learn normal behaviour afresh from here, after a repair or a sensor change.', null=True)),
-                ('learn_until', models.DateTimeField(blank=True, help_text='The end of a period known to be healthy. Usually left empty.', null=True)),
-                ('retired', models.BooleanField(default=False, help_text='No longer watched. Its history is kept.')),
-                ('simulated', models.BooleanField(default=False, editable=False)),
-                ('substation', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='transformers', to='assets.substation')),
+                ("id", models.AutoField(primary_key=True, serialize=False)),
+                (
+                    "code",
+                    models.CharField(
+                        max_length=64,
+                        unique=True,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A\\w([\\w .,:#+()&-]*[\\w)#+.])?\\Z",
+                                "Start with a letter or digit; then use letters, digits, spaces and .,:#+()&-_",
+                            )
+                        ],
+                    ),
+                ),
+                ("name", models.CharField(blank=True, max_length=200)),
+                ("kind", models.CharField(choices=[("oil", "Oil-immersed"), ("dry", "Dry-type")], max_length=3)),
+                (
+                    "criticality",
+                    models.PositiveSmallIntegerField(
+                        choices=[(1, "Low"), (2, "Normal"), (3, "High"), (4, "Vital")], default=2
+                    ),
+                ),
+                (
+                    "external_ids",
+                    models.JSONField(blank=True, default=dict, validators=[fleet.assets.models.valid_external_ids]),
+                ),
+                ("manufacturer", models.CharField(blank=True, max_length=100)),
+                (
+                    "design",
+                    models.CharField(
+                        blank=True, help_text="The maker's type. Units of one type are sisters.", max_length=100
+                    ),
+                ),
+                ("serial_number", models.CharField(blank=True, max_length=100)),
+                (
+                    "year_built",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1900),
+                            django.core.validators.MaxValueValidator(2100),
+                        ],
+                    ),
+                ),
+                (
+                    "rated_mva",
+                    models.FloatField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.001),
+                            django.core.validators.MaxValueValidator(3000),
+                        ],
+                        verbose_name="rating, MVA",
+                    ),
+                ),
+                (
+                    "voltage_kv",
+                    models.FloatField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.1),
+                            django.core.validators.MaxValueValidator(1500),
+                        ],
+                        verbose_name="high voltage, kV",
+                    ),
+                ),
+                (
+                    "low_voltage_kv",
+                    models.FloatField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.1),
+                            django.core.validators.MaxValueValidator(1500),
+                        ],
+                        verbose_name="low voltage, kV",
+                    ),
+                ),
+                (
+                    "rated_current",
+                    models.FloatField(
+                        blank=True,
+                        help_text="On the side where the currents are measured.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.1),
+                            django.core.validators.MaxValueValidator(200000),
+                        ],
+                        verbose_name="rated current, A",
+                    ),
+                ),
+                ("vector_group", models.CharField(blank=True, max_length=20)),
+                (
+                    "cooling",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("ONAN", "ONAN"),
+                            ("ONAF", "ONAF"),
+                            ("OFAN", "OFAN"),
+                            ("OFAF", "OFAF"),
+                            ("OFWF", "OFWF"),
+                            ("ODAF", "ODAF"),
+                            ("ODWF", "ODWF"),
+                            ("KNAN", "KNAN"),
+                            ("KNAF", "KNAF"),
+                            ("AN", "AN"),
+                            ("AF", "AF"),
+                        ],
+                        max_length=4,
+                    ),
+                ),
+                (
+                    "fluid",
+                    models.CharField(
+                        choices=[("mineral", "Mineral oil"), ("ester", "Ester"), ("silicone", "Silicone")],
+                        default="mineral",
+                        max_length=10,
+                    ),
+                ),
+                ("sealed", models.BooleanField(default=False, help_text="The oil does not breathe air.")),
+                ("tap_changer_shares_oil", models.BooleanField(default=False)),
+                ("upgraded_paper", models.BooleanField(default=False, verbose_name="thermally upgraded paper")),
+                (
+                    "insulation_temp",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        choices=[
+                            (105, "105 °C (IEC class A)"),
+                            (120, "120 °C (IEC class E)"),
+                            (130, "130 °C (IEC class B)"),
+                            (155, "155 °C (IEC class F)"),
+                            (180, "180 °C (IEC class H)"),
+                            (200, "200 °C (IEC class 200)"),
+                            (220, "220 °C (IEC class 220)"),
+                        ],
+                        null=True,
+                        verbose_name="dry insulation system",
+                    ),
+                ),
+                (
+                    "top_oil_rise",
+                    models.FloatField(
+                        blank=True,
+                        help_text="At rated load, from the heat run.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(5),
+                            django.core.validators.MaxValueValidator(120),
+                        ],
+                        verbose_name="top-oil rise, K",
+                    ),
+                ),
+                (
+                    "hot_spot_rise",
+                    models.FloatField(
+                        blank=True,
+                        help_text="Over top oil, or over ambient for a dry type.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(200),
+                        ],
+                        verbose_name="hot-spot rise, K",
+                    ),
+                ),
+                (
+                    "loss_ratio",
+                    models.FloatField(
+                        blank=True,
+                        help_text="Load loss over no-load loss.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.1),
+                            django.core.validators.MaxValueValidator(1000),
+                        ],
+                        verbose_name="loss ratio",
+                    ),
+                ),
+                (
+                    "bushing_rating",
+                    models.FloatField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.1),
+                            django.core.validators.MaxValueValidator(10),
+                        ],
+                        verbose_name="bushing rating, p.u.",
+                    ),
+                ),
+                (
+                    "tap_changer_rating",
+                    models.FloatField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.1),
+                            django.core.validators.MaxValueValidator(10),
+                        ],
+                        verbose_name="tap-changer rating, p.u.",
+                    ),
+                ),
+                (
+                    "learn_from",
+                    models.DateTimeField(
+                        blank=True,
+                        help_text="Learn normal behaviour afresh from here, after a repair or a sensor change.",
+                        null=True,
+                    ),
+                ),
+                (
+                    "learn_until",
+                    models.DateTimeField(
+                        blank=True, help_text="The end of a period known to be healthy. Usually left empty.", null=True
+                    ),
+                ),
+                ("retired", models.BooleanField(default=False, help_text="No longer watched. Its history is kept.")),
+                ("simulated", models.BooleanField(default=False, editable=False)),
+                (
+                    "substation",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="transformers",
+                        to="assets.substation",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['code'],
+                "ordering": ["code"],
             },
         ),
         migrations.CreateModel(
-            name='Sensor',
+            name="Sensor",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('channel', models.CharField(max_length=64, validators=[django.core.validators.RegexValidator('\\A(?!(time|transformer)\\Z)[^\\W_]\\w{0,63}\\Z', 'Use up to 64 letters, digits and underscores, as in bushing_temp_a.')])),
-                ('label', models.CharField(blank=True, max_length=100)),
-                ('unit', models.CharField(blank=True, help_text='Only for a channel that is not a standard one.', max_length=20)),
-                ('tag', models.CharField(blank=True, max_length=200, verbose_name='historian tag')),
-                ('transformer', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='sensors', to='assets.transformer')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "channel",
+                    models.CharField(
+                        max_length=64,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A(?!(time|transformer)\\Z)[^\\W_]\\w{0,63}\\Z",
+                                "Use up to 64 letters, digits and underscores, as in bushing_temp_a.",
+                            )
+                        ],
+                    ),
+                ),
+                ("label", models.CharField(blank=True, max_length=100)),
+                (
+                    "unit",
+                    models.CharField(
+                        blank=True, help_text="Only for a channel that is not a standard one.", max_length=20
+                    ),
+                ),
+                ("tag", models.CharField(blank=True, max_length=200, verbose_name="historian tag")),
+                (
+                    "transformer",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="sensors",
+                        to="assets.transformer",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['channel'],
+                "ordering": ["channel"],
             },
         ),
         migrations.CreateModel(
-            name='Limit',
+            name="Limit",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('channel', models.CharField(max_length=64, validators=[django.core.validators.RegexValidator('\\A(?!(time|transformer)\\Z)[^\\W_]\\w{0,63}\\Z', 'Use up to 64 letters, digits and underscores, as in bushing_temp_a.')])),
-                ('warning', models.FloatField(blank=True, null=True)),
-                ('critical', models.FloatField(blank=True, null=True)),
-                ('transformer', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='limits', to='assets.transformer')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "channel",
+                    models.CharField(
+                        max_length=64,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A(?!(time|transformer)\\Z)[^\\W_]\\w{0,63}\\Z",
+                                "Use up to 64 letters, digits and underscores, as in bushing_temp_a.",
+                            )
+                        ],
+                    ),
+                ),
+                ("warning", models.FloatField(blank=True, null=True)),
+                ("critical", models.FloatField(blank=True, null=True)),
+                (
+                    "transformer",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="limits",
+                        to="assets.transformer",
+                    ),
+                ),
             ],
         ),
         migrations.AddConstraint(
-            model_name='transformer',
-            constraint=models.UniqueConstraint(django.db.models.functions.text.Lower('code'), name='one_transformer_a_code', violation_error_message='This code is in use.'),
+            model_name="transformer",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.text.Lower("code"),
+                name="one_transformer_a_code",
+                violation_error_message="This code is in use.",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='sensor',
-            constraint=models.UniqueConstraint(fields=('transformer', 'channel'), name='one_sensor_a_channel'),
+            model_name="sensor",
+            constraint=models.UniqueConstraint(fields=("transformer", "channel"), name="one_sensor_a_channel"),
         ),
         migrations.AddConstraint(
-            model_name='sensor',
-            constraint=models.UniqueConstraint(django.db.models.functions.text.Lower('tag'), condition=models.Q(('tag', ''), _negated=True), name='one_sensor_a_tag', violation_error_message='Another sensor has this tag.'),
+            model_name="sensor",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.text.Lower("tag"),
+                condition=models.Q(("tag", ""), _negated=True),
+                name="one_sensor_a_tag",
+                violation_error_message="Another sensor has this tag.",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='limit',
-            constraint=models.UniqueConstraint(fields=('transformer', 'channel'), name='one_limit_a_channel'),
+            model_name="limit",
+            constraint=models.UniqueConstraint(fields=("transformer", "channel"), name="one_limit_a_channel"),
         ),
     ]

@@ -6,87 +6,261 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('assets', '0001_initial'),
+        ("assets", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Survey',
+            name="Survey",
             fields=[
-                ('transformer', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='survey', serialize=False, to='assets.transformer')),
-                ('main_tank', models.CharField(blank=True, choices=[('good', 'Good'), ('some', 'Some deterioration'), ('substantial', 'Substantial deterioration')], max_length=12, verbose_name='main tank')),
-                ('coolers', models.CharField(blank=True, choices=[('good', 'Good'), ('some', 'Some deterioration'), ('substantial', 'Substantial deterioration')], max_length=12, verbose_name='coolers')),
-                ('bushings', models.CharField(blank=True, choices=[('good', 'Good'), ('some', 'Some deterioration'), ('substantial', 'Substantial deterioration')], max_length=12, verbose_name='bushings')),
-                ('kiosk', models.CharField(blank=True, choices=[('good', 'Good'), ('some', 'Some deterioration'), ('substantial', 'Substantial deterioration')], max_length=12, verbose_name='control kiosk')),
-                ('cable_boxes', models.CharField(blank=True, choices=[('good', 'Good'), ('some', 'Some deterioration'), ('substantial', 'Substantial deterioration')], max_length=12, verbose_name='cable boxes')),
-                ('utilisation', models.FloatField(blank=True, help_text='Of the rating, in normal running.', null=True, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(300)], verbose_name='peak load, %')),
-                ('tap_changes', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(10000)], verbose_name='tap changes a day')),
-                ('coast_km', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(5000)], verbose_name='distance from the coast, km')),
-                ('altitude_m', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(-500), django.core.validators.MaxValueValidator(6000)], verbose_name='altitude, m')),
-                ('corrosion', models.PositiveSmallIntegerField(blank=True, choices=[(1, 'C1'), (2, 'C2'), (3, 'C3'), (4, 'C4'), (5, 'C5')], null=True, verbose_name='corrosion category')),
-                ('indoors', models.BooleanField(default=False)),
+                (
+                    "transformer",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="survey",
+                        serialize=False,
+                        to="assets.transformer",
+                    ),
+                ),
+                (
+                    "main_tank",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("good", "Good"),
+                            ("some", "Some deterioration"),
+                            ("substantial", "Substantial deterioration"),
+                        ],
+                        max_length=12,
+                        verbose_name="main tank",
+                    ),
+                ),
+                (
+                    "coolers",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("good", "Good"),
+                            ("some", "Some deterioration"),
+                            ("substantial", "Substantial deterioration"),
+                        ],
+                        max_length=12,
+                        verbose_name="coolers",
+                    ),
+                ),
+                (
+                    "bushings",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("good", "Good"),
+                            ("some", "Some deterioration"),
+                            ("substantial", "Substantial deterioration"),
+                        ],
+                        max_length=12,
+                        verbose_name="bushings",
+                    ),
+                ),
+                (
+                    "kiosk",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("good", "Good"),
+                            ("some", "Some deterioration"),
+                            ("substantial", "Substantial deterioration"),
+                        ],
+                        max_length=12,
+                        verbose_name="control kiosk",
+                    ),
+                ),
+                (
+                    "cable_boxes",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("good", "Good"),
+                            ("some", "Some deterioration"),
+                            ("substantial", "Substantial deterioration"),
+                        ],
+                        max_length=12,
+                        verbose_name="cable boxes",
+                    ),
+                ),
+                (
+                    "utilisation",
+                    models.FloatField(
+                        blank=True,
+                        help_text="Of the rating, in normal running.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(300),
+                        ],
+                        verbose_name="peak load, %",
+                    ),
+                ),
+                (
+                    "tap_changes",
+                    models.FloatField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(10000),
+                        ],
+                        verbose_name="tap changes a day",
+                    ),
+                ),
+                (
+                    "coast_km",
+                    models.FloatField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(5000),
+                        ],
+                        verbose_name="distance from the coast, km",
+                    ),
+                ),
+                (
+                    "altitude_m",
+                    models.FloatField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(-500),
+                            django.core.validators.MaxValueValidator(6000),
+                        ],
+                        verbose_name="altitude, m",
+                    ),
+                ),
+                (
+                    "corrosion",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        choices=[(1, "C1"), (2, "C2"), (3, "C3"), (4, "C4"), (5, "C5")],
+                        null=True,
+                        verbose_name="corrosion category",
+                    ),
+                ),
+                ("indoors", models.BooleanField(default=False)),
             ],
         ),
         migrations.CreateModel(
-            name='HealthScore',
+            name="HealthScore",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('score', models.FloatField(help_text='From 0.5 when new to 10 at worst.', null=True)),
-                ('band', models.PositiveSmallIntegerField(help_text='1 to 5, for HI1 to HI5.', null=True)),
-                ('failure_probability', models.FloatField(help_text='A year, from 0 to 1, with minor failures.', null=True)),
-                ('risk', models.FloatField(help_text='The failure probability in per cent, weighed by criticality.', null=True)),
-                ('forecast_score', models.FloatField(help_text='In five years.', null=True)),
-                ('forecast_failure_probability', models.FloatField(null=True)),
-                ('years_to_end_of_life', models.FloatField(help_text='Until band HI5.', null=True)),
-                ('drivers', models.JSONField(default=list)),
-                ('missing', models.JSONField(default=list, help_text='Inputs that counted as neutral for want of a value.')),
-                ('reason', models.TextField(blank=True, help_text='Why it is not assessed.')),
-                ('tested', models.DateField(help_text='The date of the newest result used.', null=True)),
-                ('assessed', models.DateField(help_text='When the score last changed or was confirmed.')),
-                ('transformer', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='health', to='assets.transformer')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("score", models.FloatField(help_text="From 0.5 when new to 10 at worst.", null=True)),
+                ("band", models.PositiveSmallIntegerField(help_text="1 to 5, for HI1 to HI5.", null=True)),
+                (
+                    "failure_probability",
+                    models.FloatField(help_text="A year, from 0 to 1, with minor failures.", null=True),
+                ),
+                (
+                    "risk",
+                    models.FloatField(
+                        help_text="The failure probability in per cent, weighed by criticality.", null=True
+                    ),
+                ),
+                ("forecast_score", models.FloatField(help_text="In five years.", null=True)),
+                ("forecast_failure_probability", models.FloatField(null=True)),
+                ("years_to_end_of_life", models.FloatField(help_text="Until band HI5.", null=True)),
+                ("drivers", models.JSONField(default=list)),
+                (
+                    "missing",
+                    models.JSONField(default=list, help_text="Inputs that counted as neutral for want of a value."),
+                ),
+                ("reason", models.TextField(blank=True, help_text="Why it is not assessed.")),
+                ("tested", models.DateField(help_text="The date of the newest result used.", null=True)),
+                ("assessed", models.DateField(help_text="When the score last changed or was confirmed.")),
+                (
+                    "transformer",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="health", to="assets.transformer"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Finding',
+            name="Finding",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('source', models.CharField(help_text='Which check keeps it up to date.', max_length=20)),
-                ('condition', models.CharField(max_length=120)),
-                ('kind', models.CharField(max_length=12)),
-                ('type', models.CharField(max_length=40)),
-                ('channel', models.CharField(blank=True, max_length=64)),
-                ('severity', models.CharField(choices=[('info', 'Info'), ('warning', 'Warning'), ('critical', 'Critical')], max_length=8)),
-                ('started', models.DateTimeField()),
-                ('raised', models.DateTimeField()),
-                ('cleared', models.DateTimeField(blank=True, null=True)),
-                ('withdrawn', models.BooleanField(default=False, help_text='The data it rested on has changed, and it does not hold.')),
-                ('summary', models.TextField()),
-                ('action', models.TextField()),
-                ('model', models.CharField(max_length=60)),
-                ('evidence', models.JSONField(default=dict)),
-                ('transformer', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='findings', to='assets.transformer')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("source", models.CharField(help_text="Which check keeps it up to date.", max_length=20)),
+                ("condition", models.CharField(max_length=120)),
+                ("kind", models.CharField(max_length=12)),
+                ("type", models.CharField(max_length=40)),
+                ("channel", models.CharField(blank=True, max_length=64)),
+                (
+                    "severity",
+                    models.CharField(
+                        choices=[("info", "Info"), ("warning", "Warning"), ("critical", "Critical")], max_length=8
+                    ),
+                ),
+                ("started", models.DateTimeField()),
+                ("raised", models.DateTimeField()),
+                ("cleared", models.DateTimeField(blank=True, null=True)),
+                (
+                    "withdrawn",
+                    models.BooleanField(
+                        default=False, help_text="The data it rested on has changed, and it does not hold."
+                    ),
+                ),
+                ("summary", models.TextField()),
+                ("action", models.TextField()),
+                ("model", models.CharField(max_length=60)),
+                ("evidence", models.JSONField(default=dict)),
+                (
+                    "transformer",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="findings",
+                        to="assets.transformer",
+                    ),
+                ),
             ],
             options={
-                'indexes': [models.Index(fields=['transformer', 'raised'], name='findings_fi_transfo_9e8175_idx')],
-                'constraints': [models.UniqueConstraint(condition=models.Q(('cleared', None)), fields=('transformer', 'condition'), name='one_open_finding')],
+                "indexes": [models.Index(fields=["transformer", "raised"], name="findings_fi_transfo_9e8175_idx")],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("cleared", None)),
+                        fields=("transformer", "condition"),
+                        name="one_open_finding",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='HealthSnapshot',
+            name="HealthSnapshot",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('date', models.DateField()),
-                ('score', models.FloatField(null=True)),
-                ('risk', models.FloatField(null=True)),
-                ('reconstructed', models.BooleanField(default=False, help_text='Worked out later, from the reports up to its date.')),
-                ('transformer', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='health_snapshots', to='assets.transformer')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("date", models.DateField()),
+                ("score", models.FloatField(null=True)),
+                ("risk", models.FloatField(null=True)),
+                (
+                    "reconstructed",
+                    models.BooleanField(default=False, help_text="Worked out later, from the reports up to its date."),
+                ),
+                (
+                    "transformer",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="health_snapshots",
+                        to="assets.transformer",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('transformer', 'date'), name='one_health_snapshot_a_day')],
+                "constraints": [
+                    models.UniqueConstraint(fields=("transformer", "date"), name="one_health_snapshot_a_day")
+                ],
             },
         ),
     ]

@@ -164,3 +164,8 @@ def test_a_gap_is_noted_and_opens_no_alert():
     series = later(DRY, days=4)
     step = advance(DRY.unit, learned(DRY), series[(series.times <= ONSET) | (series.times >= ONSET + 1.3 * DAY)])
     assert [(finding.type, finding.severity, finding.started) for finding in step.findings] == [("gap", "info", ONSET)]
+
+
+def test_a_sensor_that_is_open_circuit_from_its_first_reading_is_reported():
+    step = advance(LONE_OIL.unit, None, Series(np.array([START]), {"top_oil_temp": np.array([850.0])}))
+    assert [(finding.kind, finding.type) for finding in step.findings] == [("sensor", "dropout")]
