@@ -15,9 +15,8 @@ VOLTAGES = ("voltage_a", "voltage_b", "voltage_c")
 # Beyond these a value is a broken sensor, a fault current or a wrong unit.
 HIGHEST_LOAD = 3.0
 TEMPERATURE_RANGE = (-60.0, 250.0)
-# of readings below the deadband
 # Hotter than any winding may get even in a short circuit, and so an open circuit: a Pt100 input then shows 850 °C.
-# Sensor validation alerts on it. Readings between its own bound and this one alert both ways.
+# Limits leave it to sensor validation. Readings between the range above and this can alert both ways.
 IMPOSSIBLE = 400.0
 AMBIENT_RANGE = (-60.0, 80.0)
 

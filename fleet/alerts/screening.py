@@ -19,7 +19,8 @@ from fleet.telemetry.points import Points
 
 DEADBAND_KELVIN = 5.0
 DEADBAND_SHARE = 0.05  # of the limit, for anything but a temperature
-DELAY = 15 * MINUTE
+DELAY = 15 * MINUTE  # of readings below the deadband
+
 CONTACT_LEVELS = {name: levels for name, (levels, _, _) in CONTACTS.items()}
 
 

@@ -3,8 +3,9 @@
 import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.text
-import fleet.assets.models
 from django.db import migrations, models
+
+import fleet.assets.models
 
 
 class Migration(migrations.Migration):
