@@ -58,7 +58,7 @@ def sensors_to_check(points: Points) -> tuple[dict[int, Watched], list[int]]:
     at = np.flatnonzero(pts.starts(pts.sensor_keys(points)))
     sensors = pts.pick(points, at)
     keys = pts.sensor_keys(sensors)
-    values = np.where(points["channel"] == ids.get("load"), np.abs(points["value"]), points["value"])
+    values = np.where(points["channel"] == ids.get("load", -1), np.abs(points["value"]), points["value"])
     peaks = np.maximum.reduceat(values, at)
 
     own, ongoing = _own_limits_and_findings(sensors["unit"][pts.starts(sensors["unit"])], ids)

@@ -10,9 +10,6 @@ class Due(models.Model):
     since = models.BigIntegerField(null=True, help_text="The earliest time that changed, in microseconds.")
     created = models.DateTimeField(db_default=Now())
 
-    class Meta:
-        indexes = [models.Index(fields=["transformer_id"])]
-
 
 class Change(models.Model):
     """An entry of the change feed."""

@@ -1,13 +1,26 @@
+from asgiref.sync import sync_to_async
 from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.conf import settings
-from django.core.asgi import get_asgi_application
+from django.core.handlers.asgi import ASGIHandler
+from django.http import HttpRequest, HttpResponseBase
 
 from fleet.config.guards import Message, Receive, Send, limit_bodies, shed_load
 from fleet.config.static import static_files
 from fleet.dashboard.sockets import routes
 
-_django = shed_load(limit_bodies(get_asgi_application()))  # type: ignore[arg-type]
+
+class _Handler(ASGIHandler):
+    """Every view is synchronous. Running the middleware in the view's thread spares two thread switches for each."""
+
+    def __init__(self) -> None:
+        self.load_middleware(is_async=False)
+
+    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
+        return await sync_to_async(self.get_response)(request)
+
+
+_django = shed_load(limit_bodies(_Handler()))  # type: ignore[arg-type]
 _static = limit_bodies(static_files())
 
 

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-from django.db import transaction
 
 from diagnostics.series import DAWN, DAY, Mask
 from fleet.changes.sql import fetch
@@ -68,17 +67,11 @@ def write(points: Points) -> Written:
 
 def lock_units(units: Collection[int]) -> Points:
     """Become the only writer of these units' measured values, and get each sensor's newest point."""
-    query = (
-        "SELECT points FROM telemetry_latest WHERE transformer_id = ANY(%b::int[]) ORDER BY transformer_id FOR UPDATE"
-    )
     ids = np.array(sorted(units), np.int64)
-    with transaction.atomic():
-        rows = fetch(query, ids)
-        if len(rows) == len(ids):
-            return pts.from_bytes(points for (points,) in rows)
-        transaction.set_rollback(True)  # let go, so that the locks are still taken in id order below
-    fetch("INSERT INTO telemetry_latest (transformer_id) SELECT unnest(%b::int[]) ON CONFLICT DO NOTHING", ids)
-    return pts.from_bytes(points for (points,) in fetch(query, ids))
+    theirs = "FROM telemetry_latest WHERE transformer_id = ANY(%b::int[])"
+    if fetch(f"SELECT count(*) {theirs}", ids) != [(len(ids),)]:
+        fetch("INSERT INTO telemetry_latest (transformer_id) SELECT unnest(%b::int[]) ON CONFLICT DO NOTHING", ids)
+    return pts.from_bytes(row for (row,) in fetch(f"SELECT points {theirs} ORDER BY transformer_id FOR UPDATE", ids))
 
 
 def _newest_times(latest: Points, keys: np.ndarray) -> np.ndarray:
