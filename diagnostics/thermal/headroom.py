@@ -19,6 +19,9 @@ WARMING = 2.0  # K an hour by which the ambient may climb back to its recent pea
 # An excess over the model is scaled up with the load, but as if seen at this load or more: at light load it comes
 # mostly from stopped fans and sunshine.
 TELLING_LOAD = 0.7
+# Above the rating, the winding's rise is taken to follow its losses. The guide's smaller exponents are typical values,
+# and a unit that is worse than typical would pass its limit.
+OVERLOAD_EXPONENT = 2.0
 # By kind of alert. Each casts doubt on the model, or on the unit's fitness to carry more.
 CONCERNS = {
     "thermal": "A cooling or overheating alert is open",
@@ -81,6 +84,7 @@ def _ambient(state: ThermalState, minutes: int) -> float:
 def _forecast(rated: Constants, state: ThermalState, loads: Floats, ambient: float, minutes: Floats) -> Floats:
     """The states for each load and time. A unit that runs hotter than its model is expected to go on doing so."""
     rises = iec.targets(rated, loads, 0.0)
+    rises[:, 1:] *= np.maximum(loads, 1)[:, None] ** (OVERLOAD_EXPONENT - rated.y)
     seen_at = iec.targets(rated, np.array(max(state.reading("load") or 0, TELLING_LOAD)), 0.0)
     growth = np.maximum(rises[:, :2] / np.maximum(seen_at[:2], 1), 1)
     targets = rises + np.array([ambient, 0, 0])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 from diagnostics.series import DAY, HOUR, MINUTE, Series
 from diagnostics.thermal.headroom import headroom
 from diagnostics.thermal.model import advance
+from diagnostics.thermal.ratings import OIL_CONSTANTS, constants
 from diagnostics.unit import Unit
 
 NOW = 20_000 * DAY
@@ -41,8 +44,18 @@ def test_carrying_the_allowed_load_keeps_the_limit_and_a_little_more_breaks_it(u
 
     for allowance in headroom(unit, state, NOW).allowances:
         assert peak(allowance.load, allowance.minutes) <= limit + 0.05
-        if allowance.limited_by == "hot spot":
+        if allowance.limited_by == "hot spot" and (allowance.load < 0.99 or constants(unit).y == 2):
             assert peak(allowance.load + 0.011, allowance.minutes) > limit
+
+
+def test_an_overload_is_safe_even_if_the_windings_rise_follows_its_losses(monkeypatch):
+    state = settled()
+    allowances = headroom(MEDIUM, state, NOW).allowances
+    monkeypatch.setitem(OIL_CONSTANTS, "ONAF", replace(OIL_CONSTANTS["ONAF"], y=2.0))
+    for allowance in allowances:
+        future = constant(NOW + np.arange(1, allowance.minutes + 1) * MINUTE, load=allowance.load, ambient_temp=20)
+        assert allowance.load > 1
+        assert 118 < advance(MEDIUM, future, state)[1].values["hot_spot"].max() <= 120.05
 
 
 def test_shorter_periods_allow_more():
