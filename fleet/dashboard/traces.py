@@ -148,7 +148,7 @@ def _shaded(
     row: Row, place: _Place, findings: list[Finding], start: int, stop: int, *, first: bool
 ) -> list[dict[str, Any]]:
     shapes = []
-    for finding in findings[:MOST_SPANS]:
+    for finding in reversed(findings[:MOST_SPANS]):  # the first are drawn last, on top
         if finding.channel in row.labels or (first and not finding.channel):
             ends = (
                 max(start, to_micros(finding.started)),

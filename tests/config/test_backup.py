@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import shutil
 import stat
 import subprocess
@@ -89,6 +90,7 @@ def test_what_each_release_stored_opens_whole(restored, backup):
 
 
 if __name__ == "__main__":  # run once for each release: python -m tests.config.test_backup VERSION
+    os.environ["DJANGO_SETTINGS_MODULE"] = "fleet.config.settings"
     with Site() as made:
         send_to_site(made, "T1")
         made.api(
