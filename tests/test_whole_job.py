@@ -78,7 +78,7 @@ def test_field_data_are_imported_diagnosed_shown_and_exported_whole(site, browse
 
     page = site.sign_in(browser)
     for code, panel, shown in [
-        ("T01", "#history", "Winding C"),
+        ("T01", "#verdict", "Cooling failure (Winding C)"),
         ("T06", "#checks", "learned"),
         ("D", "#gases", "Hydrogen"),
         ("RELAY", "#recordings", "BG"),

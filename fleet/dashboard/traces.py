@@ -197,7 +197,7 @@ def _limit_lines(
             "line": {"color": colour, "width": 1, "dash": "dash"},
             "label": {
                 "text": f"{name} {level:g} {plain(row.unit)}",
-                "textposition": "start",
+                "textposition": "end",
                 "yanchor": "top",
                 "font": {"size": 11},
             },

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 from django.core.paginator import Paginator
+from django.db.models import Case, Q, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
@@ -66,6 +67,7 @@ def _verdict(transformer: Transformer) -> dict[str, Any]:
     alerts = in_telling_order(transformer.alerts.all())
     values = latest_values([transformer.id]).get(transformer.id, {})
     sensors = {sensor.channel: sensor for sensor in transformer.sensors.all()}
+    past = transformer.findings.filter(withdrawn=False, cleared__isnull=False)
     faulty = set(transformer.findings.filter(kind="sensor", cleared=None).values_list("channel", flat=True))
     return {
         "transformer": transformer,
@@ -78,6 +80,7 @@ def _verdict(transformer: Transformer) -> dict[str, Any]:
             for name in CHANNELS
             if name in values and name in sensors
         ],
+        "earlier": past.exclude(kind__in=["data", "sensor"]).exclude(severity="info").order_by("raised").last(),
         "newest": max((value.time for value in values.values()), default=None),
         "stale_before": to_micros(timezone.now()) - STALE,
     }
@@ -113,13 +116,20 @@ def checks_panel(request: HttpRequest, code: str) -> HttpResponse:
 
 def history(request: HttpRequest, code: str) -> HttpResponse:
     transformer = transformer_or_404(code)
-    findings = transformer.findings.filter(withdrawn=False).order_by("-cleared", "-raised")
+    # What is open comes first, and gaps and notices last, or they would bury the rest.
+    findings = transformer.findings.filter(withdrawn=False).order_by(
+        _last(Q(cleared__isnull=False)), _last(Q(kind="data") | Q(severity="info")), "-raised"
+    )
     in_panel = "HX-Request" in request.headers
     context = {
         "transformer": transformer,
         "page": Paginator(findings, 8 if in_panel else 100).get_page(request.GET.get("page")),
     }
     return render(request, "transformer/history_panel.html" if in_panel else "transformer/history.html", context)
+
+
+def _last(condition: Q) -> Case:
+    return Case(When(condition, then=1), default=0)
 
 
 urlpatterns = [
