@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import NamedTuple
 
 import chardet
@@ -84,7 +84,7 @@ class _Lines:
 def parse_config(content: bytes) -> Config:
     if len(content) > MAX_CONFIG_BYTES:
         raise FormatError(f"The configuration is over {MAX_CONFIG_BYTES // 10**6} MB, so it is not a COMTRADE .cfg.")
-    names = b" ".join(islice(filterfalse(bytes.isascii, content.split(b",")), 24))
+    names = b" ".join(islice((part for part in content.split(b",") if not part.isascii()), 24))
     encoding = chardet.detect(names, include_encodings=ENCODINGS)["encoding"] if names else None
     text = content.decode(encoding or "utf-8", "replace")
     lines = _Lines(text.replace("\x00", "").replace("\x1a", "").replace("\ufeff", ""))
