@@ -6,7 +6,7 @@ from tests.site import Site, eventually
 
 ANALYSED = "SELECT count(*) = 40 FROM analysis_progress WHERE NOT catching_up"
 STORIES = {"sensor": "dropout", "thermal": "cooling", "gas": "rise", "recording": "through_fault"}
-LIVE = "SELECT kind, type FROM alerts_alert WHERE state = 'unacknowledged' AND raised > now() - interval '2 days'"
+LIVE = "SELECT kind, type FROM alerts_alert WHERE state <> 'closed' AND raised > now() - interval '2 days'"
 
 
 def main() -> None:
