@@ -102,9 +102,6 @@ class Alerts(ExportedList):
     serializer_class = AlertSerializer
     filterset_class = AlertFilter
 
-    def get(self, request: Request) -> Response:
-        return self.list(request)
-
 
 class OneAlert(generics.RetrieveAPIView):
     queryset = Alert.objects.with_places()

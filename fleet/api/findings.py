@@ -1,8 +1,6 @@
 from django.urls import path
 from django_filters import rest_framework as filters
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from fleet.api.lists import ExportedList
 from fleet.findings.models import Finding
@@ -30,9 +28,6 @@ class Findings(ExportedList):
     queryset = Finding.objects.select_related("transformer")
     serializer_class = FindingSerializer
     filterset_class = FindingFilter
-
-    def get(self, request: Request) -> Response:
-        return self.list(request)
 
 
 urlpatterns = [path("findings/", Findings.as_view(), name="findings")]

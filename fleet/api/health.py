@@ -5,8 +5,6 @@ from typing import Any
 from django.urls import path
 from django_filters import rest_framework as filters
 from rest_framework import generics, serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from fleet.api.lists import ExportedList
 from fleet.assets.selectors import transformer_or_404
@@ -43,9 +41,6 @@ class HealthScores(ExportedList):
     serializer_class = HealthSerializer
     filterset_class = HealthFilter
 
-    def get(self, request: Request) -> Response:
-        return self.list(request)
-
 
 class OneHealthScore(generics.RetrieveAPIView):
     serializer_class = HealthSerializer
@@ -72,9 +67,6 @@ class Snapshots(ExportedList):
     queryset = HealthSnapshot.objects.select_related("transformer")
     serializer_class = SnapshotSerializer
     filterset_class = SnapshotFilter
-
-    def get(self, request: Request) -> Response:
-        return self.list(request)
 
 
 def _state() -> serializers.RegexField:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.db.models import QuerySet
-from rest_framework import mixins, renderers
-from rest_framework.generics import GenericAPIView
+from rest_framework import renderers
+from rest_framework.generics import ListAPIView
 from rest_framework.request import Request
 
 from fleet.api.streaming import stream
@@ -43,7 +43,7 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode()
 
 
-class ExportedList(mixins.ListModelMixin, GenericAPIView):
+class ExportedList(ListAPIView):
     """A list that `?format=csv` gives whole, with the serializer's fields as its columns."""
 
     renderer_classes = [renderers.JSONRenderer, CsvRenderer]

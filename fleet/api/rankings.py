@@ -95,9 +95,6 @@ class Rankings(ExportedList):
     serializer_class = RankingSerializer
     filterset_class = RankingFilter
 
-    def get(self, request: Request) -> Response:
-        return self.list(request)
-
 
 urlpatterns = [
     path("transformers/<str:code>/diagnosis/", Diagnosis.as_view(), name="diagnosis"),

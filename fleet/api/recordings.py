@@ -77,9 +77,6 @@ class Recordings(ExportedList):
     parser_classes = [parsers.MultiPartParser]
     write_right = "send"
 
-    def get(self, request: Request) -> Response:
-        return self.list(request)
-
     @extend_schema(request=RecordingUploadSerializer, responses={200: RecordingReceiptSerializer})
     def post(self, request: Request) -> Response:
         """Store recordings: each a .cfg with its .dat, a .cff or a .csv, loose or zipped. 400 only if none is valid."""

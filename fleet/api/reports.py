@@ -101,9 +101,6 @@ class Reports(ExportedList):
     parser_classes = [parsers.JSONParser, ReportFileParser]
     write_right = "send"
 
-    def get(self, request: Request) -> Response:
-        return self.list(request)
-
     @extend_schema(
         request={
             "application/json": {"oneOf": [SENT, {"type": "array", "items": SENT}]},
@@ -163,9 +160,6 @@ class Events(ExportedList):
     serializer_class = EventSerializer
     filterset_class = ByUnitAndDate
     write_right = "edit"
-
-    def get(self, request: Request) -> Response:
-        return self.list(request)
 
     @extend_schema(responses={201: EventSerializer})
     def post(self, request: Request) -> Response:

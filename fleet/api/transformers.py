@@ -66,9 +66,6 @@ class Transformers(ExportedList):
     filterset_class = TransformerFilter
     write_right = "edit"
 
-    def get(self, request: Request) -> Response:
-        return self.list(request)
-
     @extend_schema(
         responses={
             201: PolymorphicProxySerializer(
