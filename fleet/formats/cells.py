@@ -13,16 +13,24 @@ from fleet.formats.channelnames import conversion
 from fleet.formats.headers import key
 from fleet.formats.numbers import parse_number
 
-_ON = "true on yes running run active alarm trip tripped energised energized wahr ein"
-_OFF = "false off no stopped stop inactive normal deenergised deenergized falsch aus"
+_ON = "true on yes running run active energised energized wahr ein"
+_OFF = "false off no stopped stop inactive deenergised deenergized falsch aus"
 _STATES = dict.fromkeys(_ON.split(), 1.0) | dict.fromkeys(_OFF.split(), 0.0)
+# These tell of a protection. A fan that has tripped is not on, and a unit that is normal is not off.
+_PROTECTION_STATES = dict.fromkeys(("alarm", "trip", "tripped", "operated"), 1.0) | {"normal": 0.0}
+_RUNNING_CHANNELS = ("energised", "fans_on")
 _BAD_QUALITY = re.compile(r"bad|invalid|fail|error|offline|comm|not ?connect|no ?data|stale|estimat|recovered", re.I)
-_BELOW_DETECTION = re.compile(r"<\s*[\d.,]+|n\.?d\.?|bdl|<\s*l?[od]{2}l?", re.IGNORECASE)
+_BELOW_DETECTION = re.compile(r"<\s*[\d.,]+")
+_NOT_DETECTED = re.compile(r"nd|nn|nil|no(t|ne)detect(ed|able)|absent|traces?|b(dl|ld|ql)|[mr]?dl|rl|lo[dq]|未检出|отс")
 _WITH_UNIT = re.compile(r"([-+−\d.,' ]*\d)\s*(\D{1,12})")
 
 
-def state_of(text: str) -> float | None:
-    return _STATES.get(key(text))
+def state_of(text: str, channel: str = "") -> float | None:
+    return (_STATES if channel in _RUNNING_CHANNELS else _STATES | _PROTECTION_STATES).get(key(text))
+
+
+def means_not_detected(text: str) -> bool:
+    return _NOT_DETECTED.fullmatch(key(text)) is not None
 
 
 def is_bad(quality: pa.StringArray) -> Mask:
@@ -33,14 +41,14 @@ def is_bad(quality: pa.StringArray) -> Mask:
 
 
 def is_below_detection(text: str, channel: str) -> bool:
-    return describe(channel).group == "gas" and _BELOW_DETECTION.fullmatch(text) is not None
+    return describe(channel).group == "gas" and (bool(_BELOW_DETECTION.fullmatch(text)) or means_not_detected(text))
 
 
 def unusual_value(text: str, channel: str, mark: str) -> float | None:
     """The value, in the channel's own unit, of a cell that is not a plain number; None if it has none."""
     if is_below_detection(text, channel):
         return 0.0
-    if describe(channel).group in ("state", "other") and (state := state_of(text)) is not None:
+    if describe(channel).group in ("state", "other") and (state := state_of(text, channel)) is not None:
         return state
     match = _WITH_UNIT.fullmatch(text[:60])
     if not match or not units.is_unit(match[2]):

@@ -3,19 +3,20 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from functools import lru_cache
 
 from diagnostics.bayes.fields import FIELDS, GAS, OIL, PHASES
-from fleet.formats import units
 from fleet.formats.channelnames import GAS_NAMES, guess_channel
-from fleet.formats.headers import Aliases, key, plain, split_unit
+from fleet.formats.compartments import names_tap_changer
+from fleet.formats.headers import Aliases, key, split_unit, words
 from fleet.formats.options import IGNORE, Column, Options
 from fleet.formats.records import FormatError
+from fleet.formats.reportunits import conversion, is_unit, looks_like_a_unit
 
 _DETAILS = {
     "transformer": "transformer code, transformer id, transformer name, transformer no, trafo, xfmr, asset, asset id, "
     "asset code, asset name, equipment, equipment id, unit, unit id, unit code, unit name, unit no, code, 变压器",
     "date": "sample date, sampling date, date sampled, date of sample, date of sampling, sampled, sampled on, "
+    "date taken, date drawn, date collected, collection date, analysis date, date analysed, date analyzed, "
     "test date, date tested, date of test, time, timestamp, datetime, datum, fecha, 日期, 取样日期, дата, report date",
     "compartment": "sampling point, sample point, sampled from",
     "laboratory": "lab, lab name, tested by",
@@ -23,7 +24,6 @@ _DETAILS = {
     "review": "",
 }
 ROLES = tuple(_DETAILS)
-TAP_CHANGER = re.compile(r"tapchanger|ltc|diverter|selector")
 
 _LOSS = ("tan delta", "tan δ", "tand", "tg δ", "power factor", "pf", "dissipation factor", "ddf", "dielectric loss")
 _MEGGER = ("insulation resistance", "ir")
@@ -62,7 +62,7 @@ def _spellings() -> dict[str, list[str]]:
     spellings = {name: [alias for alias in aliases.split(", ") if alias] for name, aliases in listed.items()}
     for name, spec in FIELDS.items():
         spellings.setdefault(name, []).extend([spec.label, *GAS_NAMES.get(name, ())])
-    spellings["oil_tan_delta"] += _either_order(_LOSS, ("oil", "90 °C", "at 90 °C"))
+    spellings["oil_tan_delta"] += _either_order(_LOSS, ("oil", "90 °C", "at 90 °C", "100 °C", "at 100 °C"))
     for side, said in _WINDING.items():
         # A heading that names no winding is taken for the HV one.
         sides = (*said, *(("", "winding") if side == "hv" else ()))
@@ -90,73 +90,38 @@ def _spellings() -> dict[str, list[str]]:
 
 _HEADINGS = Aliases(_spellings())
 _BARE_LOSS = Aliases({"tan delta": _LOSS})
-
-
-def _ohms(**scales: float) -> dict[str, float]:
-    return {f"{prefix.strip('_')}{ohm}": scale for prefix, scale in scales.items() for ohm in ("ω", "ohm", "ohms")}
-
-
-# Letter case cannot be trusted, so "mohm" is mega for insulation and milli for a winding.
-_SCALES: dict[str, dict[str, float]] = {
-    "MΩ": _ohms(k=1e-3, m=1, meg=1, mega=1, g=1e3, giga=1e3, t=1e6) | {"megohm": 1},
-    "Ω": _ohms(_=1, m=1e-3, milli=1e-3, u=1e-6, μ=1e-6, micro=1e-6),
-    "GΩ·m": {f"{ohm}m": scale for ohm, scale in _ohms(m=1e-3, g=1, t=1e3).items()},
-    "A": {"ma": 1e-3},
-    "µA": {"ua": 1, "ma": 1e3},
-    "pC": {"nc": 1e3},
-    "pF": {"nf": 1e3},
-    "%": {"pct": 1, "percent": 1, "fraction": 100, "pu": 100},
-    "mN/m": {"dyn/cm": 1, "dyne/cm": 1, "dynes/cm": 1},
-    "mg KOH/g": {"mg/g": 1},
-    "kV": {"kv/25mm": 1},
-    "ppm": {"mg/l": 1, "ppmv/v": 1, "vpm": 1},
-}
 _TRAILING = re.compile(r"(.+?)[\s_,]+(\S+)")
-
-
-def _spelling(unit: str) -> str:
-    return re.sub(r"[\s.·*]", "", plain(unit).casefold())
-
-
-@lru_cache(maxsize=1024)
-def conversion(unit: str, name: str) -> units.Conversion | None:
-    """From a unit as written to the one in which the quantity is kept."""
-    if name == "water" and "%" in unit:  # relative saturation, which no factor turns into ppm
-        return None
-    kept = FIELDS[name].unit
-    scale = _SCALES.get(kept, {}).get(_spelling(unit))
-    return units.Conversion(unit, scale) if scale else units.conversion(unit, kept)
-
-
-def _is_unit(text: str) -> bool:
-    return units.is_unit(text) or "%" in text or any(_spelling(text) in scales for scales in _SCALES.values())
+_DERIVED = re.compile(r"\b(rate|limit|norm|previous|prev|change|increase|relative|per (day|month|year))\b")
+_COLD_OIL = re.compile(r"\b(2[035]) c\b")  # ASTM D924 and D1169 also test oil at room temperature
 
 
 def recognise(heading: str) -> tuple[str, str] | None:
     """The quantity or role that a heading names, and the unit it states."""
-    found, said = _look_up(heading), key(heading)
-    # A prefix or remark is otherwise passed over, but these say that the value is not the main unit's.
-    is_elsewhere = found and (TAP_CHANGER.search(said) or ("bushing" in said and "bushing" not in found[0]))
-    return None if is_elsewhere else found
+    if not (found := _look_up(heading)):
+        return None
+    # A prefix or remark is otherwise passed over, but these say that the value is not the main unit's own result.
+    said = " ".join(words(heading[:200]))
+    is_elsewhere = names_tap_changer(said) or ("bushing" in said and "bushing" not in found[0])
+    return None if is_elsewhere or _DERIVED.search(said) else found
 
 
 def _look_up(heading: str) -> tuple[str, str] | None:
     name, bracketed = split_unit(heading[:200])
-    if not _is_unit(bracketed) or (len(bracketed) == 1 and bracketed in "ABC" and f"{name} {bracketed}" in _HEADINGS):
+    if not is_unit(bracketed) or (len(bracketed) == 1 and bracketed in "ABC" and f"{name} {bracketed}" in _HEADINGS):
         if found := _HEADINGS.find(f"{name} {bracketed}"):
             return found, ""
     elif found := _HEADINGS.find(name):
         return found, bracketed
     trailing = _TRAILING.fullmatch(name)
-    if trailing and _is_unit(trailing[2]) and (found := _HEADINGS.find(trailing[1])):
+    if trailing and is_unit(trailing[2]) and (found := _HEADINGS.find(trailing[1])):
         return found, trailing[2]
     if (guess := guess_channel(heading)) and guess.channel in GAS_NAMES and guess.doubt <= 0:
         return guess.channel, guess.unit
     # What is left in brackets is a remark, such as a test method, or a unit that is not known here.
     if found := _HEADINGS.find(name):
-        return found, bracketed if "/" in bracketed or "ω" in _spelling(bracketed) else ""
+        return found, bracketed if looks_like_a_unit(bracketed) else ""
     # "Tan δ (HV) (%)"
-    inner = _look_up(name) if bracketed and _is_unit(bracketed) else None
+    inner = _look_up(name) if bracketed and is_unit(bracketed) else None
     return (inner[0], bracketed) if inner else None
 
 
@@ -169,6 +134,9 @@ def find_columns(header: list[str], options: Options) -> list[Column]:
     ]
     guessed = [index for index in range(len(header)) if index not in asked]
     _settle_bare_loss(columns, guessed)
+    for index in guessed:
+        if columns[index].target in ("oil_tan_delta", "oil_resistivity") and (cold := _cold(header[index])):
+            columns[index] = Column(header[index], IGNORE, note=f"measured at {cold} °C, but the limits are for 90 °C")
     for role in ROLES:
         rivals = [index for index, column in enumerate(columns) if column.target == role]
         rivals.sort(key=lambda index: (index not in asked, *_preference(header[index], role)))
@@ -184,7 +152,14 @@ def find_columns(header: list[str], options: Options) -> list[Column]:
 def _preference(heading: str, role: str) -> tuple[bool, bool, bool]:
     """The day of sampling comes before any other date, and the plainest heading before the rest."""
     name = key(heading)
-    return "sampl" not in name, name != role, name in ("time", "reportdate", "unit", "equipment", "code")
+    is_sampling = re.search("sampl|taken|drawn|collect", name)
+    return not is_sampling, name != role, name in ("time", "reportdate", "unit", "equipment", "code")
+
+
+def _cold(heading: str) -> str:
+    """The room temperature that a heading states, or ""."""
+    match = _COLD_OIL.search(" ".join(words(heading)))
+    return match[1] if match else ""
 
 
 def _as_recognised(heading: str) -> Column:
@@ -201,7 +176,7 @@ def _as_asked(heading: str, target: str) -> Column:
     if name not in FIELDS and name not in ROLES:
         raise FormatError(f"{heading!r} is mapped to {name!r}, which is not a field of a report.")
     stated = split_unit(heading)[1]
-    return _column(heading, name, unit or (stated if _is_unit(stated) else ""))
+    return _column(heading, name, unit or (stated if is_unit(stated) else ""))
 
 
 def _column(heading: str, name: str, unit: str) -> Column:
@@ -221,7 +196,6 @@ def _settle_bare_loss(columns: list[Column], guessed: list[int]) -> None:
     groups = {FIELDS[name].group for name in others - {"test_temp"}}
     of_oil = groups and groups <= {GAS, OIL} and others - GAS_NAMES.keys() and "oil_tan_delta" not in others
     for index in bare:
-        target, note = (
-            ("oil_tan_delta", "taken for the oil's") if of_oil else ("tan_delta_hv", "taken for the HV winding's")
-        )
-        columns[index] = replace(columns[index], target=target, note=note)
+        is_oil = of_oil or (_cold(columns[index].header) == "25" and groups <= {GAS, OIL})
+        target, whose = ("oil_tan_delta", "oil") if is_oil else ("tan_delta_hv", "HV winding")
+        columns[index] = replace(columns[index], target=target, note=f"taken for the {whose}'s")

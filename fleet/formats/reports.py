@@ -3,48 +3,33 @@
 import datetime
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from statistics import median
+from dataclasses import dataclass, field
 from typing import Any
 
-from diagnostics.bayes.fields import FIELDS, GAS, OIL, Compartment, Report
+from diagnostics.bayes.fields import FIELDS, Compartment, Report
+from diagnostics.gas.sample import GASES
 from diagnostics.series import DAY
 from fleet.formats import dates
+from fleet.formats.cells import means_not_detected
+from fleet.formats.compartments import compartment_of, holds_compartments, is_tap_changer_sheet
 from fleet.formats.headers import key, plain, split_unit
 from fleet.formats.numbers import decimal_mark, parse_number, parse_numbers
 from fleet.formats.options import IGNORE, Column, Description, Options
 from fleet.formats.records import FormatError, Refusal
-from fleet.formats.reportcolumns import ROLES, TAP_CHANGER, conversion, find_columns, recognise
+from fleet.formats.reportcolumns import ROLES, find_columns, recognise
+from fleet.formats.reportunits import checked_size, conversion
 from fleet.formats.tables import Source, Table, choose_sheet, read_tables
 
 MOST_REPORTS = 200_000  # twenty samples from each of ten thousand units
 LONGEST = {"transformer": 200, "laboratory": 200, "comment": 2000}
 
-_NOT_DETECTED = {
-    key(word) for word in ("ND", "not detected", "BDL", "BLD", "LOD", "LOQ", "DL", "nn", "trace", "未检出")
-}
-_SUMMARIES = {
-    "total",
-    "totals",
-    "sum",
-    "average",
-    "mean",
-    "median",
-    "max",
-    "maximum",
-    "min",
-    "minimum",
-    "limit",
-    "limits",
-}
+_SUMMARIES = re.compile(r"totals?|sum|average|mean|median|max(imum)?|min(imum)?|limits?")
 _FORMULA_GUARD = re.compile(r"^'(?=\s*[-=+@])")  # put before text that a spreadsheet would otherwise run
 _QUALIFIED = re.compile(r"([<>≤≥])=?\s*(.*)", re.DOTALL)
 _WITH_UNIT = re.compile(r"(.*\d)\s*([^\d.,\s][^\d]*)", re.DOTALL)
 _PASSED = dict.fromkeys(("pass", "passed", "ok", "yes", "true", "1", "合格"), 1.0)
 _PASSED |= dict.fromkeys(("fail", "failed", "breakdown", "no", "false", "0", "不合格"), 0.0)
-_MAIN_TANK = re.compile(r"^$|main|tank|bottom|top|middle|drain|valve")
-# No winding or bushing has a tan δ this low, in per cent. Such a column holds fractions, as cells formatted as % do.
-_LEAST_TAN_DELTA = 0.05
+_FLAGS = "*!†↑↓▲▼ "  # with which laboratories mark the very values that matter
 
 
 @dataclass
@@ -81,12 +66,14 @@ def midnight(day: datetime.date) -> int:
 def parse_value(name: str, text: str, mark: str = ".", unit: str = "") -> tuple[float, str] | None:
     """A value in the quantity's own unit, with "<", ">" or no qualifier. None if it was not measured."""
     spec, qualifier = FIELDS[name], ""
-    text = text.strip()
+    text = text.strip().strip(_FLAGS) or text
     if name == "withstand_passed" and (passed := _PASSED.get(key(text.removesuffix(".0")))) is not None:
         return passed, ""
-    if not text[-1:].isdigit() and key(text) in _NOT_DETECTED:
+    if not text[-1:].isdigit() and means_not_detected(text):
         # Of anything but an amount, ND means "not determined".
         return (0.0, "<") if spec.unit in ("ppm", "pC") or name == "acidity" else None
+    if text.endswith(")") and means_not_detected((stated := split_unit(text))[0]):  # ND (<0.5)
+        text = "<" + stated[1].lstrip("<")
     if match := _QUALIFIED.fullmatch(plain(text) if text[:1] in "＜＞" else text):
         qualifier, text = "<" if match[1] in "<≤" else ">", match[2]
     if (match := _WITH_UNIT.fullmatch(text[:60])) and conversion(match[2], name):
@@ -133,9 +120,7 @@ def _detail(name: str, text: str, order: dates.DateOrder) -> object:
     if name == "date":
         return dates.parse_date(text, order)
     if name == "compartment":
-        if not TAP_CHANGER.search(key(text)) and not _MAIN_TANK.search(key(text)):
-            raise ValueError(f"{text[:40]!r} is neither 'main' nor 'tap_changer'.")
-        return "tap_changer" if TAP_CHANGER.search(key(text)) else "main"
+        return compartment_of(text)
     if name == "review":
         if text.lower() not in ("confirmed", "rejected"):
             raise ValueError(f"{text[:40]!r} is neither 'confirmed' nor 'rejected'.")
@@ -146,6 +131,12 @@ def _detail(name: str, text: str, order: dates.DateOrder) -> object:
 
 
 def _finish(entry: Entry) -> Entry:
+    gases = entry.values.keys() & GASES
+    if gases & {"co2", "n2"} and len(gases) > 2 and not any(entry.values[gas] for gas in gases):
+        # Oil always holds some of these two. Kept, the zeros would pass for a clean sample.
+        entry.refuse("values", "Every gas is zero, so the gases were taken as not measured.")
+        entry.values = {name: value for name, value in entry.values.items() if name not in gases}
+        entry.qualifiers = {name: sign for name, sign in entry.qualifiers.items() if name not in gases}
     if not entry.values and not entry.refused:
         entry.refuse("values", "The report holds no measured value.", whole=True)
     elif not entry.values:
@@ -196,17 +187,23 @@ def read_reports(source: Source, options: Options | None = None) -> tuple[list[E
         raise FormatError(f"The file has no column {unused[0]!r} to map.")
     entries: list[Entry] = []
     description = Description()
+    sheets_are_units = any(table.sheet and options.is_transformer(table.sheet) for table in tables)
     for table in tables:
         columns = find_columns(table.header, options)
         if not any(column.target in FIELDS for column in columns):
             description.note(f"The sheet {table.sheet!r} was not used: it has no column of test results.")
             continue
-        columns = [_as_fractions_if_so(table, index, column) for index, column in enumerate(columns)]
         filled = next(table.blocks()).columns
+        columns = _with_cells_seen(table, columns, options)
         description.columns += [
             c for c, cells in zip(columns, filled, strict=True) if c.header or any(cells.to_pylist())
         ]
-        for entry in _rows(table, columns, options, table.sheet if len(tables) > 1 else ""):
+        blank = Entry(0, table.sheet if len(tables) > 1 else "")
+        blank.transformer = _unit_of_unnamed_rows(table, columns, options, sheets_are_units)
+        if is_tap_changer_sheet(table.sheet) and all(column.target != "compartment" for column in columns):
+            blank.compartment = "tap_changer"
+            description.note(f"The samples on the sheet {table.sheet!r} were taken for the tap changer's.")
+        for entry in _rows(table, columns, options, blank):
             entries.append(entry)
             _check_count(len(entries))
     if not description.columns:
@@ -223,30 +220,46 @@ def _check_count(count: int) -> None:
         raise FormatError(f"There are more than {MOST_REPORTS:,} reports. Send them in parts.")
 
 
-def _as_fractions_if_so(table: Table, index: int, column: Column) -> Column:
-    if "tan_delta" not in column.target or FIELDS[column.target].group in (GAS, OIL) or column.unit != "%":
-        return column
-    cells = next(table.blocks()).columns[index]
-    values = [value for value in parse_numbers(cells, ",")[0].tolist() if value > 0]
-    is_our_own = split_unit(column.header)[0] == column.target and not table.sheet
-    if values and median(values) < _LEAST_TAN_DELTA and not is_our_own:
-        return replace(column, unit="fraction", note="too small for per cent, so read as fractions")
-    return column
+def _with_cells_seen(table: Table, columns: list[Column], options: Options) -> list[Column]:
+    """What the headings leave open and the first cells settle. A person's own choice stands."""
+    chosen = {key(heading): target for heading, target in options.mapping.items()}
+    has_compartment = any(column.target == "compartment" for column in columns)
+    checked = []
+    for column, cells in zip(columns, next(table.blocks()).columns, strict=True):
+        choice = chosen.get(key(column.header))
+        is_exported = split_unit(column.header)[0] == column.target and not table.sheet
+        if column.target in FIELDS and not is_exported and not split_unit(choice or "")[1]:
+            is_stated = bool((recognise(column.header) or split_unit(column.header))[1])
+            column = checked_size(
+                column, parse_numbers(cells, ",")[0], is_stated=is_stated, from_sheet=bool(table.sheet)
+            )
+        elif not has_compartment and not choice and holds_compartments(column.header, cells.unique().to_pylist()):
+            column, has_compartment = Column(column.header, "compartment"), True
+        checked.append(column)
+    return checked
 
 
-def _rows(table: Table, columns: list[Column], options: Options, sheet: str) -> Iterator[Entry]:
+def _unit_of_unnamed_rows(table: Table, columns: list[Column], options: Options, sheets_are_units: bool) -> str:
+    """Nobody where other rows name other units: an empty cell among them, as merged cells leave, could be any."""
+    named = [index for index, column in enumerate(columns) if column.target == "transformer"]
+    codes = {code.casefold() for index in named for code in next(table.blocks()).columns[index].unique().to_pylist()}
+    unit = table.sheet if sheets_are_units else options.transformer
+    return unit if codes <= {"", unit.casefold()} else ""
+
+
+def _rows(table: Table, columns: list[Column], options: Options, blank: Entry) -> Iterator[Entry]:
     used = {index: column for index, column in enumerate(columns) if column.target != IGNORE}
     mark = decimal_mark(table, [index for index, column in used.items() if column.target in FIELDS], options.decimal)
     dated = [index for index, column in used.items() if column.target == "date"]
     days = (day for block in table.blocks() for index in dated for day in block.columns[index].to_pylist())
     order = dates.date_order(days, options.date_order)
     for block in table.blocks():
-        entries = [Entry(bad.row, sheet, refused=[bad], error=bad.cause) for bad in block.refused]
+        entries = [Entry(bad.row, blank.sheet, refused=[bad], error=bad.cause) for bad in block.refused]
         for line, cells in block.rows():
             if cells == table.header:  # repeated at the top of each printed page
                 continue
-            entry = Entry(line, sheet, options.transformer)
-            if key(first := next(filter(None, cells))) in _SUMMARIES:
+            entry = Entry(line, blank.sheet, blank.transformer, compartment=blank.compartment)
+            if _SUMMARIES.fullmatch(key(first := next(filter(None, cells)))):
                 entry.refuse("row", f"{first!r} heads a row that is not a report.", whole=True)
             for index, column in used.items():
                 if cells[index]:

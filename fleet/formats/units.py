@@ -57,7 +57,8 @@ _CONVERSIONS = {
 }
 # Recognised as units, though no standard channel is kept in them.
 _OTHERS = (
-    "w kw mw va var kvar mvar kwh mwh ma mv hz s ms bar mbar pa kpa psi mm m/s %rh %rs rh rs aw ohm pf mn/m mgkoh/g"
+    "w kw mw va var kvar mvar kwh mwh ma mv hz s sec ms msec us μs bar mbar pa kpa psi mm m/s %rh %rs rh rs aw "
+    "ohm ω mω gω pf mn/m mgkoh/g"
 )
 _ALL = {spelling for table in _CONVERSIONS.values() for spelling in table} | set(_OTHERS.split())
 _TRAILING = re.compile(r"(.+?)(?:[\s_,/]+(?:in\s+)?|(?=[°%℃℉]))((?:deg[a-z]*[\s_]|°\s)?[^\s_,]+)", re.IGNORECASE)

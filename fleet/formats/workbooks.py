@@ -94,7 +94,7 @@ def _convert(folder: Path) -> list[str]:
     if len(names) > MAX_SHEETS:
         raise WorkbookError(f"The workbook has more than {MAX_SHEETS} sheets.")
     for index, name in enumerate(names):
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         with (folder / str(index)).open("w", encoding="utf-8", newline="") as out:
             if sheet.start is not None:
                 csv.writer(out).writerows([_text(cell) for cell in row] for row in sheet.iter_rows())

@@ -196,6 +196,8 @@ def test_a_zip_that_is_broken_or_unpacks_past_the_limit_is_refused(monkeypatch):
     [
         "time,IA (A),Trip\n0,1.5,0\n0.001,-2,1\n0.002,3,1\n",
         "Export of relay 7\n\nt [ms];IA [A];Trip\n10;1,5;0\n11;-2;1\n12;3;1\n",
+        "Time [s],IA (A),Trip\ns,A,\n0,1.5,0\n0.001,-2,1\n0.002,3,1\n",
+        "Time,IA,Trip\nµs,A,\n0,1.5,0\n1000,-2,1\n2000,3,1\n",
         "time_us\tIA\tTrip\n0\t1.5\t0\n1000\t-2\t1\n2000\t3\t1\n",
         "Time,IA,Trip\n2024-05-01 10:00:00.000,1.5,0\n2024-05-01 10:00:00.001,-2,1\n2024-05-01 10:00:00.002,3,1\n",
     ],

@@ -11,6 +11,7 @@ from fleet.formats.options import Options
 from fleet.formats.records import FormatError
 from fleet.formats.reportcolumns import recognise
 from fleet.formats.reports import format_value, from_json, parse_value, read_reports
+from tests.formats.spreadsheets import xlsx
 
 
 def read(text, **options):
@@ -164,3 +165,82 @@ def test_a_written_value_reads_back_equal(value, qualifier):
 )
 def test_a_test_sheets_short_headings_are_recognised(heading, name):
     assert recognise(heading)[0] == name
+
+
+@pytest.mark.parametrize(
+    ("cell", "parsed"),
+    [
+        ("150*", (150, "")),
+        ("150 ↑", (150, "")),
+        ("NIL", (0, "<")),
+        ("<MDL", (0, "<")),
+        ("None detected", (0, "<")),
+        ("ND (<0.5)", (0.5, "<")),
+    ],
+)
+def test_a_laboratorys_marks_lose_no_value(cell, parsed):
+    assert parse_value("c2h2", cell) == parsed
+
+
+@pytest.mark.parametrize("heading", ["H2 (rate)", "Limit: C2H2", "H2 (ppm per day)", "Water (relative saturation)"])
+def test_a_remark_that_makes_it_another_figure_is_not_passed_over(heading):
+    assert recognise(heading) is None
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "values"),
+    [
+        ("DDF at 90 °C", "0.6", {"oil_tan_delta": 60}),
+        ("Oil tan delta", "0.012", {"oil_tan_delta": 1.2}),
+        ("Oil tan delta (%)", "0.04", {"oil_tan_delta": 0.04}),
+        ("Power factor (100 °C)", "0.04", {"oil_tan_delta": 0.04}),
+        ("Power factor (25 °C)", "0.04", {}),
+        ("Resistivity (Ohm.m)", "2e8", {"oil_resistivity": 0.2}),
+        ("Resistivity (x10^12 ohm-cm)", "0.5", {}),
+        ("HV tan delta (x10-3)", "4", {}),
+        ("Core earth current (µA)", "900", {"core_earth_current": 0.0009}),
+        ("Furans (µg/L)", "250", {"furan_2fal": 0.25}),
+        ("Furans", "250", {}),
+        ("Furans", "12", {"furan_2fal": 12}),
+        ("Result: C2H2", "12", {"c2h2": 12}),
+    ],
+)
+def test_a_column_is_read_in_its_true_unit_or_left_out_with_the_reason(heading, cell, values):
+    (entry,), description = read_reports(f"h2,{heading}\n5,{cell}\n".encode())
+    assert entry.values == {"h2": 5} | values
+    assert values or description.columns[1].note
+
+
+def test_cells_formatted_as_per_cent_hide_no_winding_fault_and_a_chosen_unit_stands():
+    book = xlsx({"Tests": [["Resistance unbalance (%)", "HV tan delta"], [0.045, 0.04]]})
+    (entry,), _ = read_reports(book, Options(mapping={"HV tan delta": "tan_delta_hv (%)"}))
+    assert entry.values == {"resistance_unbalance": 4.5, "tan_delta_hv": 0.04}
+
+
+def test_a_sheet_named_after_a_transformer_is_not_given_to_another():
+    book = xlsx({name: [["H2"], [5]] for name in ("T1", "T2", "T9")})
+    entries, _ = read_reports(book, Options(transformer="T1", is_transformer={"T1", "T2"}.__contains__))
+    assert [entry.transformer for entry in entries] == ["T1", "T2", "T9"]
+
+
+def test_an_empty_code_among_other_units_is_not_given_to_the_chosen_one():
+    assert [entry.transformer for entry in read("unit,h2\nT2,5\n,900\n", transformer="T1")] == ["T2", ""]
+    assert [entry.transformer for entry in read("unit,h2\nt1,5\n,900\n", transformer="T1")] == ["t1", "T1"]
+
+
+def test_a_tap_changers_samples_are_told_by_their_sheet_or_their_component():
+    rows = [["C2H2"], [900]]
+    mixed = [["Equipment type", "C2H2"], ["TRN", 1], ["LTC", 900]]
+    entries, _ = read_reports(xlsx({"OLTC DGA": rows, "Units with OLTC": rows, "All": mixed}))
+    assert [entry.compartment for entry in entries] == ["tap_changer", "main", "main", "tap_changer"]
+
+
+@pytest.mark.parametrize("cell", ["Main tank (OLTC unit)", "Bushing top", "Gas relay valve"])
+def test_a_sampling_point_that_is_unclear_is_refused(cell):
+    assert "neither" in read(f"Sampling point,c2h2\n{cell},900\n")[0].error
+
+
+def test_a_row_of_zeros_is_no_clean_sample():
+    (entry,) = read("h2,c2h2,co2,bdv\n0,0,0,55\n")
+    assert entry.values == {"breakdown_voltage": 55}
+    assert "not measured" in entry.refused[0].cause

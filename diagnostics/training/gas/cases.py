@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from python_calamine import CalamineWorkbook
 from scipy.sparse.csgraph import connected_components
 
 from diagnostics.gas.sample import FAULT_GASES
@@ -43,8 +44,13 @@ LABELS = {
 MISSCANNED = str.maketrans("屮溫髙", "中温高")
 
 
+def _first_sheet(path: Path) -> pd.DataFrame:
+    header, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    return pd.DataFrame([[None if cell == "" else cell for cell in row] for row in rows], columns=header)
+
+
 def _read(path: Path, label: str) -> pd.DataFrame:
-    table = pd.read_csv(path) if path.suffix == ".csv" else pd.read_excel(path, engine="calamine")
+    table = pd.read_csv(path) if path.suffix == ".csv" else _first_sheet(path)
     # Below detection, TC 10 leaves a gas blank and one other row writes -1.
     gases = table[[gas.upper() for gas in FAULT_GASES]].astype(float).fillna(0).clip(lower=0).rename(columns=str.lower)
     return gases.assign(label=table[label].str.translate(MISSCANNED).replace(LABELS), source=path.stem, row=table.index)

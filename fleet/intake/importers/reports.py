@@ -1,11 +1,11 @@
 from collections import defaultdict
 
 from diagnostics.bayes.fields import FIELDS
-from fleet.formats import units
 from fleet.formats.options import Options
 from fleet.formats.records import FormatError
-from fleet.formats.reportcolumns import ROLES, conversion, recognise
+from fleet.formats.reportcolumns import ROLES, recognise
 from fleet.formats.reports import Entry, format_value, read_reports
+from fleet.formats.reportunits import offered_units
 from fleet.intake.importers.base import (
     PREVIEW_ROWS,
     Importer,
@@ -39,8 +39,7 @@ class ReportsImporter(Importer):
         return dict(groups)
 
     def units(self, target: str) -> list[str]:
-        kept = FIELDS[target].unit if target in FIELDS else ""
-        return [unit for unit in units.convertible_to(kept) if conversion(unit, target)]
+        return offered_units(target) if target in FIELDS else []
 
     def knows(self, heading: str) -> bool:
         return recognise(heading) is not None
