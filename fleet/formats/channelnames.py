@@ -12,17 +12,18 @@ from fleet.formats.headers import key, plain, split_unit, words
 
 MAX_NAME_LENGTH = 64
 
+# With the formulas as they are typed in Cyrillic letters, or with a zero for the O.
 GAS_NAMES = {
-    "h2": ["hydrogen", "wasserstoff", "hydrogène", "hidrógeno", "氢气", "водород"],
-    "ch4": ["methane", "methan", "metano", "甲烷", "метан"],
-    "c2h6": ["ethane", "ethan", "etano", "乙烷", "этан"],
-    "c2h4": ["ethylene", "ethene", "ethylen", "ethen", "etileno", "乙烯", "этилен"],
-    "c2h2": ["acetylene", "ethyne", "acethylene", "acetylen", "ethin", "acetileno", "乙炔", "ацетилен"],
-    "co": ["carbon monoxide", "kohlenmonoxid", "monoxyde de carbone", "monóxido de carbono", "一氧化碳"],
-    "co2": ["carbon dioxide", "kohlendioxid", "dioxyde de carbone", "dióxido de carbono", "二氧化碳"],
+    "h2": ["hydrogen", "wasserstoff", "hydrogène", "hidrógeno", "氢气", "водород", "н2"],
+    "ch4": ["methane", "methan", "metano", "甲烷", "метан", "сн4"],
+    "c2h6": ["ethane", "ethan", "etano", "乙烷", "этан", "с2н6"],
+    "c2h4": ["ethylene", "ethene", "ethylen", "ethen", "etileno", "乙烯", "этилен", "с2н4"],
+    "c2h2": ["acetylene", "ethyne", "acethylene", "acetylen", "ethin", "acetileno", "乙炔", "ацетилен", "с2н2"],
+    "co": ["carbon monoxide", "kohlenmonoxid", "monoxyde de carbone", "monóxido de carbono", "一氧化碳", "со"],
+    "co2": ["carbon dioxide", "kohlendioxid", "dioxyde de carbone", "dióxido de carbono", "二氧化碳", "со2", "c02"],
     "o2": ["oxygen", "oxigen", "sauerstoff", "oxygène", "oxígeno", "氧气", "кислород"],
     "n2": ["nitrogen", "stickstoff", "azote", "nitrógeno", "氮气", "азот"],
-    "water": ["h2o", "moisture", "water content", "wasser", "微水", "水分"],
+    "water": ["h2o", "h20", "moisture", "water content", "wasser", "微水", "水分"],
 }
 
 # Each meaning, and the words or runs of words that carry it. The longest run wins.
@@ -57,14 +58,15 @@ _VOCABULARY = {
     "trip": "trip tripped",
     "max": "max maximum peak",
     "": "avg average mean value val pv rms phase ph main tank in of dissolved gas dga concentration conc content "
-    "on running run status state relay line measured actual sensor reading indicator",
-    # Other equipment, other places and derived figures: a heading with one of these is never a standard channel.
+    "on onoff running run status state relay line measured actual sensor reading indicator",
+    # Other equipment, other places, derived figures and inverted states: never a standard channel.
     "other": "gen generator gear gearbox bear bearing hyd hydraulic motor pump inverter converter rotor stator rtr "
     "nac nacelle hub blade spinner cabinet controller busbar cable bushing battery dc neutral ground earth leakage "
     "bottom lower inlet outlet cooler radiator core level pressure flow humidity rh rs saturation activity relative "
     "min minimum std stdev stddev dev sd rise delta rate roc trend ratio limit setpoint threshold rated nominal "
     "forecast predicted estimate estimated recovered angle thd harmonic unbalance imbalance count hours speed "
-    "quality flag warning fault fail failure ab bc ca 12 23 31 total",
+    "quality flag warning fault fail failure ab bc ca 12 23 31 total difference gradient conservator return "
+    "not off stopped ok healthy deenergised deenergized",
 }
 _MEANINGS = {word: meaning.split() for meaning, spelled in _VOCABULARY.items() for word in spelled.split()}
 _LONGEST_RUN = 4

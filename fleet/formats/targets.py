@@ -9,6 +9,7 @@ from fleet.formats import units
 from fleet.formats.channelnames import MAX_NAME_LENGTH, Guess, conversion, guess_channel, user_channel
 from fleet.formats.headers import key, split_unit
 from fleet.formats.options import IGNORE, Column, Options
+from fleet.formats.phases import as_numbered
 from fleet.formats.records import FormatError
 
 ROLES = ("time", "clock", "transformer", "tag", "value", "unit", "quality", IGNORE)
@@ -82,6 +83,10 @@ class Targets:
             else:
                 code, rest = self._split_code(name)
                 guesses[name] = code, rest, guess_channel(rest)
+        numbered = as_numbered({rest for _, rest, guess in guesses.values() if not guess or guess.doubt >= 0})
+        for name, (code, rest, _) in guesses.items():
+            if rest in numbered:
+                guesses[name] = code, rest, guess_channel(numbered[rest])
         found = {(code, guess.channel) for code, _, guess in guesses.values() if guess} | set(self._taken)
         for name in sorted(guesses, key=lambda name: (guesses[name][2] or Guess("")).doubt):
             code, rest, guess = guesses[name]

@@ -8,8 +8,9 @@ from typing import Any
 
 from fleet.formats import units
 from fleet.formats.headers import Aliases, as_name, key, split_unit, words
-from fleet.formats.numbers import decimal_mark, means_no_value, parse_number
+from fleet.formats.numbers import decimal_mark, means_no_value
 from fleet.formats.options import IGNORE, Column, Description, Options
+from fleet.formats.ratings import UNITS, read_ratings
 from fleet.formats.records import FormatError, Refusal
 from fleet.formats.tables import Source, Table, choose_sheet, read_tables
 
@@ -48,11 +49,9 @@ _SPELLINGS = {
 }
 FIELDS = tuple(_SPELLINGS)
 _ALIASES = Aliases({name: spellings.split() for name, spellings in _SPELLINGS.items()})
-UNITS = {"rated_mva": "MVA", "voltage_kv": "kV", "low_voltage_kv": "kV", "rated_current": "A", "loss_ratio": ""}
-UNITS |= {"top_oil_rise": "K", "hot_spot_rise": "K", "bushing_rating": "p.u.", "tap_changer_rating": "p.u."}
 _YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 _CHOICES: dict[str, dict[str, Any]] = {
-    "kind": dict.fromkeys(("oil", "liquid", "immersed", "ester", "öl"), "oil")
+    "kind": dict.fromkeys(("oil", "liquid", "immersed", "ester", "silicone", "ol"), "oil")
     | dict.fromkeys(("dry", "resin", "vpi", "trocken"), "dry"),
     "fluid": dict.fromkeys(("ester", "midel", "fr", "vegetable"), "ester")
     | {"silicone": "silicone", "mineral": "mineral", "naphthenic": "mineral", "paraffinic": "mineral"},
@@ -65,9 +64,16 @@ _CHOICES: dict[str, dict[str, Any]] = {
 }
 # IEEE C57.12.00 and C57.12.01 cooling classes of old, by their IEC names.
 _OLD_COOLING = {"OA": "ONAN", "FA": "ONAF", "FOA": "OFAF", "FOW": "OFWF", "AA": "AN", "AFA": "AF", "ANAN": "AN"}
+_OLD_COOLING["ANAF"] = "AF"
 _EXTERNAL_ID = re.compile(r"external[ _]?ids?[ _.:]+(\w+)|(maximo|sap|gis|scada|cmms|external)(?:\W.*|_.*|id)?", re.I)
-_AMOUNT = re.compile(r"(.*?\d)\s*([^\d\s]*)")
-_LARGEST_BARE_MVA = 100  # a larger rating with no unit is as likely to be kVA
+# Cells whose single words would mislead, as the words that they mean.
+_PHRASES = {
+    ("criticality", "noncritical"): "low",
+    ("criticality", "notcritical"): "low",
+    ("criticality", "veryhigh"): "vital",
+    ("fluid", "oil"): "mineral",
+    ("kind", "oilfree"): "dry",
+}
 
 
 @dataclass
@@ -198,6 +204,9 @@ def _read_row(line: int, cells: dict[Column, str], mark: str, result: AssetList)
         refused.append(Refusal(line, "code", "The code is missing."))
     elif key(fields["code"]) in ("total", "totals", "grandtotal", "subtotal", "sum", "average"):
         refused.append(Refusal(line, "code", "This looks like a row of totals."))
+    if fields.get("low_voltage_kv", 0) > fields.get("voltage_kv", float("inf")):
+        cause = "It is above the high voltage. If it is in volts, say so, as in '400 V'."
+        refused.append(Refusal(line, "low_voltage_kv", cause))
     if refused:
         result.refused += refused
         return
@@ -209,17 +218,16 @@ def _read_row(line: int, cells: dict[Column, str], mark: str, result: AssetList)
 def _read_cell(column: Column, cell: str, mark: str, fields: dict[str, Any]) -> None:
     name = column.target
     if name in UNITS:
-        # Ratings come as 40/50/63 for each cooling stage, and voltages as 110/20 for each winding.
-        amounts = sorted(_amounts(cell, column, mark), reverse=True)
+        amounts = read_ratings(cell, column, mark)
         fields[name] = amounts[0]
         if name == "voltage_kv" and len(amounts) > 1:
             fields.setdefault("low_voltage_kv", amounts[1])
+    elif name == "fluid" and key(cell) in ("air", "dry"):
+        fields.setdefault("kind", "dry")
     elif name in _CHOICES:
-        found = {_CHOICES[name][word] for word in words(cell) if word in _CHOICES[name]}
-        if len(found) != 1:
-            usual = {value: word for word, value in reversed(_CHOICES[name].items())}
-            raise ValueError(f"{cell[:40]!r} is not one of: {', '.join(usual[value] for value in sorted(usual))}.")
-        fields[name] = found.pop()
+        fields[name] = _choice(name, cell)
+        if name == "kind" and (fluids := {"ester", "silicone"}.intersection(words(cell))):
+            fields.setdefault("fluid", min(fluids))
     elif name == "cooling":
         stages = re.findall("[A-Z]+", cell.upper()) or [cell]
         fields[name] = "AF" if stages[0] == "AA" and len(stages) > 1 else _OLD_COOLING.get(stages[-1], stages[-1])
@@ -233,19 +241,13 @@ def _read_cell(column: Column, cell: str, mark: str, fields: dict[str, Any]) -> 
         fields[name] = cell
 
 
-def _amounts(cell: str, column: Column, mark: str) -> list[float]:
-    parts = [_AMOUNT.fullmatch(part.strip()) for part in cell[:100].split("/")]
-    amounts = []
-    for part in parts:
-        if part is None or parts[-1] is None or (number := parse_number(part[1], mark)) is None:
-            raise ValueError(f"{cell[:40]!r} is not a number.")
-        unit = part[2] or parts[-1][2] or column.unit
-        if (change := units.conversion(unit, UNITS[column.target])) is None:
-            raise ValueError(f"{cell[:40]!r} is not in {UNITS[column.target] or 'plain numbers'}.")
-        if column.target == "rated_mva" and not unit and number >= _LARGEST_BARE_MVA:
-            raise ValueError(f"{cell!r} could be kVA or MVA. Put the unit in the heading, as in 'Rating (MVA)'.")
-        amounts.append(float(change.apply(number)))
-    return amounts
+def _choice(name: str, cell: str) -> Any:
+    choices = _CHOICES[name]
+    found = {choices[word] for word in words(_PHRASES.get((name, key(cell)), cell)) if word in choices}
+    if len(found) != 1:
+        usual = {value: word for word, value in reversed(choices.items())}
+        raise ValueError(f"{cell[:40]!r} is not one of: {', '.join(usual[value] for value in sorted(usual))}.")
+    return found.pop()
 
 
 def _external_ids(name: str, cell: str) -> dict[str, str]:

@@ -8,11 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fleet.formats.cells import state_of
 from fleet.formats.channelnames import guess_channel
 from fleet.formats.dates import date_order, parse_time
 from fleet.formats.numbers import decimal_mark, parse_number, parse_numbers
+from fleet.formats.options import Options
 from fleet.formats.records import FormatError
 from fleet.formats.tables import read_tables
+from fleet.formats.targets import Targets
 
 HEADINGS = {
     "h2": ["MAIN: Hydrogen (ppm)", "H₂", "H2 [µl/l]", "Hydrogen (H2)", "h2_ppm", "DGA.H2.PV", "Hydrogen (H2) (ppm)"],
@@ -144,3 +147,29 @@ def test_day_or_month_first_is_settled_by_all_dates(texts, order):
 def test_an_order_that_stays_open_is_asked_for(texts):
     with pytest.raises(FormatError, match="--date-order"):
         date_order(texts)
+
+
+@pytest.mark.parametrize(
+    ("header", "channel"),
+    [
+        ("IR (A),IY (A),IB (A)", "current"),
+        ("R phase current,S phase current,T phase current", "current"),
+        ("VRN (kV),VYN (kV),VBN (kV)", "voltage"),
+        ("Winding temp U,Winding temp V,Winding temp W", "winding_temp"),
+        ("T1.WTI_R,T1.WTI_Y,T1.WTI_B", "winding_temp"),
+    ],
+)
+def test_phases_lettered_otherwise_than_a_b_c_keep_their_order(header, channel):
+    targets = Targets(Options(is_transformer={"T1"}.__contains__))
+    targets.decide(names := header.split(","))
+    assert [targets.decided[name].channel for name in names] == [f"{channel}_{phase}" for phase in "abc"]
+
+
+@pytest.mark.parametrize("heading", ["De-energised", "Fans off", "Buchholz trip OK", "Winding temp gradient"])
+def test_an_inverted_state_or_a_difference_is_no_standard_channel(heading):
+    assert guess_channel(heading) is None
+
+
+def test_a_fan_that_has_tripped_is_not_on():
+    assert (state_of("Tripped", "fans_on"), state_of("Tripped", "buchholz_trip")) == (None, 1)
+    assert guess_channel("Fans on/off").channel == "fans_on"

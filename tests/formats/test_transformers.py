@@ -62,3 +62,33 @@ def test_a_list_without_codes_asks_for_them_and_takes_a_mapping():
         read_transformers(data)
     found = read_transformers(data, Options(mapping={"bay": "code", "Size": "rated_mva (kVA)"}))
     assert found.rows == [(2, {"code": "B7", "rated_mva": 0.63})]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "cause"),
+    [
+        ("Voltage", "11/415", "V or kV"),
+        ("HV,LV", "20,400", "above the high voltage"),
+        ("Rated current", "210/1155", "several windings"),
+    ],
+)
+def test_a_rating_that_could_be_read_two_ways_is_refused(header, row, cause):
+    assert cause in read_transformers(f"code,{header}\nT1,{row}\n".encode()).refused[0].cause
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "fields"),
+    [
+        ("Voltage (kV)", "15/400", {"voltage_kv": 400, "low_voltage_kv": 15}),
+        ("Rated current", "210/262/330", {"rated_current": 330}),
+        ("Criticality", "Non-critical", {"criticality": 1}),
+        ("Criticality", "Very high", {"criticality": 4}),
+        ("Type", "Ester filled", {"kind": "oil", "fluid": "ester"}),
+        ("Type", "Öl", {"kind": "oil"}),
+        ("Type", "Oil-free", {"kind": "dry"}),
+        ("Fluid", "Oil", {"fluid": "mineral"}),
+        ("Fluid", "Air", {"kind": "dry"}),
+    ],
+)
+def test_a_cell_is_taken_for_what_it_means(heading, cell, fields):
+    assert read_transformers(f"code,{heading}\nT1,{cell}\n".encode()).rows == [(2, {"code": "T1"} | fields)]

@@ -11,8 +11,9 @@ from fleet.assets.services import substation_named, transformer_update, transfor
 from fleet.changes.feed import record_changes
 from fleet.formats import units
 from fleet.formats.options import Options
+from fleet.formats.ratings import UNITS
 from fleet.formats.records import FormatError, Refusal
-from fleet.formats.transformers import FIELDS, UNITS, AssetList, is_asset_heading, read_transformers
+from fleet.formats.transformers import FIELDS, AssetList, is_asset_heading, read_transformers
 from fleet.intake.importers.base import PREVIEW_ROWS, Importer, Outcome, Preview, Progress, counted
 from fleet.intake.models import Import
 from fleet.intake.uploads import File
