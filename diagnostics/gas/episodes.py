@@ -105,6 +105,12 @@ def steady(condition: str, time: int, limits: Mapping[str, float], trends: Mappi
     return Finding(condition, "gas", "steady", lead, "info", time, time, summary, action, MODEL, evidence=evidence)
 
 
+def out_of_service(condition: str, since: int, time: int) -> Finding:
+    summary = "The gas monitor sends only zeros or error codes, so the oil is not being watched."
+    action = "Have the monitor serviced. Until then, rely on laboratory samples."
+    return Finding(condition, "gas", "monitor_out_of_service", "", "info", since, time, summary, action, MODEL)
+
+
 def _any_reach(ppm: Mapping[str, float], limits: Mapping[str, float]) -> bool:
     return any(ppm[gas] >= limit for gas, limit in limits.items() if gas in ppm)
 

@@ -14,11 +14,14 @@ from diagnostics.gas.sample import (
     FAULT_GASES,
     FAULT_NAMES,
     JUDGED_GASES,
+    LABORATORY_ERROR,
     TAP_CHANGER_ACETYLENE,
     GasSample,
     why_not_judged,
 )
+from diagnostics.gas.trend import SHARED_OIL_ACETYLENE
 from diagnostics.gas.verdict import FAULT_THRESHOLD, MODEL, Network, shipped
+from diagnostics.series import YEAR
 from diagnostics.unit import Unit
 
 # Gassing that cannot wait for another sample, in ppm. The standard names the ethane level and the ethylene rise as
@@ -29,6 +32,7 @@ EXTREME_CHANGES = {"c2h4": 200, "c2h2": 10}
 # The gas that a summary quotes for a fault, if it is over a limit.
 KEY_GASES: dict[str | None, tuple[str, ...]] = {"PD": ("h2",), "D1": ("c2h2",), "D2": ("c2h2",), "T3": ("c2h4",)}
 
+_NO_FAULT = "no sign of a fault in the oil"
 ACTIONS: dict[Severity | None, str] = {
     None: "Keep to routine sampling.",
     "info": "Sample more often, and watch the trend.",
@@ -73,7 +77,7 @@ def assess(unit: Unit, samples: Sequence[GasSample], network: Network | None = N
     latest = samples[-1]
     screening = ieee.screen(unit, [sample for sample in samples if not sample.tap_changer])
     ppm = latest.for_ratios()
-    telling = _telling_gases(unit, ppm)
+    telling = _telling_gases(unit, samples)
     verdict = (network or shipped()).verdict(telling)
     signs = [exceedance for exceedance in screening.exceeded if exceedance.gas in telling]
     looks_faulty = verdict is not None and verdict.fault_probability >= FAULT_THRESHOLD
@@ -110,9 +114,22 @@ def _why_not_this_sample(samples: Sequence[GasSample]) -> str:
     return ""
 
 
-def _telling_gases(unit: Unit, ppm: Mapping[str, float]) -> dict[str, float]:
-    """The fault gases, without acetylene that a tap changer in the same oil accounts for."""
-    excused = unit.tap_changer_shares_oil and ppm.get("c2h2", 0) <= TAP_CHANGER_ACETYLENE
+def _is_from_tap_changer(samples: Sequence[GasSample]) -> bool:
+    """Whether a tap changer in the same oil accounts for the acetylene. It makes its gas slowly, never in a jump."""
+    latest = samples[-1]
+    if "c2h2" not in latest.ppm:
+        return True
+    earlier = [sample for sample in samples[:-1] if "c2h2" in sample.ppm and not sample.tap_changer]
+    allowed: float = TAP_CHANGER_ACETYLENE
+    if earlier and earlier[-1].time is not None and latest.time is not None:
+        made = SHARED_OIL_ACETYLENE.ppm_per_year * (latest.time - earlier[-1].time) / YEAR
+        allowed = min(allowed, earlier[-1].ppm["c2h2"] * (1 + 2 * LABORATORY_ERROR) + made + EXTREME_CHANGES["c2h2"])
+    return latest.found("c2h2") <= allowed
+
+
+def _telling_gases(unit: Unit, samples: Sequence[GasSample]) -> dict[str, float]:
+    """The last sample's fault gases, without acetylene that is the tap changer's."""
+    ppm, excused = samples[-1].for_ratios(), unit.tap_changer_shares_oil and _is_from_tap_changer(samples)
     return {gas: ppm[gas] for gas in FAULT_GASES if gas in ppm and not (excused and gas == "c2h2")}
 
 
@@ -149,8 +166,10 @@ def _summary(
     worst = max(candidates, key=lambda sign: (sign.status, not sign.is_rise, sign.value / max(sign.limit, 1)))
     if fault:
         reading = f"probably {FAULT_NAMES[fault]} ({fault}, {100 * probabilities[fault]:.0f} %)"
+    elif concern:
+        reading = "too few gases were measured to name the fault"
     else:
-        reading = "too few gases were measured to name the fault" if concern else "no sign of a fault in the oil"
+        reading = "paper may be overheating" if _severity_without_fault(screening) == "warning" else _NO_FAULT
     return f"Gas status {screening.status}: {reading}. {worst}"
 
 
@@ -165,7 +184,7 @@ def _notes(unit: Unit, sample: GasSample, screening: ieee.Screening, concern: bo
         elif oxides > 10 and ppm["co2"] > 10_000:
             notes.append(f"CO2/CO is {oxides:.0f}, with much CO2: mild overheating of paper, or oxidation of the oil.")
     if "c2h2" in high and unit.tap_changer_shares_oil:
-        notes.append(f"The tap changer shares this oil, and can account for {TAP_CHANGER_ACETYLENE} ppm of acetylene.")
+        notes.append(f"The tap changer shares this oil, and can slowly add {TAP_CHANGER_ACETYLENE} ppm of acetylene.")
     elif "c2h2" in high and "h2" in ppm and ppm["c2h2"] > 2 * ppm["h2"]:
         notes.append("Acetylene is over twice the hydrogen: check for oil or gas leaking in from the tap changer.")
     if screening.norms.low_oxygen and not unit.sealed:

@@ -1,8 +1,8 @@
 """Level and rate findings from an online gas monitor.
 
 A rise shows as unconfirmed on its first reading, and opens an episode on its second. So does a level above the 95th
-percentile that has lasted three days. An episode ends after a month without further rise; a level that is still
-high then stays on show, and alerts again only once it has grown by half.
+percentile that has lasted three days, or an extreme one at once. An episode ends after a month without further rise;
+a level that is still high then stays on show, and alerts again only once it has grown by half.
 """
 
 from dataclasses import dataclass, field, replace
@@ -13,6 +13,7 @@ from diagnostics.findings import Finding
 from diagnostics.gas import episodes
 from diagnostics.gas.episodes import Episode
 from diagnostics.gas.ieee import Norms
+from diagnostics.gas.laboratory import EXTREME_LEVELS
 from diagnostics.gas.sample import TAP_CHANGER_ACETYLENE
 from diagnostics.gas.trend import DAYS_KEPT, RULES, Trend, rule_for
 from diagnostics.series import DAY, Series
@@ -22,12 +23,14 @@ from diagnostics.unit import Unit
 GROUPS = {"gas:acetylene": ("c2h2",), "gas:oil": ("h2", "ch4", "c2h6", "c2h4"), "gas:paper": ("co",)}
 UNCONFIRMED = "gas:unconfirmed"
 STEADY = "gas:steady"
+OUT_OF_SERVICE = "gas:out_of_service"
 
 CONFIRMING_READINGS = 2
 # Faults make hydrocarbons too. Hydrogen without a trace of them is often the monitor's own, and is never urgent.
 LONE_HYDROGEN_DAYS = 3
 LEVEL_DAYS = 3
 QUIET_DAYS = 30
+BLANK_DAYS = 3  # longer than a calibration or a change of carrier gas takes
 REPEAT_AT = 1.5  # times the level last announced
 FORGET_AT = 0.8  # times the limit
 # Outside this range a value is a monitor's error code. Slightly negative ones are noise around zero.
@@ -60,6 +63,7 @@ class MonitorState:
     trends: dict[str, Trend] = field(default_factory=dict)
     episodes: dict[str, Episode] = field(default_factory=dict)  # by condition
     notices: dict[str, Finding] = field(default_factory=dict)  # open findings that raise no alert, by condition
+    blank_since: int | None = None  # the monitor has sent only zeros or error codes since then
 
     def copy(self) -> "MonitorState":
         trends = {gas: trend.copy() for gas, trend in self.trends.items()}
@@ -76,9 +80,10 @@ def advance(unit: Unit, state: MonitorState | None, series: Series) -> tuple[Mon
         return state or MonitorState(), []
     watch = _Watch(unit, state.copy() if state else MonitorState())
     values = np.column_stack([series.values[gas] for gas in gases])
+    sent = np.flatnonzero(~np.isnan(values).all(axis=1)).tolist()
     values = np.where((values >= READABLE_PPM[0]) & (values < READABLE_PPM[1]), np.maximum(values, 0), np.nan)
     ratios = _oxygen_ratios(series)
-    for row in np.flatnonzero(~np.isnan(values).all(axis=1)).tolist():
+    for row in sent:
         ppm = {gas: value for gas, value in zip(gases, values[row].tolist(), strict=True) if value >= 0}
         watch.read(int(series.times[row]), ppm, ratios[row])
     return watch.state, list(watch.touched.values())
@@ -99,12 +104,19 @@ class _Watch:
 
     def read(self, time: int, ppm: dict[str, float], oxygen_ratio: float) -> None:
         if self._is_blank(ppm):
+            since = self.state.blank_since = self.state.blank_since or time
+            if time - since >= BLANK_DAYS * DAY:
+                self._notice(OUT_OF_SERVICE, time, episodes.out_of_service(OUT_OF_SERVICE, since, time))
             return
+        if self.state.blank_since:
+            self.state.blank_since = None
+            self._notice(OUT_OF_SERVICE, time, None)
         changed = any(gas not in self.trends or value != self.trends[gas].value for gas, value in ppm.items())
         if self.state.repeats.is_copy(time, changed):
             return
         if oxygen_ratio >= 0:
             self.state.oxygen_ratio = oxygen_ratio
+        newly_watched = [gas for gas in ppm if gas in self.trends and len(self.trends[gas].levels) < LEVEL_DAYS]
         for gas, value in ppm.items():
             if gas in self.trends:
                 self.trends[gas].read(self.rules[gas], time, value)
@@ -112,6 +124,8 @@ class _Watch:
                 self.trends[gas] = Trend.start(self.rules[gas], time, value)
         if UNCONFIRMED in self.state.notices or any(self.trends[gas].over for gas in ppm):
             self._judge_rises(time, ppm)
+        if newly_watched and changed:
+            self._announce(time, [gas for gas in newly_watched if self._is_extreme(gas)])
         if time // DAY != self.state.day:
             self.state.day = time // DAY
             self._review_episodes(time)
@@ -122,7 +136,9 @@ class _Watch:
         """A monitor that is out of service writes zeros. One or two gases may truly be zero, if they were low."""
         if any(ppm.values()):
             return False
-        return len(ppm) > 2 or any(self.trends[g].reference > RULES[g].least_rise for g in ppm if g in self.trends)
+        if not 0 < len(ppm) <= 2:
+            return True
+        return any(self.trends[g].reference > RULES[g].least_rise for g in ppm if g in self.trends)
 
     def _judge_rises(self, time: int, ppm: dict[str, float]) -> None:
         for condition, gases in GROUPS.items():
@@ -200,12 +216,21 @@ class _Watch:
                 trend.announced = 0.0
             if min(trend.levels[-LEVEL_DAYS:]) > limit + trend.noise or min(trend.announced, trend.level) > limit:
                 high[gas] = limit
+        self._announce(time, [gas for gas in high if self.trends[gas].level > REPEAT_AT * self.trends[gas].announced])
+        self._notice(STEADY, time, None if self.state.episodes else episodes.steady(STEADY, time, high, self.trends))
+
+    def _is_extreme(self, gas: str) -> bool:
+        """A unit that is already in trouble when its monitor is connected cannot wait days for its level."""
+        excused = TAP_CHANGER_ACETYLENE if gas == "c2h2" and self.unit.tap_changer_shares_oil else 0
+        trend = self.trends[gas]
+        return not trend.announced and trend.confirmed >= max(EXTREME_LEVELS.get(gas, np.inf), excused)
+
+    def _announce(self, time: int, high: list[str]) -> None:
         for condition, gases in GROUPS.items():
-            if news := [g for g in gases if g in high and self.trends[g].level > REPEAT_AT * self.trends[g].announced]:
+            if news := [gas for gas in gases if gas in high]:
                 covering = self._covering(condition)
                 known = self.state.episodes.get(covering)
                 self._extend(covering, time, known.finding.type if known else "level", news)
-        self._notice(STEADY, time, None if self.state.episodes else episodes.steady(STEADY, time, high, self.trends))
 
 
 def level_limits(unit: Unit, time: int, oxygen_ratio: float | None) -> dict[str, float]:

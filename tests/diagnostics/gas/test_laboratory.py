@@ -190,3 +190,14 @@ def test_the_shipped_verdict_holds_up_on_tc_10_which_it_never_saw():
     named = [assess(UNIT, [GasSample(dict(zip(FAULT_GASES, row, strict=True)))]).fault for row in ppm_of(tc10).tolist()]
     assert len(tc10) == 117
     assert (five_classes(map(str, named)) == five_classes(tc10.label)).mean() >= 0.82
+
+
+def test_a_tap_changer_in_the_same_oil_excuses_a_slow_rise_of_acetylene_but_no_jump():
+    unit = Unit("oil", tap_changer_shares_oil=True)
+    assert assess(unit, [sample(0, c2h2=20), sample(12, c2h2=55)]).severity == "info"
+    assert assess(unit, [sample(0, c2h2=2), sample(1, c2h2=55)]).severity == "critical"
+
+
+def test_a_warning_for_carbon_oxides_does_not_say_that_there_is_no_fault():
+    result = assess(UNIT, [sample(0), sample(1, co=5000)])
+    assert (result.severity, result.summary[:39]) == ("warning", "Gas status 3: paper may be overheating.")

@@ -113,7 +113,8 @@ def test_months_out_of_service_are_not_a_fall_followed_by_a_rise(written, gases)
     series = add(monitored(150, gases=gases), "h2", 100, start=START)
     for ppm in series.values.values():
         ppm[200:700] = written
-    assert findings(series) == []
+    shown = [(found.type, found.severity, found.started, found.cleared) for found in findings(series)]
+    assert shown == [("monitor_out_of_service", "info", *series.times[[200, 700]])] * (not np.isnan(written))
 
 
 def test_a_noisy_monitor_is_judged_by_its_own_noise():
@@ -200,3 +201,11 @@ def test_real_monitors_are_quiet_yet_added_acetylene_is_caught(name):
     assert figures["a year"] <= 2
     assert figures["worst"] <= 7
     assert figures["steps caught"] == figures["trials"] > 10
+
+
+@pytest.mark.parametrize("unit", [UNIT, Unit("oil", fluid="ester")])
+def test_a_unit_that_is_already_arcing_when_its_monitor_is_connected_alerts_on_the_second_reading(unit):
+    series = monitored(10)
+    series.values["c2h2"] += np.linspace(200, 201, len(series))
+    (alert,) = alerts(series, unit)
+    assert (alert.type, alert.severity, alert.raised) == ("level", "critical", START + 4 * HOUR)
