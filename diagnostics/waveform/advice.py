@@ -6,6 +6,7 @@ from diagnostics.findings import Severity
 from diagnostics.waveform.diagnose import Diagnosis
 
 _LEAST_THROUGH_FAULT = 1.5  # times the rated current; less is within what the loading guides allow
+_FIRST_CYCLE = 0.025  # s. Decaying DC offset passes for an inception as soon as a cycle can be compared
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,9 @@ def advise(found: Diagnosis, through_fault: bool) -> Advice | None:
         return Advice("network_fault", "warning", action)
     if found.faults:
         # An earth fault that draws no current can stand for hours, with full line voltage on the sound phases.
-        spared = found.winding == "other" or (found.stress is not None and found.label not in ("AG", "BG", "CG"))
+        # A record that opens during the fault has no load to compare its current with.
+        is_shown = found.stress is not None and found.faults[0].start > _FIRST_CYCLE
+        spared = found.winding == "other" or (is_shown and found.label not in ("AG", "BG", "CG"))
         action = "The record does not show this transformer carrying fault current. Check that the fault was cleared."
         return Advice("network_fault", "info" if spared else "warning", action)
     if found.label == "unknown":

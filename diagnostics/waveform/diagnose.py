@@ -101,6 +101,8 @@ def diagnose(recording: Recording, choice: Choice | None = None, model: Model | 
             found = _decline(f"{name} shows an earth fault, but the recorded phases do not show which one it is on.")
         elif found.label == "none" and survey.unexplained:
             found = _decline("There is a surge or a dip that is too short, or too near the record's end, to name.")
+        elif found.label == "none" and (name := _channel_with_a_gap(recording, choice)):
+            found = _decline(f"{name} lacks samples for a time, in which a fault could lie.")
     measured = found.faults or ([found.stage] if found.stage else [])
     phases = [recording.analog[index] for role, index in sorted(choice.items()) if not role.startswith("residual")]
     return replace(
@@ -208,6 +210,15 @@ def _residual_that_rose(recording: Recording, choice: Choice) -> str | None:
             rose = held > 8 * size[0].min() + TINY and held > 0.15 * size[1:].max(initial=0)
             if rose and grid.is_live(signals[:1], 5 * steps[0]):
                 return recording.analog[index].name
+    return None
+
+
+def _channel_with_a_gap(recording: Recording, choice: Choice) -> str | None:
+    """A gap too long to bridge, between samples that are there."""
+    for channel in (recording.analog[index] for index in choice.values()):
+        rows = np.flatnonzero(~np.isnan(channel.values))
+        if ((np.diff(rows) > 1) & (np.diff(recording.times[rows]) > grid.LONGEST_STEP)).any():
+            return channel.name
     return None
 
 

@@ -32,12 +32,18 @@ class Analog:
         """The samples in `unit`, NaN where there is none."""
         values = self.raw.astype(np.float64) if self.raw.dtype.kind != "f" else _plausible(self.raw)
         for marker in self.missing:
-            if np.count_nonzero(absent := self.raw == marker):
+            if np.count_nonzero(absent := self.raw == marker) and not _is_clipped(self.raw, absent, marker):
                 values[absent] = np.nan
         values *= self.gain
         if self.offset:
             values += self.offset
         return values
+
+
+def _is_clipped(raw: np.ndarray, absent: Mask, marker: int) -> bool:
+    """The binary marker is also where a converter ends. A wave that keeps running into it is a heavy fault."""
+    beside = ~absent & (np.append(absent[1:], False) | np.append(False, absent[:-1]))
+    return bool(marker < 0 and beside.sum() >= 4 and np.mean(raw[beside] < marker / 2) > 0.8)
 
 
 def _plausible(raw: np.ndarray) -> Floats:
@@ -70,3 +76,4 @@ class Recording:
     start: datetime | None = None  # by the recorder's clock; naive unless the file gives its offset from UTC
     trigger: float | None = None  # s from the first sample
     notes: tuple[str, ...] = ()  # oddities of the file that its user should know of
+    other_start: datetime | None = None  # with day and month exchanged, where the file could mean that too

@@ -10,6 +10,8 @@ from diagnostics.waveform.recording import Recording
 from diagnostics.waveform.stages import Stage
 from diagnostics.waveform.trace import Choice
 
+_SECONDARY_VOLTS = (40, 80)  # to earth, around the 58 to 69 V of a voltage transformer's output
+
 
 @dataclass(frozen=True)
 class Stress:
@@ -48,5 +50,15 @@ def measure(recording: Recording, choice: Choice, stages: list[Stage], load: flo
             total += float(np.trapezoid(current[rows] ** 2, recording.times[rows]))
         heating.append(total)
     is_primary = all(channel.to_primary and unit_factor(channel) for channel in channels)
+    if is_primary and channels[0].to_primary == 1 and _has_secondary_voltages(recording, choice, stages):
+        is_primary = False
     shots = len(spells([stage for stage in stages if stage.current >= 2 * load]))
     return Stress(float(peak), rms, float(max(heating)), shots, is_primary, rose=shots > 0)
+
+
+def _has_secondary_voltages(recording: Recording, choice: Choice, stages: list[Stage]) -> bool:
+    """A recorder whose ratios were left at 1 calls its values primary, so a heavy fault would seem a few amperes."""
+    channels = [recording.analog[index] for role, index in choice.items() if role.startswith("voltage")]
+    phasors = [item for stage in stages for item in (*stage.before.items(), *stage.during.items())]
+    highest = max((phasor.rms for role, phasor in phasors if role.startswith("voltage")), default=0)
+    return all(channel.to_primary == 1 for channel in channels) and _SECONDARY_VOLTS[0] < highest < _SECONDARY_VOLTS[1]

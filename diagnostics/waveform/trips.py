@@ -6,23 +6,31 @@ import numpy as np
 
 from diagnostics.waveform.recording import Digital, Recording
 
-# Differential, restricted earth fault and gas relays. Line and busbar differentials (87L, 87B) are not among them.
+# Differential, restricted earth fault, gas and pressure relays, by names that only a transformer's bear.
 _OWN_PROTECTION = re.compile(
-    r"87 ?[tru]\b|\b87t|t[23]wpdif|(xfmr|trafo|transf\w*).{0,12}\bdif|buchh?olz|sudden press|\b64ref"
-    r"|\bдзт|\bдто|газов|\bгз\b|重瓦斯|主变.{0,12}差动"
+    r"87 ?[tru]\b|\b87t|t[23]wpdif|tr[23]ptdf|(xfmr|trafo|transf\w*).{0,12}\bdif|buchh?olz|sudden press|\b64ref"
+    r"|pressure relief|\b(prv|prd|63|63t|63p)\b|\bдзт|\bдто|газов|\bгз\b|重瓦斯|压力释放|主变.{0,12}差动"
 )
-_TRIPS = re.compile(r"trip|\bop\b|operat|ausl|disp|сраб|откл|动作|跳")
-_DOES_NOT = re.compile(r"bl(oc)?k|inhib|start|pkp|pick|alarm|superv|fail|блок|пуск|сигн|неиспр|闭锁|启动|告警")
+# Transformer relays also use these plain names, but so do those of lines, busbars and machines.
+_ANY_DIFFERENTIAL = re.compile(r"\bi?diff?(erential)?\b|\b87n?\b|\bref\d?\b|refpn?df|refpdif|restricted e|差动")
+_OTHER_PLANT = re.compile(
+    r"\b87 ?[lbgm]|\b(line|bus\w*|bb|cable|feeder|gen|generator|motor)\b.{0,12}dif|distance|\bz(one)? ?[123]\b"
+    r"|reclos|\bar\b|线路|母线|母差|纵联|距离|重合闸"
+)
+_TRIPS = re.compile(r"trip|\bop\b|operat|ausl|disp|сраб|откл|动作|跳|^87[rtu] ?[abc123]?$")  # or the element's own bit
+_DOES_NOT = re.compile(r"bl(oc)?k|inhib|start|pkp|pick|alarm|superv|fail|enab|блок|пуск|сигн|неиспр|闭锁|启动|告警")
 
 
 def own_trips(recording: Recording) -> list[str]:
-    return [channel.name for channel in recording.digital if _is_own_trip(channel.name) and picks_up(channel)]
+    names = [channel.name[:128].casefold().replace("_", " ") for channel in recording.digital]
+    guards_other_plant = any(map(_OTHER_PLANT.search, names))
+    return [
+        channel.name
+        for channel, name in zip(recording.digital, names, strict=True)
+        if _OWN_PROTECTION.search(name) or (not guards_other_plant and _ANY_DIFFERENTIAL.search(name))
+        if _TRIPS.search(name) and not _DOES_NOT.search(name) and picks_up(channel)
+    ]
 
 
 def picks_up(channel: Digital) -> bool:
     return bool((np.diff(channel.values.astype(np.int8)) > 0).any())
-
-
-def _is_own_trip(name: str) -> bool:
-    name = name[:128].casefold().replace("_", " ")
-    return bool(_OWN_PROTECTION.search(name) and _TRIPS.search(name) and not _DOES_NOT.search(name))

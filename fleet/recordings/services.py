@@ -17,6 +17,7 @@ from fleet.formats.comtrade.bundle import Bundle, base_name
 from fleet.recordings.models import Recorder, Recording, RecordingFile
 
 CLOCK_SLACK = timedelta(minutes=10)
+FRESH = timedelta(days=1)
 FIRST_YEAR = 1990  # a clock that lost its battery restarts in 1970 or 1980
 
 
@@ -52,10 +53,14 @@ def recording_store(
 
 
 def _trigger_time(samples: waveform.Recording, zone: tzinfo, now: datetime) -> datetime | None:
-    if samples.start is None or samples.start.year < FIRST_YEAR:
-        return None
-    time = samples.start.replace(tzinfo=samples.start.tzinfo or zone) + timedelta(seconds=samples.trigger or 0)
-    return time if time <= now + CLOCK_SLACK else None
+    """Makers mix up day and month. Today's fault must not pass for an archive's, which pages nobody."""
+    times = [
+        start.replace(tzinfo=start.tzinfo or zone) + timedelta(seconds=samples.trigger or 0)
+        for start in (samples.start, samples.other_start)
+        if start and start.year >= FIRST_YEAR
+    ]
+    fresh = [time for time in times if now - FRESH <= time <= now + CLOCK_SLACK]
+    return next((time for time in fresh or times[:1] if time <= now + CLOCK_SLACK), None)
 
 
 def _recorder(transformer: Transformer, samples: waveform.Recording) -> Recorder:

@@ -118,6 +118,7 @@ def test_names_keep_their_letters(name, encoding):
     ("year", "date", "expected"),
     [
         ("", "02/03/21", "2021-02-03"),
+        ("", "02.03.21", "2021-03-02"),
         ("", "23/02/98", "1998-02-23"),
         (",1999", "02/23/2021", "2021-02-23"),
         (",1999", "02.03.21", "2021-03-02"),
@@ -310,3 +311,16 @@ def test_field_records_are_read_as_the_comtrade_package_reads_them():
     assert compared >= 20
     assert all("cut short" in cause for cause in refused)
     assert len(refused) == 1
+
+
+def test_ascii_data_with_many_digital_channels_takes_little_more_memory_than_its_file():
+    lines = "".join(f"{n},D{n},,,0\n" for n in range(200))
+    cfg = CFG.replace("3,2A,1D", "202,2A,200D").replace("1,Trip,,,0\n", lines).replace("1000,3", "1000,40000")
+    dat = "".join(f"{n},0,1,2{',0' * 199},1\n" for n in range(1, 40_001)).encode()
+    read()
+    tracemalloc.start()
+    recording = read(cfg, dat)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert recording.digital[-1].values.sum() == 40_000
+    assert peak < 4 * len(dat)

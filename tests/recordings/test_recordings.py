@@ -10,9 +10,12 @@ from django.utils import timezone
 
 from benchmarks.comtrade import station_record
 from diagnostics.simulation.waveform import simulate_through_fault
+from diagnostics.waveform.advice import advise
+from diagnostics.waveform.diagnose import diagnose
 from diagnostics.waveform.recording import Digital
 from fleet.analysis import recordings as analysis
 from fleet.analysis.driver import drain
+from fleet.assets.models import Transformer
 from fleet.formats.comtrade.write import write_comtrade
 from fleet.intake.recordings import recordings_undo, take_recordings
 from fleet.recordings.duty import through_fault_duty
@@ -195,3 +198,47 @@ def test_a_record_of_50_mb_is_accepted_and_diagnosed(transformer, api):
     assert post(api, files).status_code == 200
     drain()
     assert transformer.recordings.get().label == "BG"
+
+
+@pytest.mark.parametrize(("now", "day"), [("2024-05-01T13:00Z", (5, 1)), ("2024-08-20T13:00Z", (1, 5))])
+def test_todays_fault_from_a_relay_that_writes_the_month_first_is_no_archive(transformer, monkeypatch, now, day):
+    (name, cfg), dat = files_of(fault())
+    monkeypatch.setattr(timezone, "now", lambda: datetime.fromisoformat(now))
+    (added,) = take_recordings(transformer, [(name, cfg.replace(b"01/05/2024", b"05/01/2024")), dat]).added
+    assert (added.time.month, added.time.day) == day
+
+
+def test_secondary_values_that_are_labelled_primary_still_count_as_a_through_fault(transformer):
+    Transformer.objects.filter(id=transformer.id).update(rated_mva=76, voltage_kv=110)
+    record = fault("BC")
+    scales = [1 / 400] * 3 + [1 / 1100] * 3
+    analog = tuple(
+        replace(channel, gain=channel.gain * (channel.to_primary or 1) * scale, to_primary=1.0)
+        for channel, scale in zip(record.analog, scales, strict=True)
+    )
+    stored = diagnosed(transformer, replace(record, analog=analog))
+    assert (stored.label, stored.through_fault, stored.i2t) == ("BC", True, None)
+
+
+def test_a_fault_that_overruns_the_converter_is_named_and_one_in_a_gap_is_not_denied():
+    record = fault("BG")
+    wave = record.analog[1].values
+
+    def label(**changes):
+        return diagnose(
+            replace(record, analog=(record.analog[0], replace(record.analog[1], **changes), *record.analog[2:]))
+        ).label
+
+    step = 0.3 * np.abs(wave).max() / 2**15
+    counts = np.round(wave / step).clip(-(2**15), 2**15 - 1).astype(np.int16)
+    assert label(raw=counts, gain=step, missing=(-(2**15),)) == "BG"
+    assert label(raw=np.where(np.abs(wave) > 2**15 * step, np.nan, wave), gain=1.0) == "unknown"
+
+
+def test_a_record_that_opens_during_a_fault_is_not_said_to_spare_the_unit():
+    record = fault("BC")
+    stage = diagnose(record).stage
+    rows = slice(*np.searchsorted(record.times, [stage.start, stage.end]))
+    analog = tuple(replace(channel, raw=channel.raw[rows]) for channel in record.analog)
+    found = diagnose(replace(record, times=record.times[rows] - record.times[rows][0], analog=analog, digital=()))
+    assert (found.label, advise(found, through_fault=False).severity) == ("BC", "warning")

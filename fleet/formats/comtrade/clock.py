@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,19 +26,27 @@ def resolution(stamp: list[str]) -> float:
     return 1e-9 if re.search(r"\.\d{7,}$", stamp[-1]) else 1e-6
 
 
-def start_and_trigger(
-    first: list[str], second: list[str], *, month_first: bool, zone: tzinfo | None
-) -> tuple[datetime | None, datetime | None, list[str]]:
-    """Both times, and notes. The revision sets the order of day and month, unless only the other order is a date."""
+class Dates(NamedTuple):
+    start: datetime | None
+    trigger: datetime | None
+    other_start: datetime | None  # by the other order of day and month, if that is another date
+    notes: list[str]
+
+
+def read_dates(first: list[str], second: list[str], *, month_first: bool, zone: tzinfo | None) -> Dates:
+    """The revision sets the order of day and month, unless only the other order is a date or it has dots."""
+    month_first = month_first and "." not in first[0]
     for order in (month_first, not month_first):
         if start := _moment(first, order, zone):
             break
     else:
-        return None, None, [f"The start time “{','.join(first)[:40]}” is not a date."]
-    notes = []
-    if order and _moment(first, False, zone) not in (None, start):
-        notes.append(f"The date {first[0]} was read month first, as the 1991 format prescribes.")
-    return start, _moment(second, order, zone), notes
+        return Dates(None, None, None, [f"The start time “{','.join(first)[:40]}” is not a date."])
+    other = _moment(first, not order, zone)
+    other = None if other == start else other
+    notes = (
+        [f"The date {first[0]} could be day first. The 1991 format prescribes month first."] if order and other else []
+    )
+    return Dates(start, _moment(second, order, zone), other, notes)
 
 
 def _moment(fields: list[str], month_first: bool, zone: tzinfo | None) -> datetime | None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
@@ -40,11 +39,9 @@ class Config:
     digital: list[str]
     frequency: float | None
     rates: list[tuple[float, int]]  # Hz (0 when only the timestamps tell) and the last sample at that rate
-    start: datetime | None
-    trigger: datetime | None
+    dates: clock.Dates
     data_type: str
     tick: float  # s for each count of a timestamp
-    notes: list[str]
 
     @property
     def samples(self) -> int:
@@ -102,9 +99,9 @@ def parse_config(content: bytes) -> Config:
     zone = clock.utc_offset("".join(lines.optional()[:1]))
 
     is_1991 = year is None or year <= 1991
-    start, trigger, notes = clock.start_and_trigger(*stamps, month_first=is_1991, zone=zone)
+    dates = clock.read_dates(*stamps, month_first=is_1991, zone=zone)
     tick = abs(multiplier) * clock.resolution(stamps[0])
-    return Config(station, device, is_1991, analog, digital, frequency, rates, start, trigger, data_type, tick, notes)
+    return Config(station, device, is_1991, analog, digital, frequency, rates, dates, data_type, tick)
 
 
 def _number(field: str) -> float | None:

@@ -11,6 +11,7 @@ from fleet.formats.records import FormatError
 
 SAMPLE_TYPES = {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
 _NO_STAMP = 0xFFFFFFFF
+_CELLS_AT_ONCE = 1_000_000  # of ASCII data, in which hundreds of digital channels would each take 8 bytes a sample
 _MISMATCH = "The .cfg and .dat may be from different records, or one of them is damaged."
 
 
@@ -104,19 +105,25 @@ def _ascii(config: Config, content: bytes) -> Rows:
     width = first_digital + len(config.digital)
     content = content.removeprefix(b"\xef\xbb\xbf").rstrip(b"\x1a\x00 \t\r\n").replace(b"\r", b"\n")
     whole_rows = _whole_rows(content, width, config.samples)
+    numbers, states = [], []
     try:
-        table = pd.read_csv(
+        for piece in pd.read_csv(
             io.BytesIO(content),
             header=None,
             usecols=range(width),
             nrows=whole_rows,
             dtype=np.float64,
             skipinitialspace=True,
-        ).to_numpy()
+            chunksize=_CELLS_AT_ONCE // width,
+        ):
+            columns = piece.to_numpy().T
+            numbers.append(columns[:first_digital].copy())
+            states.append(columns[first_digital:] > 0)
     except ValueError as error:
         raise FormatError(f"The ASCII data cannot be read ({str(error)[:80]}). {_MISMATCH}") from None
-    table = table[: _rows_to_keep(config, table[:, 0])]
-    return Rows(table[:, 1], table.T[2:first_digital], (table.T[first_digital:] > 0).view(np.uint8), 1)
+    table = np.hstack(numbers)
+    kept = _rows_to_keep(config, table[0])
+    return Rows(table[1, :kept], table[2:, :kept], np.hstack(states)[:, :kept].view(np.uint8), 1)
 
 
 def _whole_rows(content: bytes, width: int, declared: int) -> int | None:

@@ -33,14 +33,23 @@ def read_comtrade(cfg: bytes, dat: bytes) -> Recording:
     )
     bits = product(rows.words, range(rows.bits_per_word))
     digital = tuple(Digital(name, words, bit) for name, (words, bit) in zip(config.digital, bits, strict=False))
-    notes = list(config.notes)
+    start, triggered, other_start, notes = config.dates
     if len(times) != config.samples:
         notes.append(f"The data holds {len(times):,} samples where {config.samples:,} are declared.")
-    trigger = (config.trigger - config.start).total_seconds() if config.start and config.trigger else None
+    trigger = (triggered - start).total_seconds() if start and triggered else None
     if trigger is not None and not 0 <= trigger <= times[-1]:
         trigger = None
     return Recording(
-        times, analog, digital, config.station, config.device, config.frequency, config.start, trigger, tuple(notes)
+        times,
+        analog,
+        digital,
+        config.station,
+        config.device,
+        config.frequency,
+        start,
+        trigger,
+        tuple(notes),
+        other_start,
     )
 
 

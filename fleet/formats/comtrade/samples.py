@@ -1,5 +1,7 @@
 """A plain table of samples: a time column, and a column for each channel."""
 
+import re
+from contextlib import suppress
 from datetime import datetime, timezone
 
 import numpy as np
@@ -13,7 +15,7 @@ from fleet.formats.comtrade.clock import times_from_stamps
 from fleet.formats.headers import Aliases, key, split_unit
 from fleet.formats.numbers import decimal_mark, parse_numbers
 from fleet.formats.records import FormatError
-from fleet.formats.tables import read_tables
+from fleet.formats.tables import Table, read_tables
 
 _SECONDS = {
     **dict.fromkeys(("", "s", "sec", "seconds", "с"), 1.0),
@@ -22,6 +24,20 @@ _SECONDS = {
 }
 _TIME_WORDS = ("time", "t", "timestamp", "date time", "zeit", "tiempo", "tempo", "temps", "время", "时间")
 _TIME = Aliases({unit or "s": [f"{word} {unit}" for word in _TIME_WORDS] for unit in reversed(_SECONDS)})
+_TELLING_ROWS = 10
+_DAY_COUNT = re.compile(r"\d{5}([.,]\d*)?")
+
+
+def holds_samples(table: Table) -> bool:
+    """Whether a table's first times are as close together as those of a waveform."""
+    block = next(table.blocks())
+    for heading, column in zip(table.header, block.columns, strict=True):
+        if heading in _TIME and len(column) >= _TELLING_ROWS:
+            with suppress(FormatError):
+                times, _ = _times(heading, column[:_TELLING_ROWS], block.lines[:_TELLING_ROWS], ",")
+                # A spreadsheet's day counts lie as close together.
+                return times[-1] < _TELLING_ROWS * LONGEST_STEP and not _DAY_COUNT.fullmatch(column[0].as_py())
+    return False
 
 
 def read_samples(content: bytes) -> Recording:

@@ -143,6 +143,14 @@ def test_of_two_windings_the_one_on_the_faults_side_is_chosen(label):
         ("Buchholz trip", True),
         ("Срабатывание ДТО", True),
         ("1号主变_差动保护动作", True),
+        ("87R", True),
+        ("Diff> TRIP", True),
+        ("Idiff Bias Trip", True),
+        ("REF Trip HV", True),
+        ("TR2PTDF1_OPERATE", True),
+        ("PRV trip", True),
+        ("87BL", False),
+        ("Diff trip enabled", False),
         ("87L Trip", False),
         ("Bus diff trip", False),
         ("Buchholz alarm", False),
@@ -152,3 +160,8 @@ def test_of_two_windings_the_one_on_the_faults_side_is_chosen(label):
 def test_only_a_trip_by_the_transformers_own_protection_points_inside_it(name, is_own):
     channels = (Digital(name, np.array([0, 0, 1])), Digital(name, np.array([1, 1, 1])))
     assert own_trips(Recording(np.arange(3.0), (), channels)) == [name] * is_own
+
+
+def test_a_plain_differential_trip_in_a_lines_relay_is_not_the_transformers():
+    channels = (Digital("Diff Trip", np.array([0, 0, 1])), Digital("Zone 1 Trip", np.array([0, 0, 0])))
+    assert own_trips(Recording(np.arange(3.0), (), channels)) == []
