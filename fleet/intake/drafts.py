@@ -1,6 +1,7 @@
 """Uploaded files turned into imports that wait to be checked, with a first guess at what each holds."""
 
 import re
+from collections.abc import Iterable
 from pathlib import PurePath
 
 from django.db import transaction
@@ -10,8 +11,8 @@ from diagnostics.channels import describe
 from fleet.assets.models import Transformer
 from fleet.formats.channelnames import GAS_NAMES, guess_channel
 from fleet.formats.comtrade.bundle import is_recording
-from fleet.formats.dates import parse_clock, split_time
-from fleet.formats.headers import words
+from fleet.formats.comtrade.samples import holds_samples
+from fleet.formats.dates import split_time
 from fleet.formats.records import FormatError
 from fleet.formats.reportcolumns import recognise
 from fleet.formats.roles import role_of
@@ -26,6 +27,7 @@ Kind = Import.Kind
 
 FEWEST_GASES = 3  # in a laboratory's report
 MOST_SAMPLES = 200  # that a laboratory takes from one unit in its life
+_NOTED_BY_SAMPLERS = {"top_oil_temp", "ambient_temp", "winding_temp", "load", "tap_position"}
 
 
 def drafts_create(*, files: list[File], actor: object, transformer: str = "") -> list[Import]:
@@ -63,9 +65,9 @@ def group_name(names: list[str]) -> str:
     return min(names) + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
 
 
-def code_in(name: str) -> str:
-    """The code of the one transformer that a file's name mentions, as in `T06_2017.csv`; otherwise ""."""
-    stem = PurePath(name).stem.lower()
+def code_in(names: Iterable[str]) -> str:
+    """The code of the one transformer that the files' names mention, as in `T06_2017.csv`; otherwise ""."""
+    stem = "/".join({PurePath(name).stem.lower() for name in names})
     codes = [code for code in Transformer.objects.values_list("code", flat=True) if code.lower() in stem]
     found = [code for code in codes if re.search(rf"(?<![^\W_]){re.escape(code.lower())}(?![^\W_])", stem)]
     longest = [code for code in found if not any(code != other and code.lower() in other.lower() for other in found)]
@@ -89,12 +91,14 @@ def _kind_of(table: Table) -> str:
     if {"tag", "value"} <= roles:
         return Kind.READINGS
     if tests:
-        # A laboratory and an online monitor both give gases by date.
-        from_laboratory = tests - GAS_NAMES.keys() or "laboratory" in reported or "sample" in words(" ".join(header))
-        from_sensors = any(describe(name).group != "gas" for name in channels - {"top_oil_temp"})
-        daily = "time" in roles and "transformer" not in reported and len(next(table.blocks())) > MOST_SAMPLES
-        from_monitor = len(tests) < FEWEST_GASES or daily or _has_times_of_day(table)
-        return Kind.READINGS if from_sensors or (from_monitor and not from_laboratory) else Kind.REPORTS
+        # A laboratory and an online monitor both give gases by date. Taken for a monitor's, one bad sample is a spike.
+        from_laboratory = tests - GAS_NAMES.keys() or reported & {"laboratory", "compartment"}
+        like_samples = not _is_read_often(table) and (len(tests) >= FEWEST_GASES or "sampl" in " ".join(header).lower())
+        beside = channels - (_NOTED_BY_SAMPLERS if like_samples else {"top_oil_temp"})
+        from_sensors = any(describe(name).group != "gas" for name in beside)
+        return Kind.REPORTS if (like_samples or from_laboratory) and not from_sensors else Kind.READINGS
+    if holds_samples(table):
+        return Kind.RECORDINGS
     if "time" in roles and channels:
         return Kind.READINGS
     if sum(map(is_asset_heading, header)) > ("time" in roles):
@@ -102,8 +106,12 @@ def _kind_of(table: Table) -> str:
     return Kind.READINGS if "time" in roles else ""
 
 
-def _has_times_of_day(table: Table) -> bool:
+def _is_read_often(table: Table) -> bool:
+    """Whether the first rows hold more results for each unit, or for each of its days, than a laboratory gives."""
     block = next(table.blocks())
-    timed = [column for name, column in zip(table.header, block.columns, strict=True) if role_of(name) == "time"]
-    cells = [cell for column in timed for cell in column[:50].to_pylist()]
-    return any((clock := parse_clock(split_time(cell)[1] or cell)) and clock[0] for cell in cells if ":" in cell)
+    columns = [(role_of(name), cells[:2000]) for name, cells in zip(table.header, block.columns, strict=True)]
+    units = [cells.to_pylist() for role, cells in columns if role in ("transformer", "unit")]
+    times = [cells.to_pylist() for role, cells in columns if role == "time"]
+    days = [[split_time(cell)[0] if ":" not in cell or split_time(cell)[1] else "" for cell in own] for own in times]
+    unit_count, day_count, moment_count = (len(set(zip(*units, *more, strict=True))) for more in ([], days, times))
+    return moment_count > min(MOST_SAMPLES * max(unit_count, 1), 1.5 * day_count)

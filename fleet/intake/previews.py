@@ -29,7 +29,7 @@ class Check:
 
 def transformer_for(job: Import) -> str:
     """The one that was chosen or, failing that, the one in the file's name. It may have been added since the upload."""
-    return job.choices.get("transformer") or code_in(job.name)
+    return job.choices.get("transformer") or code_in(job.parts.values_list("name", flat=True).distinct())
 
 
 def draft_check(job: Import, files: list[File]) -> Check:

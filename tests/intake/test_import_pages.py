@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.utils import timezone
 
+from fleet.assets.models import Transformer
 from fleet.intake import imports, uploads
 from fleet.intake.drafts import guess_kind
 from fleet.intake.importers.registry import IMPORTERS
@@ -50,7 +51,15 @@ def newest(transformer):
         ("date,transformer,X\n2024-01-01,T1,4", "readings"),
         ("time,tag,value\n2024-01-01,h2,4", "readings"),
         ("date,H2\n2024-01-01,4", "readings"),
-        ("date,H2,CH4,CO\n2024-01-01 04:00,4,5,6", "readings"),
+        ("date,H2,CH4,CO\n2024-01-01 04:00,4,5,6\n2024-01-01 08:00,4,5,6", "readings"),
+        ("Sample date,Time,H2,CH4,CO\n2024-01-01,04:00,4,5,6\n2024-01-01,08:00,4,5,6", "readings"),
+        ("date,H2,CH4,C2H2\n2023-01-01 09:30,4,5,0\n2024-01-01 11:00,4,5,90", "reports"),
+        ("date,unit,H2,CH4,C2H2\n2024-01-01 09:30,T1,4,5,0\n2024-01-01 11:00,T2,4,5,90", "reports"),
+        ("time,Load,Oil temp,Power factor\n2024-01-01 04:00,0.5,50,0.9", "readings"),
+        ("Date sampled,H2,CH4,C2H2,Ambient temp,Load (%)\n2024-01-01,4,5,90,12,60", "reports"),
+        ("time (ms),IA,IB,IC\n" + "".join(f"{n / 4},1,2,3\n" for n in range(20)), "recordings"),
+        ("time,IA,IB,IC\n" + "".join(f"2024-01-01 10:00:00.{n:03},1,2,3\n" for n in range(20)), "recordings"),
+        ("time,IA,IB,IC\n" + "".join(f"{45300 + n / 1440},1,2,3\n" for n in range(20)), "readings"),
         ("date,H2,CH4,CO\n2024-01-01,4,5,6", "reports"),
         ("Sample date,H2,CH4,Oil temp\n2024-01-01 09:30,4,5,50", "reports"),
         ("date,unit,BDV (kV)\n2024-01-01 09:30,T1,60", "reports"),
@@ -166,3 +175,10 @@ def test_markup_and_formulas_in_a_file_stay_text(client, transformer):
 def test_importing_takes_an_engineer(signed_in_as, role):
     assert upload(signed_in_as(role), T1=AMBIGUOUS).status_code == 403
     assert not Import.objects.exists()
+
+
+def test_recordings_named_after_several_transformers_are_given_to_none_of_them(client, transformer):
+    Transformer.objects.create(code="T2", kind="oil")
+    for names, chosen in ((["T1_a.cff", "T1_b.cff"], "T1"), (["T1_a.cff", "T2_b.cff"], "")):
+        page = client.post("/imports/", {"files": [SimpleUploadedFile(name, b"x") for name in names]}, follow=True)
+        assert page.context["check"].transformer == chosen
