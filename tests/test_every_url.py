@@ -25,7 +25,7 @@ ANYONE = VIEWERS | {"ingest", "nobody"}
 
 # The first pattern that matches decides.
 PAGES = {
-    r"healthz|sign-in/|sign-out/": ANYONE,
+    r"healthz|sign-in/|sign-out/|api/v1/": ANYONE,
     r"setup/(people|tokens|audit)/.*": ADMINS,
     r"(setup|imports)/.*|.*/(new|correct|review|remove|delete|channels|limits|survey)/|test-limits/.+": ENGINEERS,
     r"alerts/(acknowledge/|\d+/respond/|maintenance/.+|email/retry/)": DISPATCHERS,

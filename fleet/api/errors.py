@@ -1,9 +1,14 @@
 import logging
 from typing import Any
 
+from django.contrib.auth.decorators import login_not_required
 from django.core import exceptions
 from django.db import DataError, InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
 from rest_framework import serializers
+from rest_framework.exceptions import NotAuthenticated, UnsupportedMediaType
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
@@ -25,4 +30,20 @@ def explain(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response({"detail": detail}, status=503, headers={"Retry-After": "2"})
     if isinstance(error, exceptions.ValidationError):
         error = serializers.ValidationError(serializers.as_serializer_error(error))
+    elif isinstance(error, NotAuthenticated):
+        error.detail = "Send the header 'Authorization: Bearer TOKEN'. An administrator makes tokens under Set-up."
+    elif isinstance(error, UnsupportedMediaType):
+        taken = " or ".join(parser.media_type for parser in context["view"].get_parsers())
+        error.detail = f"Set the header Content-Type to {taken}."
     return exception_handler(error, context)
+
+
+@login_not_required
+@csrf_exempt
+def no_such_endpoint(request: HttpRequest) -> HttpResponse:
+    """A write is never redirected: a client would repeat it as a GET, and take the list it got for a success."""
+    if request.path.endswith("/"):
+        return JsonResponse({"detail": "There is no such endpoint. /api/v1/docs/ lists them."}, status=404)
+    if request.method in SAFE_METHODS:
+        return HttpResponsePermanentRedirect(request.get_full_path(force_append_slash=True))
+    return JsonResponse({"detail": "Nothing was done. End the address with a slash."}, status=404)

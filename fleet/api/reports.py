@@ -16,6 +16,7 @@ from diagnostics.bayes.fields import FIELDS
 from diagnostics.bayes.nodes import REPAIRABLE
 from fleet.api.lists import ROWS_AT_ONCE, ExportedList, csv_lines
 from fleet.api.readings import RefusalSerializer
+from fleet.api.strict import StrictSerializer
 from fleet.assets.models import Transformer
 from fleet.assets.selectors import transformer_ids
 from fleet.formats.dates import ORDERS
@@ -140,7 +141,7 @@ class OneReport(generics.RetrieveAPIView):
     serializer_class = ReportSerializer
 
 
-class EventSerializer(serializers.ModelSerializer):
+class EventSerializer(StrictSerializer):
     transformer = serializers.CharField(max_length=64)
     faults = serializers.ListField(child=serializers.ChoiceField(list(REPAIRABLE)), default=list, max_length=100)
 

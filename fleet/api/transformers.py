@@ -14,6 +14,7 @@ from rest_framework.response import Response
 
 from fleet.api.lists import ExportedList
 from fleet.api.readings import RefusalSerializer
+from fleet.api.strict import StrictSerializer
 from fleet.assets.models import Sensor, Transformer, valid_code
 from fleet.assets.selectors import transformer_ids, transformer_or_404
 from fleet.assets.services import sensor_save, substation_named, transformer_update, transformers_create
@@ -22,7 +23,7 @@ MOST_AT_ONCE = 20_000
 CODE_IN_USE = "This code is in use."
 
 
-class TransformerSerializer(serializers.ModelSerializer):
+class TransformerSerializer(StrictSerializer):
     code = serializers.CharField(max_length=64, validators=[valid_code])
     substation = serializers.CharField(
         max_length=100, required=False, allow_null=True, allow_blank=True, help_text="By name; added if it is new."
@@ -142,7 +143,7 @@ class OneTransformer(generics.RetrieveUpdateAPIView):
             transformer_update(transformer=transformer, actor=self.request.user)
 
 
-class SensorSerializer(serializers.ModelSerializer):
+class SensorSerializer(StrictSerializer):
     class Meta:
         model = Sensor
         fields = ["channel", "label", "unit", "tag"]

@@ -1,5 +1,7 @@
-from django.urls import include, path
+from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from fleet.api.errors import no_such_endpoint
 
 # Each module lists its own `urlpatterns`.
 MODULES = [
@@ -21,4 +23,5 @@ urlpatterns = [
     *(path("", include(f"fleet.api.{module}")) for module in MODULES),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    re_path("", no_such_endpoint),
 ]

@@ -3,14 +3,17 @@ from collections.abc import Iterable
 from django.db.models import Value
 from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
-from django.shortcuts import get_object_or_404
+from django.http import Http404
 
 from fleet.assets.models import Transformer
 from fleet.changes.sql import fetch
 
 
 def transformer_or_404(code: str) -> Transformer:
-    return get_object_or_404(Transformer.objects.select_related("substation"), same_text("code", code))
+    try:
+        return Transformer.objects.select_related("substation").get(same_text("code", code))
+    except Transformer.DoesNotExist:
+        raise Http404(f"No transformer has the code {code!r}.") from None
 
 
 def same_text(field: str, text: str) -> Exact:

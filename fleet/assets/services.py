@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.forms.models import model_to_dict
 
@@ -51,6 +52,12 @@ def _reassess(units: list[int]) -> None:
 def sensor_save(*, sensor: Sensor, actor: object) -> None:
     sensor.channel = sensor.channel.lower()
     sensor.full_clean()
+    if sensor.unit not in ("", sensor.shown_unit):
+        cause = (
+            f"{sensor.channel} is always in {sensor.shown_unit}, and a unit set here would convert nothing. "
+            "Leave it empty, and name the unit in the file's heading or its unit column."
+        )
+        raise ValidationError({"unit": cause})
     sensor.save()
     audit(actor, "set sensor", sensor.transformer, **model_to_dict(sensor, ["channel", "label", "unit", "tag"]))
 

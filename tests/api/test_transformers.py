@@ -49,3 +49,23 @@ def test_a_formula_or_a_line_break_in_a_name_stays_text_in_csv(api):
     api.post(URL, {"code": "T1", "kind": "oil", "name": '=HYPERLINK("x")\nsecond', "rated_mva": 40}, format="json")
     [row] = csv.DictReader(io.StringIO(streamed(api.get(f"{URL}?format=csv"))))
     assert (row["name"], row["rated_mva"]) == ('\'=HYPERLINK("x")\nsecond', "40.0")
+
+
+def test_a_misspelt_field_is_refused_and_not_dropped(api, transformer):
+    reply = api.patch(f"{URL}T1/", {"retird": True}, format="json")
+    assert (reply.status_code, reply.json()) == (400, {"retird": ["There is no such field. Did you mean retired?"]})
+    assert api.post(f"{URL}T1/sensors/", {"channel": "load", "tags": "N.T1"}, format="json").status_code == 400
+    repair = {"transformer": "T1", "date": "2024-07-01", "kind": "repair", "fault": ["d9"]}
+    assert "faults?" in api.post("/api/v1/events/", repair, format="json").json()["fault"][0]
+
+
+def test_what_was_fetched_can_be_sent_back(api, transformer):
+    assert api.patch(f"{URL}T1/", api.get(f"{URL}T1/").json(), format="json").status_code == 200
+
+
+def test_a_standard_channel_takes_no_other_unit_since_nothing_would_be_converted(api, transformer):
+    def set_unit(channel, unit):
+        return api.post(f"{URL}T1/sensors/", {"channel": channel, "unit": unit}, format="json")
+
+    assert "always in °C" in set_unit("top_oil_temp", "°F").json()["unit"][0]
+    assert set_unit("top_oil_temp", "°C").status_code == set_unit("bottom_oil", "°F").status_code == 201

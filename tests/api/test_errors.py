@@ -1,0 +1,20 @@
+from rest_framework.test import APIClient
+
+URL = "/api/v1/transformers/"
+
+
+def test_a_write_without_the_final_slash_cannot_pass_for_a_success(api):
+    reply = api.post(URL[:-1], {"code": "T1", "kind": "oil"}, format="json", follow=True)
+    assert (reply.status_code, "slash" in reply.json()["detail"]) == (404, True)
+    assert api.get(f"{URL[:-1]}?kind=oil")["Location"] == f"{URL}?kind=oil"
+
+
+def test_each_common_mistake_is_told_what_to_do(api):
+    for reply, status, advice in [
+        (api.get("/api/v1/transformer/"), 404, "/api/v1/docs/"),
+        (api.get(f"{URL}T9/"), 404, "No transformer has the code 'T9'"),
+        (APIClient().get(URL), 401, "Authorization: Bearer"),
+        (api.post("/api/v1/reports/", {"h2": 1}), 415, "application/json or text/csv"),
+        (api.post(URL, {"code": "T1", "kind": "wet"}, format="json"), 400, "oil, dry"),
+    ]:
+        assert (reply.status_code, advice in str(reply.json())) == (status, True), reply.json()
