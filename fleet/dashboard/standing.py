@@ -44,6 +44,12 @@ STANDINGS = {
     "unchecked": Standing(
         "unknown", "Limits only", "No diagnosis applies to what it sends.", "Send a temperature or dissolved gases."
     ),
+    "unassessed": Standing(
+        "unknown",
+        "Not assessed",
+        "No result in its test reports has been judged.",
+        "It sends no readings either. Its fault ranking names the most telling test.",
+    ),
     "no_data": Standing(
         "unknown", "No data", "Nothing recent is known of its condition.", "Send readings, or enter a test report."
     ),
@@ -67,6 +73,8 @@ def with_standing(transformers: QuerySet[Transformer]) -> QuerySet:
     unit = OuterRef("id")
     worst = Alert.objects.open().filter(transformer=unit).annotate(urgency=URGENCY).order_by("-urgency")
     no_readings = Q(latest__time=None)
+    recent = Report.objects.filter(transformer=unit, date__gt=timezone.localdate() - TESTED)
+    counted = recent.filter(compartment=Report.Compartment.MAIN).exclude(review=Report.Review.REJECTED)
     tests = {
         "critical": Q(urgency__gte=20),
         "warning": Q(urgency__gte=10),
@@ -74,8 +82,8 @@ def with_standing(transformers: QuerySet[Transformer]) -> QuerySet:
         "set_aside": Q(urgency__gt=0),
         "failed": Q(Exists(Failure.objects.filter(transformer=unit))),
         "silent": Q(Exists(Finding.objects.filter(transformer=unit, condition=silence.CONDITION, cleared=None))),
-        "tested": no_readings
-        & Q(Exists(Report.objects.filter(transformer=unit, date__gt=timezone.localdate() - TESTED))),
+        "tested": no_readings & Q(Exists(counted), ranking__assessed=True),
+        "unassessed": no_readings & Q(Exists(counted)),
         "no_data": no_readings,
         "analysing": Q(progress__catching_up=True) | Q(progress=None),
         "old": Q(latest__time__lt=to_micros(timezone.now()) - OLD),

@@ -105,3 +105,27 @@ def test_heat_is_told_before_a_newer_sensor_fault_and_is_never_denied(api, page)
     verdict = page("transformers/A/verdict/").content.decode()
     assert "A sensor is faulty" in verdict
     assert "No alert concerns the transformer" not in verdict
+
+
+def test_reports_that_nothing_judged_do_not_make_a_unit_normal(api, page):
+    for code, fluid, more in [
+        ("ESTER", "ester", {"c2h2": 400}),
+        ("REJECTED", "mineral", {"review": "rejected"}),
+        ("SOUND", "mineral", {"ch4": 3, "c2h6": 2, "c2h4": 1, "c2h2": 0}),
+        ("TAP", "mineral", {"compartment": "tap_changer"}),
+    ]:
+        add(api, code, fluid=fluid)
+        report = {"transformer": code, "date": timezone.localdate(), "h2": 5, **more}
+        assert api.post("/api/v1/reports/", report, format="json").status_code == 201
+    drain()
+    assert listed(page()) == [
+        ("ESTER", "Not assessed"),
+        ("REJECTED", "No data"),
+        ("SOUND", "No alert"),
+        ("TAP", "No data"),
+    ]
+
+
+def test_a_critical_unit_says_what_to_do_without_a_click(api, page):
+    add(api, "A", 120)
+    assert Transformer.objects.get().alerts.get().action in page().content.decode()
