@@ -41,7 +41,6 @@ BY_GROUP = {
     "tap": TAP,
     "state": STATES,
 }
-MOST_OTHERS = 12  # rows for channels that users added
 
 
 def rows_for(sensors: Iterable[Sensor]) -> list[Row]:
@@ -55,4 +54,4 @@ def rows_for(sensors: Iterable[Sensor]) -> list[Row]:
         for channel, sensor in fitted.items()
         if channel not in CHANNELS
     ]
-    return [replace(row, labels=labels[row.title]) for row in ORDER if labels[row.title]] + others[:MOST_OTHERS]
+    return [replace(row, labels=labels[row.title]) for row in ORDER if labels[row.title]] + others

@@ -1,0 +1,40 @@
+import json
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from fleet.assets.models import Limit, Sensor
+
+HOUR = 3_600_000  # as a time axis counts
+
+
+@pytest.fixture
+def figure(signed_in_as):
+    client = signed_in_as("viewer")
+    return lambda query="": json.loads(client.get(f"/transformers/T1/traces/{query}").content)
+
+
+def send(api, step, readings):
+    """The last is of now."""
+    now = timezone.now()
+    rows = [{"transformer": "T1", "time": now - n * step, "values": v} for n, v in enumerate(reversed(readings))]
+    assert api.post("/api/v1/readings/", rows[::-1], format="json").json()["refused"] == []
+    return now.timestamp() * 1000
+
+
+@pytest.mark.parametrize(("step", "hours"), [(timedelta(minutes=1), 1), (timedelta(hours=1), 24)])
+def test_new_trouble_is_drawn_close_up_after_its_course_and_clear_of_the_frame(api, transformer, figure, step, hours):
+    newest = send(api, step, [{"top_oil_temp": 60}] * 200 + [{"top_oil_temp": 120}])
+    start, stop = figure()["layout"]["xaxis"]["range"]
+    assert (stop - start) / HOUR == pytest.approx(hours, rel=0.05)
+    assert (stop - newest) / (stop - start) > 0.01
+
+
+def test_a_channel_in_trouble_is_drawn_unasked_however_many_there_are(api, transformer, figure):
+    own = [f"probe_{number:02}" for number in range(30)]
+    Sensor.objects.bulk_create(Sensor(transformer=transformer, channel=name) for name in own)
+    Limit.objects.create(transformer=transformer, channel=own[-1], critical=5)
+    send(api, timedelta(), [{"top_oil_temp": 60, **dict.fromkeys(own, 9)}])
+    assert [line["name"] for line in figure()["data"]] == ["Top oil", own[-1]]
+    assert figure("?all=true")["data"][-1]["name"] == own[-1]
