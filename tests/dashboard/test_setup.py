@@ -67,3 +67,8 @@ def test_a_token_is_stored_hashed_and_works_until_it_ends(admin, end):
 
 def test_pages_allow_scripts_only_from_the_site_itself(admin):
     assert "default-src 'self'" in admin.get("/")["Content-Security-Policy"]
+
+
+def test_an_unknown_host_name_and_a_stale_form_are_told_what_to_do(db):
+    assert b"COILWATCH_HOSTS" in Client(headers={"Host": "coilwatch.invalid"}).get("/").content
+    assert b"reload it" in Client(enforce_csrf_checks=True).post("/sign-in/").content

@@ -16,14 +16,20 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name")
-        parser.add_argument("--role", choices=[role for role in Role.values if role != Role.INGEST])
+        parser.add_argument(
+            "--role", choices=[role for role in Role.values if role != Role.INGEST], help="viewer for a new person"
+        )
         parser.add_argument("--email")
 
     def handle(self, *args: Any, name: str, role: str | None, email: str | None, **options: Any) -> str:
         user = User.objects.filter(username=name).first() or User(username=name)
         user.role = role or user.role
         user.email = email or user.email
+        done = "Changed" if user.pk else "Added"
         try:
-            return password_generate(user=user, actor=COMMAND_LINE)
+            password = password_generate(user=user, actor=COMMAND_LINE)
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from None
+        disabled = "" if user.is_active else " They may not sign in until that is allowed under Set-up, People."
+        self.stderr.write(f"{done} {user}, with the role {user.role}.{disabled} The password is:", style_func=str)
+        return password

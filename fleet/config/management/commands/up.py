@@ -55,7 +55,7 @@ class Command(BaseCommand):
                 demo_prepare()
             children.extend(supervisor.Child("worker", queue, environment=environment) for queue in QUEUES)
             _wait_until_ready(local, port, children)
-            self.greet(url)
+            self.greet(url, everywhere=host != local)
             connection.close()
             _watch(children, database)
         except KeyboardInterrupt:
@@ -63,8 +63,10 @@ class Command(BaseCommand):
         finally:
             supervisor.stop(children)
 
-    def greet(self, url: str) -> None:
+    def greet(self, url: str, *, everywhere: bool) -> None:
         lines = [f"Coilwatch is at {url}/"]
+        if everywhere and not {"COILWATCH_URL", "COILWATCH_HOSTS"} & os.environ.keys():
+            lines.append("Other computers will be refused until COILWATCH_URL is set to the address that they use.")
         if User.objects.exists():
             lines.append("Lost your password? The `login NAME` command prints a new one.")
         else:
