@@ -70,6 +70,12 @@ def test_a_restored_backup_exports_exactly_what_the_original_did(site, restored,
         assert page["results"][-1]["object"]["code"] == "AFTER"
 
 
+def test_a_backup_without_the_sites_settings_does_not_replace_a_good_one(restored, tmp_path):
+    (backup := tmp_path / "site.backup").write_bytes(b"last night's")
+    assert "DATABASE_URL" in refusal(restored, "backup", backup)
+    assert backup.read_bytes() == b"last night's"
+
+
 def contains(now, then):
     """A later release may add fields, but may not lose or change any."""
     if isinstance(then, dict):

@@ -4,6 +4,8 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
+from fleet.assets.models import Transformer
+from fleet.changes.models import Heartbeat
 from fleet.config.backups import backup
 
 
@@ -15,6 +17,12 @@ class Command(BaseCommand):
         parser.add_argument("file", type=Path)
 
     def handle(self, *args: Any, file: Path, **options: Any) -> str:
+        # Without the site's settings, an empty embedded database has just been made, and would replace a good backup.
+        if not (Transformer.objects.exists() or Heartbeat.objects.exists()):
+            raise CommandError(
+                "Nothing was written, as no site has run on this database. "
+                "Set DATABASE_URL or COILWATCH_DATA_DIR as the site has it."
+            )
         try:
             backup(file)
         except OSError as error:
