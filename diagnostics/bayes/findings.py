@@ -106,6 +106,7 @@ def _finding(name: str, group: list[Result], severity: Severity, diagnosis: Diag
             "report": lead.report,
             "fault": causes[0].code if causes else None,
             "results": list(dict.fromkeys(f"{day(result.time)}: {result.text}" for result in group)),
+            "alerting": {result.node: result.text for result in reversed(group) if result.severity != "info"},
         },
     )
 

@@ -53,14 +53,27 @@ class Excursion:
             ended=None if self.ended is None or late.ended is None else max(self.ended, late.ended),
         )
 
+    def is_borne_out(self, times: Times, values: Floats) -> bool:
+        """Whether these readings hold its peak, and every other reading that marks its course."""
+        marks = {self.began, self.last_over, self.calm_since, self.eased_since, self.ended} - {None}
+        return abs(self.peak) in np.abs(values[times == self.peak_time]) and all(mark in times for mark in marks)
+
     def ending(self, time: int) -> "Excursion":
         return replace(self, ended=time, critical=self.was_critical, calm_since=None, eased_since=None)
 
 
 def excursions(
-    times: Times, values: Floats, lower: Threshold, upper: Threshold, ongoing: Excursion | None = None
+    times: Times,
+    values: Floats,
+    lower: Threshold,
+    upper: Threshold,
+    ongoing: Excursion | None = None,
+    told: bool = False,
 ) -> list[Excursion]:
-    """Those in readings that follow `ongoing`, which then comes first. `upper` is the critical threshold."""
+    """Those in readings that follow `ongoing`, which then comes first. `upper` is the critical threshold.
+
+    One that turned critical and eased within these readings is still reported as critical, unless that has been `told`.
+    """
     on, calm_since = lower.latch(times, values, bool(ongoing), ongoing.calm_since if ongoing else None)
     critical, eased_since = upper.latch(
         times, values, bool(ongoing and ongoing.critical), ongoing.eased_since if ongoing else None
@@ -74,8 +87,7 @@ def excursions(
         if stop < len(times):
             found.append(excursion.ending(int(times[stop])))
         else:
-            # One that turned critical and eased within these readings is still reported as critical once.
-            untold = excursion.critical and not (ongoing and ongoing.critical)
+            untold = excursion.critical and not (told or (ongoing and ongoing.critical))
             now_critical = bool(critical[-1]) or untold
             found.append(replace(excursion, critical=now_critical, calm_since=calm_since, eased_since=eased_since))
         ongoing = None

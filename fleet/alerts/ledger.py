@@ -62,6 +62,8 @@ class Ledger:
 
     def note(self, alert: Alert, what: str, actor: object = "", comment: str = "") -> None:
         self.touch(alert)
+        # An alert may be critical for an earlier episode. That must not count as having told of this one as critical.
+        is_milder = alert.earlier_id and alert.finding and alert.finding.severity != CRITICAL
         self._entries.append(
             Entry(
                 alert=alert,
@@ -71,7 +73,7 @@ class Ledger:
                 actor=str(actor),
                 comment=comment,
                 state=alert.state,
-                severity=alert.severity,
+                severity=WARNING if is_milder else alert.severity,
             )
         )
 
@@ -96,8 +98,8 @@ class Ledger:
 
 def locked(alerts: AlertQuerySet, skip_locked: bool = False) -> list[Alert]:
     """The alerts, held until the transaction ends. Locks are taken in id order."""
-    held = alerts.with_places().select_for_update(of=["self"], no_key=True, skip_locked=skip_locked)
-    return list(held.order_by("id"))
+    held = alerts.select_for_update(of=["self"], no_key=True, skip_locked=skip_locked)
+    return list(held.with_places().prefetch_related("finding", "earlier").order_by("id"))
 
 
 def save_all(rows: Sequence[Row]) -> None:

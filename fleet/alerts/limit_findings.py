@@ -67,7 +67,7 @@ def new_finding(unit: int, channel: str, excursion: Excursion) -> Finding:
 
 def describe_excursion(finding: Finding, excursion: Excursion, levels: Levels) -> None:
     """The finding keeps the limits that were passed, even if they are changed afterwards."""
-    if finding.evidence.get("peak") == excursion.peak:
+    if (finding.evidence.get("peak"), finding.evidence.get("was_critical")) == (excursion.peak, excursion.was_critical):
         levels = Levels(finding.evidence["warning"], finding.evidence["critical"])
     finding.severity = CRITICAL if excursion.critical else WARNING
     finding.started = to_datetime(excursion.began)

@@ -1,6 +1,7 @@
 """Plain limits, checked in the transaction that stores the readings. They need no worker and no model."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 from django.db import transaction
@@ -10,9 +11,13 @@ from django.utils import timezone
 from diagnostics.series import DAY, DOOM, Floats, Times, to_datetime
 from fleet.alerts.excursions import Excursion, excursions
 from fleet.alerts.following import is_recent
+from fleet.alerts.ledger import save_all
 from fleet.alerts.limit_findings import SOURCE, describe_excursion, excursion_of, new_finding
-from fleet.alerts.screening import DELAY, Watched, sensors_to_check
+from fleet.alerts.models import CRITICAL
+from fleet.alerts.screening import CONTACT_LEVELS, DELAY, Watched, sensors_to_check
 from fleet.alerts.services import findings_store
+from fleet.assets.limits import Levels, limits_for
+from fleet.assets.models import Transformer
 from fleet.findings.models import Finding
 from fleet.telemetry import points as pts
 from fleet.telemetry.models import Conflict
@@ -39,23 +44,35 @@ def check_limits(written: Written) -> None:
 
 @transaction.atomic
 def limits_undo(unit: int) -> None:
-    """After an import is undone, withdraw the findings whose peak has gone with it, and judge what is newest now."""
-    newest = lock_units([unit])
-    findings = Finding.objects.filter(transformer=unit, source=SOURCE, withdrawn=False)
-    gone = [finding for finding in findings if not _peak_is_stored(finding)]
-    for finding in gone:
-        finding.withdrawn, finding.cleared = True, finding.cleared or timezone.now()
-    findings_store(gone, gone)
-    check_limits(Written(newest, np.zeros(len(newest), bool), newest[:0], 0, 0, newest[:0]))
+    """After an import is undone, withdraw the findings that rested on it, and judge afresh what is left of each."""
+    lock_units([unit])
+    limits = limits_for(Transformer.objects.get(id=unit)) | CONTACT_LEVELS
+    findings = list(Finding.objects.filter(transformer=unit, source=SOURCE, withdrawn=False).order_by("started"))
+    left = []
+    for finding in findings:
+        excursion = excursion_of(finding)
+        readings = _readings_of(unit, finding.channel, excursion)
+        if not excursion.is_borne_out(*readings):
+            finding.withdrawn, finding.cleared = True, finding.cleared or timezone.now()
+            left.append((finding, readings))
+    gone = [finding for finding, _ in left]
+    save_all(gone)
+    check = _Check([finding.id for finding in findings if finding.cleared is None])
+    for finding, readings in left:
+        sensor = Watched(unit, finding.channel, limits.get(finding.channel, Levels()))
+        check.late(sensor, *readings, told=finding.severity != CRITICAL)
+    check.save(withdrawn=gone)
 
 
-def _peak_is_stored(finding: Finding) -> bool:
-    unit, channel, time = finding.transformer_id, finding.channel, finding.evidence["peak_time"]
-    values = [value for trace in read_traces(unit, time, time + 1, [channel]).values() for value in trace.values]
-    values += Conflict.objects.filter(transformer=unit, channel__name=channel, time=time).values_list(
-        "value", flat=True
-    )
-    return abs(finding.evidence["peak"]) in map(abs, values)
+def _readings_of(unit: int, channel: str, excursion: Excursion) -> tuple[Times, Floats]:
+    """Those stored in its span, and the conflicting values kept aside."""
+    span = excursion.began, DOOM if excursion.ended is None else excursion.ended + 1
+    times, values = read_traces(unit, *span, [channel]).get(channel, (np.empty(0, np.int64), np.empty(0)))
+    aside = Conflict.objects.filter(transformer=unit, channel__name=channel, time__gte=span[0], time__lt=span[1])
+    extra = np.array(list(aside.values_list("time", "value")), [("time", np.int64), ("value", np.float64)])
+    times, values = np.concatenate([times, extra["time"]]), np.concatenate([values, extra["value"]])
+    order = times.argsort(kind="stable")
+    return times[order], values[order]
 
 
 class _Check:
@@ -80,7 +97,7 @@ class _Check:
             self._record(sensor, excursion, finding)
             finding = None
 
-    def late(self, sensor: Watched, times: Times, values: Floats) -> None:
+    def late(self, sensor: Watched, times: Times, values: Floats, told: bool = False) -> None:
         """Late and conflicting values are judged together with the stored ones that follow them."""
         times, values = sensor.evidence(times, values)
         over = times[values >= sensor.levels.lowest]
@@ -93,7 +110,7 @@ class _Check:
         overlapping = Q(cleared__gte=to_datetime(first - DELAY), started__lt=to_datetime(stop))
         known = Finding.objects.filter(overlapping, transformer=sensor.unit, channel=sensor.channel, source=SOURCE)
         self._hold(list(known.filter(withdrawn=False)))
-        for excursion in excursions(times[order], values[order], *sensor.thresholds()):
+        for excursion in excursions(times[order], values[order], *sensor.thresholds(), told=told):
             if excursion.began > over[-1]:
                 break
             if excursion.ended is None and latest_values([sensor.unit])[sensor.unit][sensor.channel].time >= stop:
@@ -101,7 +118,8 @@ class _Check:
             self._merge(sensor, excursion)
 
     def _merge(self, sensor: Watched, late: Excursion) -> None:
-        first, last = to_datetime(late.began - DELAY), to_datetime((late.ended or DOOM) + DELAY)
+        delay = sensor.thresholds()[0].delay
+        first, last = to_datetime(late.began - delay), to_datetime((late.ended or DOOM) + delay)
         known = self.findings[sensor.unit, sensor.channel]
         touching = [row for row in known if row.started <= last and first <= (row.cleared or first)]
         finding = min(touching, key=lambda row: row.cleared is not None, default=None)
@@ -116,10 +134,10 @@ class _Check:
         describe_excursion(finding, excursion, sensor.levels)
         self.changed[id(finding)] = finding
 
-    def save(self) -> None:
+    def save(self, withdrawn: Sequence[Finding] = ()) -> None:
         rows = list(self.changed.values())
         shown = [row for row in rows if self.before.get(row.id) != _shown(row)]
-        findings_store(rows, shown, _is_news)
+        findings_store(rows, [*withdrawn, *shown], _is_news)
 
 
 def _is_news(finding: Finding) -> bool:

@@ -51,6 +51,13 @@ class Alert(models.Model):
     transformer = models.ForeignKey(Transformer, models.CASCADE, null=True, related_name="alerts")
     substation = models.ForeignKey(Substation, models.CASCADE, null=True, related_name="link_alerts")
     finding = models.ForeignKey(Finding, models.CASCADE, null=True, related_name="alerts")
+    earlier = models.ForeignKey(
+        Finding,
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        help_text="The gravest other episode that still waits to be acknowledged.",
+    )
     condition = models.CharField(max_length=120)
     kind = models.CharField(max_length=12)
     type = models.CharField(max_length=40)

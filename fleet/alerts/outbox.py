@@ -13,6 +13,7 @@ from fleet.accounts.models import User
 from fleet.alerts.letters import compose
 from fleet.alerts.locks import try_lock
 from fleet.alerts.models import Delivery
+from fleet.alerts.states import State
 from fleet.changes.live import announce
 
 logger = logging.getLogger(__name__)
@@ -46,8 +47,11 @@ def mail_send() -> None:
 def _serve(user: User, server_error: Exception | None) -> Exception | None:
     """Returns the server's failure, if it has had one, so that nobody else waits for its timeout this round."""
     now = timezone.now()
-    places = ("alert__transformer__substation", "alert__substation")
+    places = ("alert__transformer__substation", "alert__substation", "alert__finding")
     deliveries = list(unsent().filter(user=user).select_related(*places).order_by("id"))
+    if needless := [row for row in deliveries if _is_needless(row)]:
+        _record(needless, due=None, error="The alert had been answered or withdrawn by then.")
+        deliveries = [row for row in deliveries if not _is_needless(row)]
     if not any(row.due and row.due <= now for row in deliveries):
         return server_error
     if not (user.is_active and user.email):
@@ -67,6 +71,15 @@ def _serve(user: User, server_error: Exception | None) -> Exception | None:
     cause = f"{type(error).__name__}: {error}"[:500].replace("\0", "")
     _record(deliveries, due=retry, error=cause, address=user.email, attempts=F("attempts") + 1)
     return error if isinstance(error, OSError) and not isinstance(error, MESSAGE_ERRORS) else None
+
+
+def _is_needless(delivery: Delivery) -> bool:
+    """While it waited, what it was to say has stopped being true."""
+    if not (alert := delivery.alert):
+        return False
+    if delivery.purpose == Delivery.Purpose.ESCALATION:
+        return not alert.waiting
+    return alert.state == State.CLOSED and bool(alert.finding and alert.finding.withdrawn)
 
 
 def _send(user: User, deliveries: list[Delivery]) -> Exception | None:

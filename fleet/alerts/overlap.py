@@ -31,6 +31,9 @@ def restates_a_limit() -> Q:
         channel__in=HEAT,
         withdrawn=False,
     )
+    # One that was set aside well before, as for a broken sensor, has told nobody of this heat.
+    silenced = Alert.objects.set_aside().filter(finding=OuterRef("id"))
+    limit = limit.filter(~Exists(silenced) | Q(raised__gt=OuterRef("raised") - COOLING_DOWN))
     return Q(condition=LOADING) & Q(Exists(limit))
 
 

@@ -11,6 +11,7 @@ from fleet.accounts.audit import audit
 from fleet.alerts.ledger import Ledger, locked
 from fleet.alerts.models import CRITICAL, WARNING, Alert, Maintenance
 from fleet.alerts.states import LABELS, Event, State
+from fleet.alerts.steps import alert_describe
 from fleet.changes.live import announce
 
 LONGEST_COMMENT = 2_000
@@ -27,7 +28,7 @@ def alerts_acknowledge(*, seen: Mapping[int, int], actor: object, comment: str =
     def acknowledge(ids: set[int], skip_locked: bool) -> tuple[set[int], int]:
         with transaction.atomic():
             ledger = Ledger()
-            alerts = locked(Alert.objects.filter(id__in=ids).select_related("finding"), skip_locked)
+            alerts = locked(Alert.objects.filter(id__in=ids), skip_locked)
             unchanged = [alert for alert in alerts if alert.annunciations == seen[alert.id] and alert.waiting]
             for alert in unchanged:
                 _acknowledge(ledger, alert, actor, comment)
@@ -96,6 +97,7 @@ def _acknowledge(ledger: Ledger, alert: Alert, actor: object, comment: str) -> N
     ledger.apply(alert, Event.ACKNOWLEDGE, "Acknowledged", actor, comment)
     if alert.active and alert.severity == CRITICAL and alert.finding and alert.finding.severity == WARNING:
         alert.severity = WARNING
+        alert_describe(alert, alert.finding)
         ledger.note(alert, "Eased to a warning")
 
 

@@ -1,18 +1,19 @@
 """Units whose live readings have stopped. Where a whole substation's have, or the whole fleet's, that is one alert."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
-from fleet.alerts.following import alert_clear, alert_raise
 from fleet.alerts.ledger import Ledger, locked
 from fleet.alerts.locks import try_lock
 from fleet.alerts.models import WARNING, Alert
 from fleet.alerts.services import findings_store
+from fleet.alerts.states import State
+from fleet.alerts.steps import alert_clear, alert_raise
 from fleet.alerts.suppression import Expectations
 from fleet.findings.models import Finding
 from fleet.telemetry.models import Latest
@@ -38,6 +39,15 @@ class Feed:
         """The conditions of the links that carry it, widest first."""
         return [FLEET] * (not self.simulated) + [f"{FLEET}:{self.substation}"] * bool(self.substation)
 
+    def is_excused(self, outages: Iterable[Alert], now: datetime) -> bool:
+        """Its link is dead, or only just back. A unit that the outage cut off has until its next report is due."""
+        for outage in outages:
+            was_cut_off = outage.raised < self.heard + self.allowed + SHORTEST
+            grace = max(SHORTEST, self.allowed / 2) if was_cut_off else SHORTEST
+            if outage.cleared is None or now < outage.cleared + grace:
+                return True
+        return False
+
 
 @transaction.atomic
 def silence_check(*, raising: bool = True) -> None:
@@ -48,7 +58,7 @@ def silence_check(*, raising: bool = True) -> None:
     feeds = _feeds(now)
     findings = {row.transformer_id: row for row in Finding.objects.filter(condition=CONDITION, cleared=None)}
     silent = {feed.unit: feed for feed in feeds if feed.overdue >= 1 and (raising or feed.unit in findings)}
-    covering = _follow_links(feeds, now, raising)
+    outages = _follow_links(feeds, now, raising)
 
     changed = [finding for unit, finding in findings.items() if unit not in silent]
     for finding in changed:
@@ -56,7 +66,7 @@ def silence_check(*, raising: bool = True) -> None:
     for unit, feed in silent.items():
         finding = findings.get(unit) or _new_finding(feed, now)
         if finding.severity != WARNING:  # a unit that had its own alert before the link died keeps it
-            severity = WARNING if covering.isdisjoint(feed.links) else "info"
+            severity = "info" if any(feed.is_excused(outages[link], now) for link in feed.links) else WARNING
             if severity != finding.severity:
                 finding.severity = severity
                 changed.append(finding)
@@ -84,8 +94,8 @@ def _is_dead(feeds: Sequence[Feed]) -> bool:
     return any(feed.overdue >= 1 and last_heard - feed.heard < feed.allowed / 2 for feed in late)
 
 
-def _follow_links(feeds: Sequence[Feed], now: datetime, raising: bool) -> set[str]:
-    """Raise and clear link alerts. Returns the links that are dead, or only just back with units yet to report."""
+def _follow_links(feeds: Sequence[Feed], now: datetime, raising: bool) -> dict[str, list[Alert]]:
+    """Raise and clear link alerts. Returns, by link, those that stand or have cleared lately."""
     carried = defaultdict(list)
     for feed in feeds:
         for link in feed.links:
@@ -97,18 +107,23 @@ def _follow_links(feeds: Sequence[Feed], now: datetime, raising: bool) -> set[st
         if alert.active and (not carried[link] or any(feed.heard > alert.raised for feed in carried[link])):
             alert_clear(ledger, alert, now)
 
-    covering = {link for link, alert in alerts.items() if alert.active or alert.cleared == now}
-    covering |= set(link_alerts.filter(cleared__gt=now - SHORTEST).values_list("condition", flat=True))
+    lately = now - max([SHORTEST, *(feed.allowed for feed in feeds)])
+    outages = defaultdict(list)
+    for alert in (*alerts.values(), *link_alerts.filter(state=State.CLOSED, cleared__gt=lately)):
+        outages[alert.condition].append(alert)
     for link in sorted(carried):  # the fleet's comes first
         behind = carried[link]
         known = link in alerts and alerts[link].active
-        within_fleet = link != FLEET and FLEET in covering and not all(feed.simulated for feed in behind)
+        within_fleet = link != FLEET and all(
+            FLEET in feed.links and feed.is_excused(outages[FLEET], now) for feed in behind if feed.overdue >= 1
+        )
         one_substation = link == FLEET and len({feed.substation or -feed.unit for feed in behind}) < 2
         if raising and not (known or within_fleet or one_substation) and _is_dead(behind):
-            _raise_link(ledger, alerts.get(link) or Alert(condition=link), behind)
-            covering.add(link)
+            alert = alerts.get(link) or Alert(condition=link)
+            _raise_link(ledger, alert, behind)
+            outages[link].append(alert)
     ledger.save()
-    return covering
+    return outages
 
 
 def _raise_link(ledger: Ledger, alert: Alert, feeds: Sequence[Feed]) -> None:

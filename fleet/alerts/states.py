@@ -17,6 +17,7 @@ class Event(StrEnum):
     RAISE = "raise"  # a warning begins, or comes back
     RAISE_EXPECTED = "raise_expected"  # the same, during maintenance or on a de-energised unit
     RAISE_CRITICAL = "raise_critical"  # a critical condition begins or comes back, or a warning becomes critical
+    RENEW = "renew"  # at the same severity, there is news that an earlier answer cannot have covered
     CLEAR = "clear"
     DISMISS = "dismiss"  # there is nothing to respond to: it is history, it was withdrawn, or the unit is retired
     ACKNOWLEDGE = "acknowledge"
@@ -38,6 +39,7 @@ TRANSITIONS: dict[Event, dict[State, State]] = {
     Event.RAISE: {_CLOSED: _UNACK, _CLEARED: _UNACK, _SHELVED: _SHELVED, _OUT: _OUT},
     Event.RAISE_EXPECTED: {_CLOSED: _SUPPRESSED, _CLEARED: _UNACK, _SHELVED: _SHELVED, _OUT: _OUT},
     Event.RAISE_CRITICAL: dict.fromkeys(State, _UNACK),
+    Event.RENEW: {_UNACK: _UNACK, _ACK: _UNACK, _SHELVED: _UNACK, _SUPPRESSED: _SUPPRESSED, _OUT: _UNACK},
     Event.CLEAR: {_UNACK: _CLEARED, _ACK: _CLOSED, _SHELVED: _SHELVED, _SUPPRESSED: _CLOSED, _OUT: _OUT},
     Event.DISMISS: dict.fromkeys(State, _CLOSED),
     Event.ACKNOWLEDGE: {_UNACK: _ACK, _CLEARED: _CLOSED},

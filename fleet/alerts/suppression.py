@@ -1,6 +1,7 @@
 """When a warning is to be expected: during planned work, or from a unit that is switched out."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -51,13 +52,13 @@ class Expectations:
         latest = latest_values(unit.id for unit in transformers)
         self.de_energised = {unit for unit, values in latest.items() if is_de_energised(values)}
 
-    def reason(self, alert: Alert) -> str:
-        """Empty if it is not."""
+    def reason(self, alert: Alert, arose: datetime | None = None) -> str:
+        """Empty if it is not. Work does not explain what `arose` before it began, however late that is learnt."""
         if alert.transformer_id:
             window = self.windows.get(alert.transformer_id)
         else:
             window = maintenance_now().filter(substation=alert.substation_id, transformer=None).last()
-        if window:
+        if window and not (arose and arose < window.starts):
             return f"Maintenance: {window.reason}"
         if alert.kind in NUISANCE_KINDS and alert.transformer_id in self.de_energised:
             return "The unit is de-energised."

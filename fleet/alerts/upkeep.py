@@ -5,21 +5,23 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from fleet.alerts.following import alert_dismiss, alerts_follow
+from fleet.alerts.following import alerts_follow, recently_read
 from fleet.alerts.ledger import Ledger, locked
 from fleet.alerts.models import CRITICAL, SEVERITIES, Alert, Delivery
 from fleet.alerts.overlap import restates_a_limit
 from fleet.alerts.recipients import mail_queue
 from fleet.alerts.responses import release
 from fleet.alerts.states import State
+from fleet.alerts.steps import alert_dismiss, alert_renew
 from fleet.alerts.suppression import Expectations
+from fleet.changes.models import Due
 from fleet.findings.models import Finding
 
 ESCALATE_AFTER = timedelta(minutes=15)
 
 
 def alerts_tend() -> None:
-    for job in (_end_shelving, _end_suppression, _escalate, _close_retired):
+    for job in (_end_shelving, _end_suppression, _page_confirmed, _escalate, _close_retired):
         with transaction.atomic():
             ledger = Ledger()
             job(ledger)
@@ -43,6 +45,15 @@ def _end_suppression(ledger: Ledger) -> None:
         release(ledger, alert, "Suppression ended")
 
 
+def _page_confirmed(ledger: Ledger) -> None:
+    """A critical diagnosis from old data that the analysis has now carried through to today's readings."""
+    silent = Alert.objects.open().filter(pages=False, cleared=None, severity=CRITICAL, finding__source="series")
+    current = recently_read().filter(transformer=OuterRef("transformer"))
+    pending = Due.objects.filter(topic="series", transformer_id=OuterRef("transformer"))
+    for alert in locked(silent.filter(Exists(current), ~Exists(pending)), skip_locked=True):
+        alert_renew(ledger, alert)
+
+
 def _escalate(ledger: Ledger) -> None:
     unanswered = Alert.objects.waiting().filter(severity=CRITICAL, escalated=None)
     alerts = locked(unanswered.filter(mailed__lte=ledger.now - ESCALATE_AFTER), skip_locked=True)
@@ -60,7 +71,8 @@ def _close_retired(ledger: Ledger) -> None:
 @transaction.atomic
 def _raise_unheard() -> None:
     """Open findings with no alert: the unit is watched again, or they outlasted the limit that spoke for them."""
-    its_alert = Alert.objects.open().filter(transformer=OuterRef("transformer"), condition=OuterRef("condition"))
+    present = Alert.objects.open().filter(cleared=None)
+    its_alert = present.filter(transformer=OuterRef("transformer"), condition=OuterRef("condition"))
     alerting = Finding.objects.filter(cleared=None, severity__in=SEVERITIES, transformer__retired=False)
     unheard = alerting.filter(~Exists(its_alert), ~restates_a_limit())
     alerts_follow(list(unheard.select_for_update(of=["self"], no_key=True, skip_locked=True)), {})

@@ -45,7 +45,7 @@ def analyse(batch: Sequence[Work]) -> None:
     for row in Finding.objects.filter(transformer__in=replayed, source=SOURCE, cleared=None):
         open_findings[row.transformer_id][row.condition] = row
 
-    rankings, news = [], set()
+    rankings, news, additions = [], set(), {}
     changed: list[Finding] = []
     for unit, history in replayed.items():
         results = history.standing(observed[unit])
@@ -54,12 +54,15 @@ def analyse(batch: Sequence[Work]) -> None:
         rows = open_findings[unit]
         for conclusion in conclude(history, results, diagnosis, to_micros(now), set(rows)):
             condition = conclusion.finding.condition
-            changed += filter(None, [_restate(unit, conclusion.finding, rows.pop(condition, None))])
+            known = rows.pop(condition, None)
             if conclusion.pages:
                 news.add((unit, condition))
+                if known:
+                    additions[known.id] = _addition(known, conclusion.finding)
+            changed += filter(None, [_restate(unit, conclusion.finding, known)])
         changed += [_end(row, history, now) for row in rows.values()]
     _store(rankings)
-    findings_store(changed, changed, lambda row: (row.transformer_id, row.condition) in news)
+    findings_store(changed, changed, lambda row: (row.transformer_id, row.condition) in news, additions)
 
 
 @cache
@@ -113,6 +116,13 @@ def _store(rankings: list[Ranking]) -> None:
     record_changes("ranking", [(ranking.pk, ranking.pk) for ranking in changed])
     if len(changed) < len(rankings):
         announce("ranking", before)  # an open page may be saying that the ranking is being updated
+
+
+def _addition(row: Finding, finding: findings.Finding) -> str:
+    """The results of symptoms that have just joined the finding, and would have alerted by themselves."""
+    alerting = finding.evidence["alerting"]
+    known = row.evidence.get("alerting", alerting)
+    return "; ".join(text for symptom, text in alerting.items() if symptom not in known)
 
 
 def _restate(unit: int, finding: findings.Finding, row: Finding | None) -> Finding | None:

@@ -15,8 +15,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from fleet.alerts.models import SEVERITIES, Alert, Delivery
-from fleet.analysis.models import Failure
-from fleet.changes.models import Due
+from fleet.analysis import backlog
 from fleet.changes.workers import QUEUES, stopped_workers
 
 
@@ -33,13 +32,13 @@ class SiteGauges(Collector):
     """All come from the database, so every web process gives the same."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        failing = Failure.objects.values("transformer_id").distinct()
-        due = Due.objects.exclude(transformer_id__in=failing).aggregate(oldest=Min("created"), count=Count("id"))
+        due = backlog.waiting()
+        lag = _age(backlog.waiting_since(due))
         unsent = Delivery.objects.exclude(due=None).aggregate(oldest=Min("created"), count=Count("id"))
         for name, meaning, value in [
-            ("analysis_lag_seconds", "How long the oldest data have waited for analysis.", _age(due["oldest"])),
-            ("analysis_due", "Changes waiting for analysis.", due["count"]),
-            ("analysis_failing", "Transformers whose analysis fails.", failing.count()),
+            ("analysis_lag_seconds", "How long the oldest data have waited for analysis.", lag),
+            ("analysis_due", "Changes waiting for analysis.", due.count()),
+            ("analysis_failing", "Transformers whose analysis fails.", backlog.failing_units()),
             ("outbox_age_seconds", "How long the oldest unsent email has waited.", _age(unsent["oldest"])),
             ("outbox_unsent", "Notifications waiting to be sent.", unsent["count"]),
         ]:

@@ -20,8 +20,8 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from fleet.accounts.models import User
-from fleet.alerts.status import current_status
 from fleet.changes.live import CHANNEL, MOST_UNITS
+from fleet.dashboard.alerts.status import current_status
 
 logger = logging.getLogger(__name__)
 

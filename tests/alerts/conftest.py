@@ -37,12 +37,11 @@ def report(transformer, minutes_ago):
     """Reports a finding as an analysis would. Its times are in minutes ago."""
 
     def report(severity="warning", raised=10, cleared=None, kind="thermal", unit=transformer, about="b", **options):
+        cause = options.pop("cause", "cooling")
         start = to_micros(minutes_ago(raised))
         end = None if cleared is None else to_micros(minutes_ago(cleared))
         texts = ("Phase B runs 12 K hot.", "Check its fan.", "test/1")
-        finding = Finding(
-            f"{kind}:{about}", kind, "cooling", "winding_temp_b", severity, start, start, *texts, cleared=end
-        )
+        finding = Finding(f"{kind}:{about}", kind, cause, "winding_temp_b", severity, start, start, *texts, cleared=end)
         findings_report(unit.id, "series", [finding], **options)
         return unit.alerts.order_by("id").last()
 

@@ -31,6 +31,7 @@ def test_acknowledging_records_who_and_why_and_can_be_repeated(act):
 
 def test_shelving_needs_a_reason_and_a_bounded_time(act, report):
     assert act("shelve", minutes=30) == act("shelve", reason="Known", minutes=1e9) == 400
+    assert act("shelve", reason="Known", minutes="nan") == 400
     assert act("shelve", reason="Known", minutes=1440)["state"] == "shelved"
     assert act("acknowledge") == 409
     assert act("restore")["state"] == "unacknowledged"

@@ -12,6 +12,7 @@ from fleet.alerts.models import Alert, Delivery, Maintenance
 from fleet.alerts.services import findings_report
 from fleet.alerts.upkeep import alerts_tend
 from fleet.assets.models import Substation, Transformer
+from fleet.changes.models import Due
 
 DAY = 24 * 60
 HOUR = timedelta(hours=1)
@@ -28,8 +29,8 @@ def now(alert):
 
 
 def plan(**place):
-    start = timezone.now()
-    window = Maintenance(starts=start, ends=start + HOUR, reason="Fan change", **place)
+    time = timezone.now()
+    window = Maintenance(starts=time - HOUR, ends=time + HOUR, reason="Fan change", **place)
     responses.maintenance_plan(window=window, actor="test")
 
 
@@ -215,3 +216,46 @@ def test_a_diagnosis_that_follows_a_limit_alert_at_once_is_shown_but_not_mailed_
     assert now(report(kind="gas"))[2] == now(report("critical"))[2] == 1
     wait(minutes=16)
     assert now(report(about="unit"))[2] == 1
+
+
+@pytest.mark.parametrize("acknowledged", [False, True])
+def test_a_critical_fault_from_history_pages_once_the_analysis_finds_it_in_todays_readings(report, send, acknowledged):
+    alert = report("critical", raised=9 * DAY)
+    if acknowledged:
+        responses.alert_acknowledge(alert=alert, actor="test")
+    send({1: 60})
+    alerts_tend()
+    assert now(alert)[2] == 0
+    Due.objects.all().delete()
+    alerts_tend()
+    alerts_tend()
+    assert now(alert) == ("critical", "unacknowledged", 1)
+
+
+def test_maintenance_does_not_swallow_an_event_from_before_it_that_is_learnt_of_late(report, transformer):
+    plan(transformer=transformer)
+    assert now(report(kind="recording", raised=90, cleared=90)) == ("warning", "cleared_unacknowledged", 1)
+
+
+def test_a_limit_alert_set_aside_long_ago_does_not_speak_for_a_new_hot_spot(report, send):
+    send({600: 300}, "tap_changer_temp")
+    responses.alert_remove(alert=Alert.objects.get(), actor="test", reason="Broken sensor")
+    send({1: 300}, "tap_changer_temp")
+    Alert.objects.update(mailed=timezone.now() - 10 * HOUR)
+    assert now(report("critical", about="loading")) == ("critical", "unacknowledged", 1)
+
+
+def test_a_hot_spot_that_outlasts_its_limit_returns_to_an_alert_that_had_cleared(report, send):
+    alert = report(about="loading", raised=500, cleared=450)
+    send({300: 96})
+    report(about="loading", raised=300)
+    send({280: 80, 260: 80, 60: 80})
+    alerts_tend()
+    assert now(alert)[1] == "unacknowledged"
+
+
+def test_heat_acknowledged_as_overload_asks_again_once_when_it_proves_to_be_a_defect(report):
+    alert = report(cause="overload")
+    for cause, mailed in [("high_ambient", 1), ("winding", 2), ("overload", 2), ("cooling", 2)]:
+        responses.alert_acknowledge(alert=alert, actor="test")
+        assert now(report(cause=cause))[2] == mailed

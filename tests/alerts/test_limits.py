@@ -220,3 +220,40 @@ def test_the_number_of_queries_does_not_grow_with_the_batch(send, person, monkey
     monkeypatch.setattr(intake, "check_limits", counted)
     send({1: value}, codes=map(str, codes))
     assert 0 < len(queries) <= most
+
+
+def test_old_heat_that_was_acknowledged_as_history_pages_when_a_live_reading_confirms_it(send, person):
+    person("dispatcher")
+    send({9 * DAY: 120})
+    acknowledge()
+    send({1: 118})
+    assert (states(), Delivery.objects.count()) == ([("critical", "unacknowledged")], 1)
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_critical_episode_is_told_of_until_it_is_seen_though_a_milder_one_follows(send, late):
+    critical, milder = {200: 120}, {180: 70, 160: 70, 20: 96}
+    for values in (milder, critical) if late else (critical, milder):
+        send(values)
+    send({10: 97})
+    alert = Alert.objects.open().get()
+    assert alert.severity == "critical"
+    assert "reached 120 °C" in alert.summary
+    assert "reached 97 °C" in alert.summary
+    acknowledge()
+    alert.refresh_from_db()
+    assert (alert.severity, alert.summary) == ("warning", "Top oil reached 97 °C; its warning limit is 95 °C.")
+
+
+def test_having_seen_one_critical_episode_does_not_cover_the_next(send):
+    send({200: 120, 180: 70, 160: 70, 100: 96})
+    acknowledge()
+    send({80: 130, 60: 70, 40: 70})
+    assert states() == [("critical", "cleared_unacknowledged")]
+
+
+def test_a_second_trip_that_is_learnt_of_late_is_not_taken_for_the_first(send):
+    send({20: 1, 19: 0, 9: 0}, "differential_trip")
+    acknowledge()
+    send({10: 1}, "differential_trip")
+    assert states() == [("critical", "closed"), ("critical", "cleared_unacknowledged")]

@@ -1,13 +1,15 @@
 import pytest
 
+from diagnostics.series import DAWN
 from fleet.accounts.models import User
 from fleet.alerts.models import Alert, Delivery
 from fleet.alerts.outbox import mail_send, unsent
 from fleet.alerts.recipients import subscriptions_set
 from fleet.alerts.responses import alert_acknowledge
-from fleet.alerts.status import mail_trouble
+from fleet.alerts.services import findings_report
 from fleet.alerts.upkeep import alerts_tend
 from fleet.assets.models import Substation, Transformer
+from fleet.dashboard.alerts.status import mail_trouble
 from fleet.reports.models import Report
 
 
@@ -186,3 +188,23 @@ def test_with_no_mail_server_pages_say_so_and_nothing_piles_up(report, signed_in
     report("critical")
     assert not Delivery.objects.exists()
     assert "Mail is not being sent" in signed_in_as("viewer").get("/").text
+
+
+def test_mail_that_waited_does_not_say_that_an_answered_alert_is_unacknowledged(person, report, smtp, wait):
+    person("dispatcher")
+    alert = report("critical")
+    mail_send()
+    wait(minutes=16)
+    alerts_tend()
+    alert_acknowledge(alert=alert, actor="dispatcher")
+    mail_send()
+    assert (len(smtp.messages), unsent().count(), mail_trouble()) == (1, 0, "")
+
+
+def test_mail_that_waited_leaves_out_an_alert_that_was_withdrawn(person, report, transformer, smtp):
+    person("dispatcher")
+    report("critical")
+    findings_report(transformer.id, "series", [], complete_since=DAWN)
+    report(kind="gas")
+    mail_send()
+    assert [message["Subject"].split(":")[0] for message in smtp.messages] == ["[Coilwatch] Warning"]

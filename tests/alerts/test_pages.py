@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from fleet.alerts.models import Alert, Maintenance
 from fleet.alerts.performance import PERIOD, floods, performance
+from fleet.analysis.driver import drain
+from fleet.analysis.models import Failure
 from fleet.assets.limits import limits_for
 from fleet.assets.models import Transformer
 from fleet.changes.workers import QUEUES, beat
@@ -92,6 +94,39 @@ def test_the_bar_says_when_a_worker_has_stopped(engineer):
     assert "A worker has stopped:</b> nothing is being diagnosed." in engineer.get("/").text
     beat("analysis")
     assert "A worker has stopped" not in engineer.get("/").text
+
+
+@pytest.fixture
+def workers_alive(db):
+    for queue in QUEUES:
+        beat(queue)
+
+
+def test_the_bar_says_when_the_analysis_is_alive_but_behind(engineer, workers_alive, transformer, send, wait):
+    send({1: 60})
+    wait(seconds=100)
+    assert "data-stopped" not in engineer.get("/alerts/").text
+    wait(seconds=30)
+    assert "data-stopped><b>The analysis is stuck or behind" in engineer.get("/alerts/").text
+    drain()
+    assert "data-stopped" not in engineer.get("/alerts/").text
+
+
+def test_waiting_history_and_a_failing_unit_show_on_the_bar_without_alarm(
+    engineer, workers_alive, transformer, send, wait
+):
+    send({5_000: 60})
+    wait(minutes=5)
+    page = engineer.get("/alerts/").text
+    assert ("History waiting" in page, "data-stopped" in page) == (True, False)
+    send({1: 60})
+    Failure.objects.create(transformer=transformer, topic="series", retry_at=timezone.now())
+    page = engineer.get("/alerts/").text
+    assert ("Analysis fails on 1 unit" in page, "History waiting" in page, "data-stopped" in page) == (
+        True,
+        False,
+        False,
+    )
 
 
 def test_a_flood_runs_from_more_than_ten_alerts_until_fewer_than_five():

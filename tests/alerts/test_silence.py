@@ -90,3 +90,23 @@ def test_a_link_that_dies_during_its_substations_maintenance_is_suppressed(minut
     hear(NORTH)
     minutes_pass(11, hearing=SOUTH)
     assert Alert.objects.get().state == "suppressed"
+
+
+@pytest.mark.parametrize(("hourly", "late"), [(["N1"], ["N1"]), (NORTH, ["North"])])
+def test_after_an_outage_a_unit_that_reports_hourly_is_given_time_to_do_so(minutes_pass, wait, hourly, late):
+    often = [code for code in NORTH + SOUTH if code not in hourly]
+    hear(often)
+    hear(hourly, every=3600)
+    assert minutes_pass(11) == ["Whole fleet"]
+    wait(hours=5)
+    assert minutes_pass(65, hearing=often) == []
+    assert minutes_pass(30, hearing=often) == late
+
+
+def test_a_link_that_keeps_failing_does_not_excuse_a_dead_unit_for_ever(minutes_pass):
+    hear(["N1"], every=3600)
+    for _ in range(6):
+        minutes_pass(1, hearing=["N2", "N3"])
+        minutes_pass(11)
+        alerting = minutes_pass(40, hearing=["N2", "N3"])
+    assert alerting == ["N1"]

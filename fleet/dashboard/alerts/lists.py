@@ -18,10 +18,10 @@ from fleet.alerts.limit_findings import PROTECTION
 from fleet.alerts.models import SEVERITIES, Alert, AlertQuerySet
 from fleet.alerts.responses import LONGEST_COMMENT, alerts_acknowledge
 from fleet.alerts.states import State
-from fleet.alerts.status import current_status
 from fleet.alerts.suppression import maintenance_of
 from fleet.assets.models import Substation, Transformer
 from fleet.assets.selectors import transformer_or_404
+from fleet.dashboard.alerts.status import current_status
 
 PAGE = 50
 ON_THE_WALL = 8

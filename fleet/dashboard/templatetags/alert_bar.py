@@ -1,6 +1,6 @@
 from django import template
 
-from fleet.alerts.status import Status, current_status
+from fleet.dashboard.alerts.status import Status, current_status
 
 register = template.Library()
 

@@ -1,24 +1,35 @@
 """What the alert bar shows: the alerts that stand, and anything that could keep one from arriving."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db.models import Count, Max, Q
 from django.utils import timezone
 
+from diagnostics.series import to_micros
 from fleet.alerts.models import CRITICAL, WARNING, Alert
 from fleet.alerts.outbox import PAUSES, unsent
 from fleet.alerts.recipients import reachable
 from fleet.alerts.states import SET_ASIDE, SHOWN, WAITING
+from fleet.alerts.steps import NEWS
+from fleet.analysis import backlog
 from fleet.changes.workers import stopped_workers
 
 OVERDUE = PAUSES[-1] + timedelta(minutes=2)
+# Well above a worker's start and the ranking of a whole fleet, which each take seconds.
+ANALYSIS_LATE = timedelta(minutes=2)
 WORKER_DUTIES = {
     "alerts": "no email is sent and no silence is noticed",
     "analysis": "nothing is being diagnosed",
     "imports": "imports are waiting",
 }
+
+
+@dataclass(frozen=True)
+class Lag:
+    since: datetime
+    history_only: bool  # as during a large import: recent data go first, and are not held up
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,8 @@ class Status:
     sounding: str  # the highest severity that should be heard, if any
     annunciated: float  # when the newest of those was, in seconds
     stopped: list[str]  # what stopped workers leave undone
+    lag: Lag | None  # of an analysis worker that is alive
+    failing: int  # units whose analysis fails
     mail_trouble: str  # "off", "nobody", "failing" or nothing
 
 
@@ -42,14 +55,26 @@ def current_status() -> Status:
         newest=Max("annunciated", filter=audible),
     )
     newest, audible_critical = counts.pop("newest"), counts.pop("audible_critical")
+    stopped = stopped_workers()
     return Status(
         counts=counts,
         first=Alert.objects.waiting().by_urgency().with_places().first(),
         sounding=CRITICAL if audible_critical else WARNING if newest else "",
         annunciated=newest.timestamp() if newest else 0,
-        stopped=[WORKER_DUTIES[queue] for queue in stopped_workers()],
+        stopped=[WORKER_DUTIES[queue] for queue in stopped],
+        lag=None if "analysis" in stopped else _lag(),
+        failing=backlog.failing_units(),
         mail_trouble=mail_trouble(),
     )
+
+
+def _lag() -> Lag | None:
+    now, waiting = timezone.now(), backlog.waiting()
+    oldest = backlog.waiting_since(waiting)
+    if not oldest or now - oldest < ANALYSIS_LATE:
+        return None
+    recent = backlog.waiting_since(waiting.exclude(since__lt=to_micros(oldest - NEWS)))
+    return Lag(recent, False) if recent and now - recent >= ANALYSIS_LATE else Lag(oldest, True)
 
 
 def mail_trouble() -> str:

@@ -1,0 +1,60 @@
+"""What a change in its condition does to one alert."""
+
+from datetime import datetime, timedelta
+
+from fleet.alerts.ledger import Ledger
+from fleet.alerts.models import CRITICAL, Alert
+from fleet.alerts.states import Event, State
+from fleet.findings.models import Finding
+
+NEWS = timedelta(hours=24)  # older data are shown without email or sound
+RECORDED = "Recorded"  # the entry for an episode that was over when it came to light, beside an open alert
+
+
+def alert_describe(alert: Alert, finding: Finding) -> None:
+    """It takes the finding's words, after those of any critical episode that nobody has seen."""
+    alert.finding = finding
+    for name in ("kind", "type", "channel", "title", "summary", "action"):
+        setattr(alert, name, getattr(finding, name))
+    if not alert.waiting:
+        alert.earlier = None
+    if alert.earlier and alert.earlier.severity == CRITICAL != finding.severity:
+        alert.summary = f"Earlier: {alert.earlier.summary} Since then: {finding.summary}"
+
+
+def alert_raise(ledger: Ledger, alert: Alert, expected: str) -> None:
+    """The condition begins or returns. `expected` is the reason, if any, to suppress a new warning."""
+    is_new, alert.cleared = alert.state == State.CLOSED, None
+    what = "Raised" if is_new else "Returned"
+    if alert.severity == CRITICAL:
+        ledger.apply(alert, Event.RAISE_CRITICAL, what, comment=alert.summary)
+    elif expected and is_new:
+        alert.reason = expected
+        ledger.apply(alert, Event.RAISE_EXPECTED, "Raised, and suppressed", comment=f"{alert.summary}\n{expected}")
+    else:
+        ledger.apply(alert, Event.RAISE, what, comment=alert.summary)
+
+
+def alert_worsen(ledger: Ledger, alert: Alert, news: bool) -> None:
+    alert.severity, alert.pages = CRITICAL, alert.pages or news
+    ledger.apply(alert, Event.RAISE_CRITICAL, "Became critical", comment=alert.summary, worse=True)
+
+
+def alert_renew(ledger: Ledger, alert: Alert, what: str = "Confirmed by recent data") -> None:
+    """It is no more severe, but there is news that an earlier answer to it cannot have covered."""
+    alert.pages = True
+    ledger.touch(alert)
+    if alert.active:
+        ledger.apply(alert, Event.RENEW, what, comment=alert.summary)
+
+
+def alert_clear(ledger: Ledger, alert: Alert, when: datetime) -> None:
+    """What was history when it came, and is over, needs nobody's acknowledgement."""
+    alert.cleared = when
+    is_history = not alert.pages and alert.state == State.UNACKNOWLEDGED
+    ledger.apply(alert, Event.DISMISS if is_history else Event.CLEAR, "Cleared")
+
+
+def alert_dismiss(ledger: Ledger, alert: Alert, why: str) -> None:
+    alert.cleared = alert.cleared or ledger.now
+    ledger.apply(alert, Event.DISMISS, "Withdrawn", comment=why)

@@ -1,0 +1,23 @@
+"""How far the analysis is behind. A worker that is stuck, or swamped, still has a heartbeat."""
+
+from datetime import datetime
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from fleet.analysis.models import Failure
+from fleet.changes.models import Due
+
+
+def waiting() -> QuerySet[Due]:
+    """The changes that wait for a worker, and not for a failed analysis to be tried again."""
+    failed = Failure.objects.filter(transformer=OuterRef("transformer_id"), topic=OuterRef("topic"))
+    return Due.objects.filter(~Exists(failed))
+
+
+def waiting_since(marks: QuerySet[Due]) -> datetime | None:
+    """It goes by id, and so costs the same however many have piled up."""
+    return marks.order_by("id").values_list("created", flat=True).first()
+
+
+def failing_units() -> int:
+    return Failure.objects.filter(transformer__retired=False).values("transformer").distinct().count()

@@ -1,0 +1,25 @@
+"""New reports on a unit whose alert has been acknowledged."""
+
+from fleet.alerts.models import Alert
+from fleet.alerts.responses import alert_acknowledge
+
+
+def acknowledge():
+    alert_acknowledge(alert=Alert.objects.waiting().get(), actor="dispatcher")
+
+
+def test_an_alert_acknowledged_for_wet_oil_does_not_hide_a_wrong_turns_ratio(send):
+    send({"water": 90}, days_ago=60)
+    acknowledge()
+    send({"water": 85}, days_ago=30)
+    assert not Alert.objects.waiting().exists()
+    send({"ratio_error": 1.5})
+    alert = Alert.objects.waiting().get()
+    assert alert.pages and "ratio" in alert.summary.lower()
+
+
+def test_trouble_acknowledged_as_history_pages_when_a_new_report_confirms_it(send):
+    send({"water": 90}, days_ago=600)
+    acknowledge()
+    send({"water": 90})
+    assert Alert.objects.waiting().get().pages
