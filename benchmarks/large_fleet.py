@@ -77,7 +77,7 @@ def prepare(units: int, originals: list[tuple[Design, Series]], start: int) -> N
                     if unit * 7 % 60 >= age - 1
                     for key, value in sent
                 ]
-                store.append(points.sort(np.array(rows, points.POINT)))
+                store.append(points.from_rows(rows).sorted())
     for store in (MEASURED, ESTIMATED):  # as if each had arrived at its own time, in that order
         fetch(f"CREATE TEMP TABLE old AS SELECT * FROM {store.arrivals}")
         fetch(f"TRUNCATE {store.arrivals}")

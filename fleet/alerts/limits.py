@@ -28,17 +28,16 @@ from fleet.telemetry.writing import Written, lock_units
 def check_limits(written: Written) -> None:
     """Call while the units are locked for writing."""
     stored, conflicts = written.stored, written.new_conflicts
-    sensors, ongoing = sensors_to_check(pts.sort(pts.join(stored, conflicts)) if len(conflicts) else stored)
+    sensors, ongoing = sensors_to_check(pts.join(stored, conflicts).sorted() if len(conflicts) else stored)
     if not sensors:
         return
     check = _Check(ongoing)
-    late = pts.sort(pts.join(pts.pick(stored, written.late), conflicts))
-    for points, follow in ((pts.pick(stored, ~written.late), check.fresh), (late, check.late)):
-        keys = pts.sensor_keys(points)
+    late = pts.join(stored[written.late], conflicts).sorted()
+    for points, follow in ((stored[~written.late], check.fresh), (late, check.late)):
         for key, sensor in sensors.items():
-            start, stop = keys.searchsorted([key, key + 1])
+            start, stop = points.sensor.searchsorted([key, key + 1])
             if start < stop:
-                follow(sensor, points["time"][start:stop], points["value"][start:stop])
+                follow(sensor, points.time[start:stop], points.value[start:stop])
     check.save()
 
 

@@ -13,7 +13,6 @@ from fleet.alerts.excursions import Threshold
 from fleet.alerts.limit_findings import CONTACTS, SOURCE
 from fleet.assets.limits import OILS, WINDINGS, Levels, default_limits, is_large, lowest_defaults
 from fleet.changes.sql import fetch
-from fleet.telemetry import points as pts
 from fleet.telemetry.channels import channel_names
 from fleet.telemetry.points import Points
 
@@ -55,24 +54,23 @@ def sensors_to_check(points: Points) -> tuple[dict[int, Watched], list[int]]:
         return {}, []
     names = channel_names()
     ids = {name: number for number, name in names.items()}
-    at = np.flatnonzero(pts.starts(pts.sensor_keys(points)))
-    sensors = pts.pick(points, at)
-    keys = pts.sensor_keys(sensors)
-    values = np.where(points["channel"] == ids.get("load", -1), np.abs(points["value"]), points["value"])
-    peaks = np.maximum.reduceat(values, at)
+    keys, channels = points.oldest.sensor, points.oldest.channel
+    peaks = np.maximum.reduceat(points.value, points.firsts)
+    if (is_load := channels == ids.get("load")).any():  # it is negative where the power flows backwards
+        peaks[is_load] = np.maximum(peaks, -np.minimum.reduceat(points.value, points.firsts))[is_load]
 
-    own, ongoing = _own_limits_and_findings(sensors["unit"][pts.starts(sensors["unit"])], ids)
+    own, ongoing = _own_limits_and_findings(points.unit_spans[0], ids)
     floors = np.full(max(names) + 1, math.inf)
     for name, floor in (lowest_defaults() | dict.fromkeys(CONTACTS, 1)).items():
         if name in ids:
             floors[ids[name]] = floor
     is_open = np.isin(keys, list(ongoing))
-    near: Mask = (peaks >= floors[sensors["channel"]]) | is_open
+    near: Mask = (peaks >= floors[channels]) | is_open
     near |= peaks >= _look_up(keys, {key: levels.lowest for key, levels in own.items()})
     if not near.any():
         return {}, []
 
-    defaults = _defaults(np.unique(sensors["unit"][near]).tolist())
+    defaults = _defaults(np.unique(points.oldest.unit[near]).tolist())
     found = {}
     for key, peak in zip(keys[near].tolist(), peaks[near].tolist(), strict=True):
         unit, name = key >> 32, names[key & 0xFFFFFFFF]

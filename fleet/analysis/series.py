@@ -129,6 +129,5 @@ def _store_estimates(estimates: dict[int, Series]) -> None:
     ]
     if parts:
         points = pts.join(*parts)
-        points = pts.sort(pts.pick(points, np.isfinite(points["value"])))
-        points["value"] = points["value"].round(2) + 0.0  # finer digits are noise, and would not compress
-        ESTIMATED.append(points)
+        points.value[:] = points.value.round(2) + 0.0  # finer digits are noise, and would not compress
+        ESTIMATED.append(points[np.isfinite(points.value)].sorted())

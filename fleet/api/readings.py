@@ -22,7 +22,7 @@ from fleet.formats.options import parse_mapping
 from fleet.formats.records import FormatError
 from fleet.intake.options import site_options
 from fleet.intake.readings import Receipt, readings_accept
-from fleet.intake.series import series_accept
+from fleet.intake.series import series_check
 from fleet.telemetry.models import Conflict
 
 IN_MEMORY = 4 * 2**20  # bytes; a larger file waits on disk
@@ -97,8 +97,8 @@ def _accept_file(body: IO[bytes], query: FileQuery) -> tuple[Receipt, dict[str, 
     options = site_options(mapping=parse_mapping(query.validated_data.pop("map")), **query.validated_data)
     with tempfile.SpooledTemporaryFile(IN_MEMORY) as copy:
         shutil.copyfileobj(body, copy)
-        receipt, description = series_accept(copy, options, new_channels=True)
-    return receipt, {"notes": description.lines()}
+        with series_check(copy, options) as series:
+            return series.store(), {"notes": series.description.lines()}
 
 
 class ConflictSerializer(serializers.ModelSerializer):

@@ -9,7 +9,6 @@ from diagnostics.channels import describe
 from diagnostics.series import DAY
 from fleet.assets.models import Transformer
 from fleet.findings.models import Finding
-from fleet.telemetry import points as pts
 from fleet.telemetry.channels import channel_names
 from fleet.telemetry.reading import Trace, Value, latest_values
 from fleet.telemetry.store import MEASURED
@@ -60,10 +59,10 @@ def _load(transformer: Transformer, values: Mapping[str, Value]) -> Value | None
 def _draw_sparklines(found: dict[int, Glance]) -> None:
     spans = {unit: (g.temperature.time - DAY, g.temperature.time + 1) for unit, g in found.items() if g.temperature}
     ids = {name: key for key, name in channel_names().items()}
-    for unit, points in pts.by_unit(MEASURED.read(spans, {ids[found[unit].channel] for unit in spans})):
-        points = pts.pick(points, points["channel"] == ids[found[unit].channel])
+    for unit, points in MEASURED.read(spans, {ids[found[unit].channel] for unit in spans}).by_unit():
+        points = points[points.channel == ids[found[unit].channel]]
         if len(points):
-            times, values = thin(Trace(points["time"], points["value"]), DAY // 32)
+            times, values = thin(Trace(points.time, points.value), DAY // 32)
             low, high = np.nanmin(values), np.nanmax(values)
             x = (times - spans[unit][0]) / DAY * SPARK_WIDTH
             y = SPARK_HEIGHT * (0.5 - (values - (low + high) / 2) / max(high - low, SMALLEST_RANGE))

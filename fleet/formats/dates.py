@@ -52,6 +52,7 @@ def zone_offset(text: str) -> int | None:
     return None
 
 
+@lru_cache(maxsize=8192)
 def parse_clock(text: str) -> Moment | None:
     """The time since midnight. No text is midnight, and 24:00 is the end of the day."""
     if not text:

@@ -28,7 +28,7 @@ _PLAIN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _WITH_POINT = re.compile(rf"{_PLAIN}|[-+]?[1-9][0-9]{{0,2}}(?:,[0-9]{{2,3}})*,[0-9]{{3}}(?:\.[0-9]*)?")
 _ORDINARY = str.maketrans("０１２３４５６７８９．，＋－−–", "0123456789.,+---")
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
-_SWAP_MARKS = str.maketrans(".,", ",.")
+_SWAP_MARKS, _SWAP_BYTES = str.maketrans(".,", ",."), bytes.maketrans(b".,", b",.")
 
 
 def _could_be_grouped(mark: str) -> str:
@@ -67,7 +67,7 @@ def parse_number(text: str, mark: str = ".") -> float | None:
 
 def parse_numbers(column: pa.StringArray, mark: str = ".") -> tuple[Floats, dict[int, str]]:
     """A column's values, NaN where there is none, and the cause for each cell that is not a number."""
-    if mark == "." and (values := _cast(column)) is not None and np.isfinite(values).all():
+    if mark and (values := _cast(column, mark)) is not None:
         return values, {}
     if mark == ",":
         simple = pc.match_substring_regex(column, r"^-?[0-9]{1,20}(,[0-9]+)?$")
@@ -90,11 +90,20 @@ def parse_numbers(column: pa.StringArray, mark: str = ".") -> tuple[Floats, dict
     return values, {row: causes[index] for row, index in zip(others[bad].tolist(), which[bad].tolist(), strict=True)}
 
 
-def _cast(column: pa.StringArray) -> Floats | None:
+def _cast(column: pa.StringArray, mark: str) -> Floats | None:
+    """The fast way, for a column in which each cell is empty or a finite number with no grouping."""
+    if column.offset or not len(column):
+        return None
+    _, offsets, text = column.buffers()
+    filled = pc.cast(pc.binary_length(column), pa.bool_())
+    if mark == ",":
+        text = pa.py_buffer(text.to_pybytes().translate(_SWAP_BYTES))
     try:
-        return pc.cast(column, pa.float64()).to_numpy()
+        numbers = pc.cast(pa.StringArray.from_buffers(len(column), offsets, text, filled.buffers()[1]), pa.float64())
     except pa.ArrowInvalid:
         return None
+    values = numbers.to_numpy(zero_copy_only=False)
+    return values if np.isfinite(values).sum() == filled.true_count else None
 
 
 def decimal_mark(table: Table, columns: Iterable[int] | None = None, given: str = "") -> str:

@@ -38,7 +38,7 @@ class Readings:
         return len(self.value)
 
 
-def to_series(time: Times, channel: NDArray[np.int32], value: Floats, names: dict[int, str]) -> Series:
+def to_series(time: Times, channel: NDArray[np.integer], value: Floats, names: dict[int, str]) -> Series:
     """One unit's values, in any order, on a shared time axis. The first value for a channel and time wins."""
     times, position = np.unique(time, return_inverse=True)
     values = {}

@@ -142,9 +142,7 @@ class Table:
             return None
         if '"' in chunk and (' "' in chunk or len(table) != chunk.count("\n") + (not chunk.endswith("\n"))):
             return None
-        columns = [column.combine_chunks() for column in table.columns]
-        if " " in chunk or not chunk.isascii() or ("\t" in chunk and self._separator != "\t"):
-            columns = [pc.utf8_trim_whitespace(column) for column in columns]
+        columns = [_trimmed(column.combine_chunks()) for column in table.columns]
         block = Block(np.arange(before + 1, before + 1 + len(table), dtype=np.int32), columns)
         return _without_blank_rows(block), len(table)
 
@@ -211,6 +209,11 @@ def _head(text: io.TextIOWrapper) -> list[str]:
         lines.append(line.replace("\0", ""))
         data_lines += line[0].isdigit()
     return lines
+
+
+def _trimmed(column: pa.StringArray) -> pa.StringArray:
+    text = np.frombuffer(column.buffers()[2], np.int8)  # all that is not ASCII is negative
+    return column if text.min(initial=127) > ord(" ") else pc.utf8_trim_whitespace(column)
 
 
 def _without_blank_rows(block: Block) -> Block:

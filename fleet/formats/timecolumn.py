@@ -76,9 +76,25 @@ def _read_iso(column: pa.StringArray) -> Stamps | None:
 
 def _split(column: pa.StringArray) -> tuple[pa.DictionaryArray, pa.DictionaryArray]:
     distinct = column.dictionary_encode()  # a long file repeats each time for every tag
-    parts = pc.extract_regex(distinct.dictionary, f"(?s){DAY_AND_CLOCK}")
-    day, clock = (parts.field(name).dictionary_encode().take(distinct.indices) for name in ("day", "clock"))
-    return day, clock
+    days, clocks = _split_at_space(distinct.dictionary) or _split_anywhere(distinct.dictionary)
+    return days.take(distinct.indices), clocks.take(distinct.indices)
+
+
+def _split_at_space(column: pa.StringArray) -> tuple[pa.DictionaryArray, pa.DictionaryArray] | None:
+    """The fast way, for times such as 31.01.2024 13:00 and 1/31/2024 1:00 PM."""
+    parts = pc.split_pattern(column, " ", max_splits=1).flatten()
+    if len(parts) != 2 * len(column):
+        return None
+    days, clocks = (parts.take(np.arange(side, len(parts), 2)).dictionary_encode() for side in (0, 1))
+    for texts, pattern in ((days, r"^\d+[-./]\d+[-./]\d+$"), (clocks, r"^\d\d?:\d\d")):
+        if pc.match_substring_regex(texts.dictionary, pattern).false_count:
+            return None
+    return days, clocks
+
+
+def _split_anywhere(column: pa.StringArray) -> tuple[pa.DictionaryArray, pa.DictionaryArray]:
+    parts = pc.extract_regex(column, f"(?s){DAY_AND_CLOCK}")
+    return parts.field("day").dictionary_encode(), parts.field("clock").dictionary_encode()
 
 
 def _spread(moments: list[Moment | None], cells: pa.DictionaryArray) -> Stamps:

@@ -1,19 +1,26 @@
 """A series file of any size, stored in flat memory."""
 
-import pickle
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
+from typing import TypeVar
+
+from django.db import connection
 
 from fleet.formats.options import Description, Options
-from fleet.formats.records import Readings
 from fleet.formats.series import SeriesFile
 from fleet.formats.tables import Source
-from fleet.intake.readings import Receipt, readings_accept
-from fleet.telemetry.points import LIVE
+from fleet.intake.readings import Receipt, points_accept
+from fleet.intake.spool import BATCH, Spool
+from fleet.intake.validation import Validator
+from fleet.telemetry.points import LIVE, Points
 
-READING_SHARE = 0.25  # of the time that an import takes; storing is the rest
+T = TypeVar("T")
+
+READING_SHARE = 0.5  # of the time that an import takes; storing is the rest
 _SPOOL_IN_MEMORY = 8 * 2**20
 
 
@@ -23,41 +30,55 @@ class CheckedSeries:
 
     description: Description
     codes: list[str]
-    count: int
-    chunks: Iterator[Readings]
+    refusals: Receipt
+    spool: Spool
+    progress: Callable[[float], None]
+
+    def store(self, lanes: int = 1) -> Receipt:
+        """A transaction for each batch, so that live readings of the same units never wait long.
+
+        Several lanes each take a database connection. They share no unit, so a unit's batches stay in order.
+        """
+        receipt, total, groups = self.refusals, self.spool.counts.total(), list(self.spool.counts)
+        parts: Iterator[Receipt] = map(points_accept, self.spool.batches(groups))
+        if lanes > 1 and total > BATCH and not connection.in_atomic_block:
+            parts = _side_by_side(_store_apart, [self.spool.batches(groups[lane::lanes]) for lane in range(lanes)])
+        for part in parts:
+            receipt += part
+            self.progress(READING_SHARE + (1 - READING_SHARE) * receipt.accepted / total)
+        return receipt
 
 
 @contextmanager
 def series_check(
-    file: Source, options: Options, progress: Callable[[float], None] = lambda share: None
+    file: Source, options: Options, source: int = LIVE, progress: Callable[[float], None] = lambda share: None
 ) -> Iterator[CheckedSeries]:
     """Read the whole file before anything is stored, setting its values aside in a private temporary file."""
-    series = SeriesFile(file, options)
-    codes: dict[str, None] = {}
-    chunks = count = 0
-    with tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
-        for chunk in series.chunks():
-            pickle.dump(chunk, spool, pickle.HIGHEST_PROTOCOL)
-            codes |= dict.fromkeys(chunk.codes)
-            chunks, count = chunks + 1, count + len(chunk)
+    series, validate, refusals = SeriesFile(file, options), Validator(source, new_channels=True), Receipt()
+
+    def valid() -> Iterator[Points]:
+        nonlocal refusals
+        for points, refused in map(validate, series.chunks()):
+            refusals += Receipt(refused=refused, refused_count=len(refused))
             progress(READING_SHARE * series.progress)
-        spool.seek(0)
+            yield points
 
-        def replay() -> Iterator[Readings]:
-            for done in range(1, chunks + 1):
-                yield pickle.load(spool)
-                progress(READING_SHARE + (1 - READING_SHARE) * done / chunks)
-
-        yield CheckedSeries(series.description, list(codes), count, replay())
+    with tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as aside:
+        spool = Spool(aside, source)
+        list(_side_by_side(spool.add, [valid()]))
+        yield CheckedSeries(series.description, list(validate.units), refusals, spool, progress)
 
 
-def series_store(series: CheckedSeries, *, source: int = LIVE, new_channels: bool = False) -> Receipt:
-    """A transaction for each chunk, so that live readings of the same units never wait long."""
-    return sum((readings_accept(chunk, source=source, new_channels=new_channels) for chunk in series.chunks), Receipt())
+def _side_by_side(work: Callable[[Points], T], lanes: list[Iterable[Points]]) -> Iterator[T]:
+    """Works on one batch of each lane in threads, while this thread prepares the next ones."""
+    with ThreadPoolExecutor(len(lanes)) as threads:
+        running: Iterable[T] = ()
+        for batches in zip_longest(*lanes):
+            yield from running
+            running = threads.map(work, filter(None, batches))
+        yield from running
 
 
-def series_accept(
-    file: Source, options: Options, *, source: int = LIVE, new_channels: bool = False
-) -> tuple[Receipt, Description]:
-    with series_check(file, options) as series:
-        return series_store(series, source=source, new_channels=new_channels), series.description
+def _store_apart(batch: Points) -> Receipt:
+    with closing(connection):  # this thread's, which goes back to the pool
+        return points_accept(batch)

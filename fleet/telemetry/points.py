@@ -1,61 +1,154 @@
-"""Values in bulk: a numpy record array with one record for each value."""
+"""Values in bulk, as numpy columns with one entry for each value."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from diagnostics.series import Mask, Times
+from diagnostics.series import Floats, Mask, Times
 
-# Stored as they lie in memory, so this layout is part of the storage format. `source` is the import's id.
-POINT = np.dtype([("unit", "<i4"), ("channel", "<i4"), ("time", "<i8"), ("value", "<f8"), ("source", "<i4")])
+# Part of the storage format: recent and newest values are kept as these records.
+RECORD = np.dtype([("unit", "<i4"), ("channel", "<i4"), ("time", "<i8"), ("value", "<f8"), ("source", "<i4")])
 LIVE = 0  # the source of values that came by REST
 
-Points: TypeAlias = NDArray[Any]
-_OPAQUE = np.dtype((np.void, POINT.itemsize))  # numpy moves whole records several times faster than field by field
+Numbers: TypeAlias = NDArray[np.int64]
+Row: TypeAlias = tuple[int, int, int, float, int]  # the fields of a record
 
 
-def make(unit: ArrayLike, channel: ArrayLike, time: NDArray[np.int64], value: ArrayLike, source: ArrayLike) -> Points:
-    points = np.empty(len(time), POINT)
-    for name, column in zip(
-        ("unit", "channel", "time", "value", "source"), (unit, channel, time, value, source), strict=True
-    ):
-        points[name] = column
-    return points
+@dataclass(frozen=True, eq=False)
+class Points:
+    sensor: Numbers  # the unit's id in the upper half, and the channel's in the lower
+    time: Times
+    value: Floats
+    source: NDArray[np.int32]  # the import's id
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, chosen: slice | Mask | NDArray[np.intp]) -> "Points":
+        """The points themselves, not a copy, if a mask chooses them all."""
+        if isinstance(chosen, np.ndarray) and chosen.dtype == bool:
+            if chosen.all():
+                return self
+            chosen = np.flatnonzero(chosen)
+        return Points(self.sensor[chosen], self.time[chosen], self.value[chosen], self.source[chosen])
+
+    @property
+    def unit(self) -> Numbers:
+        return self.sensor >> 32
+
+    @property
+    def channel(self) -> Numbers:
+        return self.sensor & 0xFFFFFFFF
+
+    def order(self) -> NDArray[np.intp]:
+        """Sorts by unit, channel and time. Equal points keep their order."""
+        by_sensor = np.lexsort(self.sort_keys())
+        if _rising(self.sensor[by_sensor], self.time[by_sensor]):
+            return by_sensor
+        return np.lexsort((self.time, self.sensor))
+
+    def sort_keys(self) -> list[NDArray[np.unsignedinteger]]:
+        """The channels and the units, as narrow as they fit: numpy sorts up to 16 bits in linear time."""
+        return [ids.astype(np.min_scalar_type(ids.max(initial=0))) for ids in (self.channel, self.unit)]
+
+    def sorted(self) -> "Points":
+        return self if _rising(self.sensor, self.time) else self[self.order()]
+
+    def rows(self) -> list[Row]:
+        return self.records().tolist()
+
+    def records(self) -> NDArray[Any]:
+        records = np.empty(len(self), RECORD)
+        for name in RECORD.names or ():
+            records[name] = getattr(self, name)
+        return records
+
+    # The rest is for sorted points.
+
+    @cached_property
+    def firsts(self) -> NDArray[np.intp]:
+        """Where each sensor's points begin."""
+        return np.flatnonzero(starts(self.sensor))
+
+    @property
+    def counts(self) -> NDArray[np.intp]:
+        """How many points each sensor has."""
+        return lengths(self.firsts, len(self))
+
+    @cached_property
+    def oldest(self) -> "Points":
+        """Each sensor's first point."""
+        return self[self.firsts]
+
+    @cached_property
+    def newest(self) -> "Points":
+        """Each sensor's last point."""
+        return self[self.firsts + self.counts - 1]
+
+    @cached_property
+    def unit_spans(self) -> tuple[Numbers, Times, Times]:
+        """The units, with the first and the last time of each."""
+        units = self.oldest.unit
+        at = np.flatnonzero(starts(units))
+        return units[at], np.minimum.reduceat(self.oldest.time, at), np.maximum.reduceat(self.newest.time, at)
+
+    @cached_property
+    def unit_places(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Where each unit's points begin, and how many they are."""
+        firsts = self.firsts[starts(self.oldest.unit)]
+        return firsts, lengths(firsts, len(self))
+
+    def by_unit(self) -> Iterator[tuple[int, "Points"]]:
+        return ((sensor >> 32, points) for sensor, points in self._split(self.unit_places[0]))
+
+    def by_sensor(self) -> Iterator[tuple[int, int, "Points"]]:
+        """The unit, the channel and the points of each."""
+        return ((sensor >> 32, sensor & 0xFFFFFFFF, points) for sensor, points in self._split(self.firsts))
+
+    def _split(self, firsts: NDArray[np.intp]) -> Iterator[tuple[int, "Points"]]:
+        parts = (self[start:stop] for start, stop in pairwise([*firsts.tolist(), len(self)]))
+        return zip(self.sensor[firsts].tolist(), parts, strict=True)
+
+    def unit_bytes(self) -> tuple[NDArray[np.intp], NDArray[np.intp], bytes]:
+        """Where each unit's part of the records lies, as SQL's substr takes it (from 1, length), and the records."""
+        firsts, counts = self.unit_places
+        return firsts * RECORD.itemsize + 1, counts * RECORD.itemsize, self.records().tobytes()
+
+
+def sensor_of(unit: ArrayLike, channel: ArrayLike) -> Numbers:
+    return np.asarray(unit, np.int64) << 32 | np.asarray(channel, np.int64)
+
+
+def make(unit: ArrayLike, channel: ArrayLike, time: Times, value: ArrayLike, source: ArrayLike) -> Points:
+    """All but `time` can be one number for every point."""
+
+    def column(given: ArrayLike, kind: type) -> NDArray[Any]:
+        return np.ascontiguousarray(given, kind) if np.ndim(given) else np.full(len(time), given, kind)
+
+    sensor = sensor_of(unit, channel)
+    return Points(column(sensor, np.int64), column(time, np.int64), column(value, float), column(source, np.int32))
+
+
+def from_rows(rows: Sequence[Row] | NDArray[Any]) -> Points:
+    records = np.asarray(rows, RECORD)
+    return make(records["unit"], records["channel"], records["time"], records["value"], records["source"])
 
 
 def from_bytes(parts: Iterable[bytes]) -> Points:
-    return np.frombuffer(b"".join(parts), POINT)
+    return from_rows(np.frombuffer(bytearray().join(parts), RECORD))
+
+
+NONE = from_rows([])
 
 
 def join(*parts: Points) -> Points:
-    return np.concatenate([part.view(_OPAQUE) for part in parts]).view(POINT)
-
-
-def pick(points: Points, chosen: Mask | NDArray[np.intp]) -> Points:
-    """The points themselves, not a copy, if a mask chooses them all."""
-    if chosen.dtype == bool:
-        return points if chosen.all() else points.view(_OPAQUE).compress(chosen).view(POINT)
-    return points.view(_OPAQUE).take(chosen).view(POINT)
-
-
-def sensor_keys(points: Points) -> NDArray[np.int64]:
-    """One number for each unit and channel, in the order that `order` sorts them."""
-    return points["unit"].astype(np.int64) << 32 | points["channel"]
-
-
-def order(points: Points) -> NDArray[np.intp]:
-    """Sorts by unit, channel and time. Equal points keep their order."""
-    keys = sensor_keys(points)
-    by_sensor = np.argsort(keys, kind="stable")
-    backwards = (np.diff(points["time"][by_sensor]) < 0) & (np.diff(keys[by_sensor]) == 0)
-    return np.lexsort((points["time"], keys)) if backwards.any() else by_sensor
-
-
-def sort(points: Points) -> Points:
-    return pick(points, order(points))
+    columns = zip(*((part.sensor, part.time, part.value, part.source) for part in parts), strict=True)
+    return Points(*map(np.concatenate, columns))
 
 
 def starts(*columns: NDArray[Any]) -> Mask:
@@ -67,25 +160,10 @@ def starts(*columns: NDArray[Any]) -> Mask:
     return marks
 
 
-def runs(*columns: NDArray[Any]) -> list[tuple[int, int]]:
-    """The (start, stop) of each run over which all the columns are constant."""
-    edges = [*np.flatnonzero(starts(*columns)).tolist(), len(columns[0])]
-    return list(pairwise(edges))
+def lengths(firsts: NDArray[np.intp], total: int) -> NDArray[np.intp]:
+    """The lengths of the runs that begin at `firsts`."""
+    return np.concatenate((firsts[1:], [total]))[: len(firsts)] - firsts
 
 
-def by_unit(points: Points) -> Iterator[tuple[int, Points]]:
-    """Splits sorted points."""
-    for start, stop in runs(points["unit"]):
-        yield int(points["unit"][start]), points[start:stop]
-
-
-def unit_spans(points: Points) -> tuple[NDArray[np.int32], Times, Times]:
-    """The units in sorted points, with the first and the last time of each."""
-    at = np.flatnonzero(starts(points["unit"]))
-    return points["unit"][at], np.minimum.reduceat(points["time"], at), np.maximum.reduceat(points["time"], at)
-
-
-def unit_bytes(points: Points) -> tuple[NDArray[np.intp], NDArray[np.intp], bytes]:
-    """Sorted points as they are stored, and where each unit's part lies, as SQL's substr takes it: from 1, length."""
-    offsets = np.flatnonzero(starts(points["unit"])) * POINT.itemsize
-    return offsets + 1, np.diff(offsets, append=points.nbytes), points.tobytes()
+def _rising(sensor: Numbers, time: Times) -> bool:
+    return not ((sensor[1:] < sensor[:-1]).any() or ((time[1:] < time[:-1]) & (sensor[1:] == sensor[:-1])).any())

@@ -31,8 +31,8 @@ def read_series(
     """Each unit's values from its start up to its stop, on one time axis."""
     names = channel_names()
     found = {
-        unit: to_series(points["time"], points["channel"], points["value"], names)
-        for unit, points in pts.by_unit(store.read(spans, _ids(names, channels)))
+        unit: to_series(points.time, points.channel, points.value, names)
+        for unit, points in store.read(spans, _ids(names, channels)).by_unit()
     }
     return {unit: found.get(unit) or Series(np.empty(0, np.int64), {}) for unit in spans}
 
@@ -43,10 +43,7 @@ def read_traces(
     """Each channel on its own time axis. Channels with no value in the span are left out."""
     names = channel_names()
     points = store.read({unit: (start, stop)}, _ids(names, channels))
-    return {
-        names[points["channel"][first]]: Trace(points["time"][first:last], points["value"][first:last])
-        for first, last in pts.runs(points["channel"])
-    }
+    return {names[channel]: Trace(part.time, part.value) for _, channel, part in points.by_sensor()}
 
 
 def latest_values(units: Iterable[int]) -> dict[int, dict[str, Value]]:
@@ -54,7 +51,7 @@ def latest_values(units: Iterable[int]) -> dict[int, dict[str, Value]]:
     names = channel_names()
     rows = fetch("SELECT points FROM telemetry_latest WHERE transformer_id = ANY(%b::int[])", list(units))
     latest: dict[int, dict[str, Value]] = {}
-    for unit, channel, time, value, _ in pts.from_bytes(points for (points,) in rows).tolist():
+    for unit, channel, time, value, _ in pts.from_bytes(points for (points,) in rows).rows():
         latest.setdefault(unit, {})[names[channel]] = Value(time, value)
     return latest
 

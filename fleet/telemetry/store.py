@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
+from numpy.typing import NDArray
 
-from diagnostics.series import DAY, DOOM, Mask
-from fleet.changes.sql import binary_cursor, fetch
+from diagnostics.series import DAY, DOOM
+from fleet.changes.sql import copy_rows, fetch
 from fleet.telemetry import packing
 from fleet.telemetry import points as pts
 from fleet.telemetry.points import Points
@@ -47,14 +48,12 @@ class Store:
         points = packing.unpack([row[:4] for row in sealed])
         recent = pts.from_bytes(row[3] for row in rows if not row[2])
         if wanted is not None:
-            recent = pts.pick(recent, np.isin(recent["channel"], wanted))
+            recent = recent[np.isin(recent.channel, wanted)]
         if len(recent):
-            points = pts.sort(pts.join(points, recent))
-        span = np.searchsorted(units, points["unit"]) if len(units) > 1 else np.zeros(1, int)
-        if not len(points):
-            return points
-        inside = (points["time"] >= np.take(starts, span)) & (points["time"] < np.take(stops, span))
-        return pts.pick(points, inside)
+            points = pts.join(points, recent).sorted()
+        span = np.searchsorted(units, points.oldest.unit)
+        start, stop = (np.array(ends, np.int64)[span].repeat(points.counts) for ends in (starts, stops))
+        return points[(points.time >= start) & (points.time < stop)]
 
     def window_end(self, unit: int, start: int, values: int) -> int:
         """A time before which the unit has roughly this many values from `start` on, in whole days; DOOM if fewer."""
@@ -65,7 +64,7 @@ class Store:
                     (SELECT day, count FROM {self.days} WHERE transformer_id = %s AND day >= %s AND last >= %s
                         ORDER BY day LIMIT %s)
                     UNION ALL
-                    SELECT (last / {DAY})::int, length(points) / {pts.POINT.itemsize} FROM {self.arrivals}
+                    SELECT (last / {DAY})::int, length(points) / {pts.RECORD.itemsize} FROM {self.arrivals}
                     WHERE transformer_id = %s AND last >= %s
                 ) parts
             ) running WHERE total >= %s ORDER BY day LIMIT 1""",
@@ -75,19 +74,19 @@ class Store:
 
     def append(self, points: Points) -> None:
         """Add sorted points, none of which is stored yet."""
-        counts = np.diff(np.flatnonzero(pts.starts(points["unit"])), append=len(points))
-        history = np.repeat(counts > HISTORY, counts)
-        if history.any():
-            self._merge(pts.pick(points, history))
-            points = pts.pick(points, ~history)
+        _, counts = points.unit_places
+        if (counts > HISTORY).any():
+            history = np.repeat(counts > HISTORY, counts)
+            self._merge(points[history])
+            points = points[~history]
         if len(points):
             fetch(
                 f"""INSERT INTO {self.arrivals} (transformer_id, first, last, points)
                 SELECT unit, first, last, substr(whole, place, size)
                 FROM unnest(%b::int[], %b::bigint[], %b::bigint[], %b::int[], %b::int[])
                     AS new(unit, first, last, place, size), (SELECT %b::bytea AS whole) sent""",
-                *pts.unit_spans(points),
-                *pts.unit_bytes(points),
+                *points.unit_spans,
+                *points.unit_bytes(),
             )
 
     def unsealed(self, limit: int) -> list[int]:
@@ -102,7 +101,7 @@ class Store:
             FROM {self.arrivals} WHERE transformer_id = ANY(%s)
         ) running WHERE size <= {SEALED_AT_ONCE}"""
         while rows := fetch(f"DELETE FROM {self.arrivals} WHERE id IN ({some}) RETURNING points", list(units)):
-            self._merge(pts.sort(pts.from_bytes(points for (points,) in rows)))
+            self._merge(pts.from_bytes(points for (points,) in rows).sorted())
 
     def erase(self, unit: int, start: int, stop: int) -> None:
         """Remove the unit's values from `start` up to `stop`."""
@@ -114,37 +113,39 @@ class Store:
             *(unit, start, stop, start, stop),
         )
         cut = packing.unpack(rows)
-        kept = pts.pick(cut, (cut["time"] < start) | (cut["time"] >= stop))
+        kept = cut[(cut.time < start) | (cut.time >= stop)]
         if len(kept):
-            self._merge(pts.sort(kept))
+            self._merge(kept.sorted())
 
     def _merge(self, points: Points) -> None:
-        new_day = _day_starts(points)
-        heads = pts.pick(points, new_day)
+        firsts = _day_starts(points)
+        heads = points[firsts]
+        days = heads.time // DAY
+        at = np.flatnonzero(
+            pts.starts(heads.sensor, days - np.arange(len(days)))
+        )  # each sensor's unbroken runs of days
         stored = fetch(
-            f"""DELETE FROM {self.days} USING unnest(%b::int[], %b::int[], %b::int[]) AS new(unit, on_day, of_channel)
-            WHERE (transformer_id, day, channel) = (unit, on_day, of_channel)
+            f"""DELETE FROM {self.days}
+            USING unnest(%b::int[], %b::int[], %b::int[], %b::int[]) AS new(unit, of_channel, from_day, length)
+            WHERE transformer_id = unit AND channel = of_channel AND day >= from_day AND day < from_day + length
             RETURNING transformer_id, channel, count, data""",
-            *(heads["unit"], heads["time"] // DAY, heads["channel"]),
+            *(heads.unit[at], heads.channel[at], days[at], pts.lengths(at, len(days))),
         )
         if stored:
-            points = pts.sort(pts.join(packing.unpack(stored), points))
-            new_day = _day_starts(points)
-        firsts = np.flatnonzero(new_day)
-        stops = np.append(firsts[1:], len(points))
-        first, last = pts.pick(points, firsts), points["time"][stops - 1]
-        columns = (first["unit"], first["time"] // DAY, first["channel"], stops - firsts, first["time"], last)
-        statement = (
-            f"COPY {self.days} (transformer_id, day, channel, count, first, last, data) FROM STDIN (FORMAT BINARY)"
+            points = pts.join(packing.unpack(stored), points).sorted()
+            firsts = _day_starts(points)
+            heads = points[firsts]
+        counts = pts.lengths(firsts, len(points))
+        small = (column.astype(np.int32) for column in (heads.unit, heads.time // DAY, heads.channel, counts))
+        copy_rows(
+            f"{self.days} (transformer_id, day, channel, count, first, last, data)",
+            [*small, heads.time, points.time[firsts + counts - 1]],
+            packing.pack(points, firsts),
         )
-        with binary_cursor() as cursor, cursor.copy(statement) as copy:
-            copy.set_types(["int4", "int4", "int4", "int4", "int8", "int8", "bytea"])
-            for row in zip(*(column.tolist() for column in columns), packing.pack(points, firsts, stops), strict=True):
-                copy.write_row(row)
 
 
-def _day_starts(points: Points) -> Mask:
-    return pts.starts(points["unit"], points["channel"], points["time"] // DAY)
+def _day_starts(points: Points) -> NDArray[np.intp]:
+    return np.flatnonzero(pts.starts(points.sensor, points.time // DAY))
 
 
 MEASURED = Store("telemetry_measuredarrival", "telemetry_measuredday")

@@ -10,7 +10,7 @@ from fleet.telemetry.packing import unpack_times
 from fleet.telemetry.points import Points
 from fleet.telemetry.reading import windows
 from fleet.telemetry.store import MEASURED
-from fleet.telemetry.writing import lock_units, newest_points
+from fleet.telemetry.writing import lock_units
 
 
 def units_of(source: int) -> list[int]:
@@ -28,43 +28,44 @@ def unwrite(unit: int, source: int) -> tuple[int, int]:
 
     removed = 0
     for start, stop in windows(unit, span["first"], span["last"] + 1):
-        points = MEASURED.read({unit: (start, stop)}).copy()
+        points = MEASURED.read({unit: (start, stop)})
         _hand_over(points, unit, source)
-        going = points["source"] == source
+        going = points.source == source
         removed += int(going.sum())
         MEASURED.erase(unit, start, stop)
-        MEASURED.append(pts.pick(points, ~going))
-    if (latest["source"] == source).any():
+        MEASURED.append(points[~going])
+    if (latest.source == source).any():
         _recount_latest(unit)
     return removed, span["first"]
 
 
 def _hand_over(points: Points, unit: int, source: int) -> None:
     """Give the import's points to a source that repeated them, or else to the first value that was kept aside."""
+    channels = points.channel
     for repeat in Repeat.objects.filter(transformer_id=unit).order_by("id"):
-        start, stop = np.searchsorted(points["channel"], [repeat.channel, repeat.channel + 1])
-        times, sources = points["time"][start:stop], points["source"][start:stop]
+        start, stop = np.searchsorted(channels, [repeat.channel, repeat.channel + 1])
+        times, sources = points.time[start:stop], points.source[start:stop]
         sources[(sources == source) & np.isin(times, unpack_times(repeat.times))] = repeat.source
 
-    going = np.flatnonzero(points["source"] == source)
+    going = np.flatnonzero(points.source == source)
     if not len(going):
         return
-    times = points["time"][going]
+    times = points.time[going]
     aside = Conflict.objects.filter(transformer_id=unit, time__range=(times.min(), times.max())).order_by("id")
     if not aside.exists():
         return
-    places = dict(zip(zip(points["channel"][going].tolist(), times.tolist(), strict=True), going.tolist(), strict=True))
+    places = dict(zip(zip(channels[going].tolist(), times.tolist(), strict=True), going.tolist(), strict=True))
     promoted = []
     for key, channel, time, value, other in aside.values_list("id", "channel_id", "time", "value", "source"):
         if (at := places.pop((channel, time), None)) is not None:
-            points[at] = (unit, channel, time, value, other)
+            points.value[at], points.source[at] = value, other
             promoted.append(key)
     Conflict.objects.filter(id__in=promoted).delete()
 
 
 def _recount_latest(unit: int) -> None:
-    latest = np.empty(0, pts.POINT)
+    latest = pts.NONE
     for span in windows(unit, DAWN, DOOM):
-        latest = newest_points(pts.sort(pts.join(latest, newest_points(MEASURED.read({unit: span})))))
-    time = int(latest["time"].max()) if len(latest) else None
-    Latest.objects.filter(transformer_id=unit).update(points=latest.tobytes(), time=time)
+        latest = pts.join(latest, MEASURED.read({unit: span}).newest).sorted().newest
+    time = int(latest.time.max()) if len(latest) else None
+    Latest.objects.filter(transformer_id=unit).update(points=latest.records().tobytes(), time=time)

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diagnostics.series import DAWN, DAY, Mask
+from diagnostics.series import DAWN, DAY, Mask, Times
 from fleet.changes.sql import fetch
 from fleet.telemetry import points as pts
-from fleet.telemetry.models import Extent, Repeat
+from fleet.telemetry.models import Repeat
 from fleet.telemetry.packing import pack_times
-from fleet.telemetry.points import LIVE, Points
+from fleet.telemetry.points import LIVE, Numbers, Points
 from fleet.telemetry.store import MEASURED
-
-_UNCONTESTED = np.array([(0, 0, 0, 0.0, -1)], pts.POINT)
 
 
 @dataclass(frozen=True)
@@ -31,37 +29,32 @@ class Written:
 
 def write(points: Points) -> Written:
     """Store points of one source, in the caller's transaction. The units stay locked until it ends."""
-    points = pts.sort(points)
-    keys = pts.sensor_keys(points)
-    is_sensors_first = pts.starts(keys)
-    latest = lock_units(points["unit"][pts.starts(points["unit"])].tolist())
-    newest = _newest_times(latest, keys[is_sensors_first])[is_sensors_first.cumsum() - 1]
-    late = points["time"] <= newest
-    contested = late | ~pts.starts(keys, points["time"])
-    winners = _winners(points, late) if contested.any() else _UNCONTESTED
-    is_new = np.broadcast_to(winners["source"] < 0, len(points))
-    is_conflict = ~is_new & (winners["value"] != points["value"])
-    is_repeat = ~is_new & ~is_conflict
+    points = points.sorted()
+    latest = lock_units(points.unit_spans[0].tolist())
+    newest = _newest_times(latest, points.oldest.sensor)
+    late = points.time <= newest.repeat(points.counts)
+    is_new = pts.starts(points.sensor, points.time) & ~late
+    conflicts = pts.NONE
+    if not is_new.all():
+        is_new, conflicts = _settle(points, late)
 
-    stored = pts.pick(points, is_new)
+    stored = points[is_new]
     if len(stored):
         MEASURED.append(stored)
         _update_latest(latest, stored)
-    if len(points) and points["source"][0] != LIVE:
-        Extent.objects.bulk_create(
-            Extent(transformer_id=unit, source=points["source"][0], first=first, last=last)
-            for unit, first, last in zip(*pts.unit_spans(points), strict=True)
+    if len(points) and points.source[0] != LIVE:
+        fetch(
+            """INSERT INTO telemetry_extent (source, transformer_id, first, last)
+            SELECT %s, * FROM unnest(%b::int[], %b::bigint[], %b::bigint[])""",
+            *(int(points.source[0]), *points.unit_spans),
         )
-    if is_repeat.any():
-        of_another_import = (winners["source"] != LIVE) & (winners["source"] != points["source"])
-        _note_repeats(pts.pick(points, is_repeat & of_another_import))
     return Written(
         stored=stored,
-        late=late[is_new],
-        first_use=pts.pick(points, (newest == DAWN) & is_sensors_first),
-        repeated=int(is_repeat.sum()),
-        conflicting=int(is_conflict.sum()),
-        new_conflicts=_keep_aside(pts.pick(points, is_conflict)),
+        late=late if stored is points else late[is_new],
+        first_use=points.oldest[newest == DAWN],
+        repeated=len(points) - len(stored) - len(conflicts),
+        conflicting=len(conflicts),
+        new_conflicts=_keep_aside(conflicts),
     )
 
 
@@ -74,39 +67,38 @@ def lock_units(units: Collection[int]) -> Points:
     return pts.from_bytes(row for (row,) in fetch(f"SELECT points {theirs} ORDER BY transformer_id FOR UPDATE", ids))
 
 
-def _newest_times(latest: Points, keys: np.ndarray) -> np.ndarray:
+def _newest_times(latest: Points, sensors: Numbers) -> Times:
     """The newest time that each sensor had before."""
-    known = np.append(pts.sensor_keys(latest), np.iinfo(np.int64).max)
-    at = np.searchsorted(known, keys)
-    return np.where(known[at] == keys, np.append(latest["time"], DAWN)[at], DAWN)
+    known = np.append(latest.sensor, np.iinfo(np.int64).max)
+    at = np.searchsorted(known, sensors)
+    return np.where(known[at] == sensors, np.append(latest.time, DAWN)[at], DAWN)
 
 
-def _winners(points: Points, late: Mask) -> Points:
-    """For each point, the earlier one that holds its channel and time; source -1 where it is the first itself."""
-    stored = np.empty(0, pts.POINT)
-    if late.any():
-        units, firsts, lasts = (column.tolist() for column in pts.unit_spans(pts.pick(points, late)))
+def _settle(points: Points, late: Mask) -> tuple[Mask, Points]:
+    """Which points are the first for their sensor and time, and those of the others that differ from the first."""
+    stored = pts.NONE
+    if len(old := points[late]):
+        units, firsts, lasts = (column.tolist() for column in old.unit_spans)
         spans = {unit: (first, last + 1) for unit, first, last in zip(units, firsts, lasts, strict=True)}
-        stored = MEASURED.read(spans, np.unique(points["channel"][late]).tolist())
+        stored = MEASURED.read(spans, np.unique(old.oldest.channel).tolist())
+    is_new = pts.starts(points.sensor, points.time)
+    if not len(stored) and is_new.all():
+        return is_new, pts.NONE
     both = pts.join(stored, points)
-    order = pts.order(both) if len(stored) else np.arange(len(both))
-    is_first = pts.starts(pts.sensor_keys(both)[order], both["time"][order])
-    winner = order[is_first][is_first.cumsum() - 1]
+    order = both.order()
+    is_first = pts.starts(both.sensor[order], both.time[order])
     incoming = order >= len(stored)
-    winners = pts.pick(both, winner[incoming])
-    winners["source"][is_first[incoming]] = -1
-    return winners
-
-
-def newest_points(points: Points) -> Points:
-    """The last of each sensor's sorted points."""
-    return pts.pick(points, np.roll(pts.starts(pts.sensor_keys(points)), -1))
+    is_new, winner = is_first[incoming], order[is_first][is_first.cumsum() - 1][incoming]
+    differs = both.value[winner] != points.value
+    _note_repeats(points[~differs & (both.source[winner] != LIVE) & (both.source[winner] != points.source)])
+    return is_new, points[differs]
 
 
 def _update_latest(latest: Points, stored: Points) -> None:
-    merged = newest_points(pts.sort(pts.join(latest, newest_points(stored))))
-    units, _, times = pts.unit_spans(merged)
-    current = (stored["source"] == LIVE) & (stored["time"] > time.time_ns() // 1000 - DAY)
+    newest = stored.newest
+    merged = pts.join(latest, newest).sorted().newest
+    units, _, times = merged.unit_spans
+    current = (newest.source == LIVE) & (newest.time > time.time_ns() // 1000 - DAY)
     # live_gap follows the longest pause, forgetting it over about six hours. One outage can stretch it only so far.
     fetch(
         """
@@ -119,7 +111,7 @@ def _update_latest(latest: Points, stored: Points) -> None:
         FROM unnest(%b::int[], %b::bigint[], %b::int[]::bool[], %b::int[], %b::int[])
             AS new(unit, time, live, place, size), (SELECT %b::bytea AS whole) sent
         WHERE transformer_id = unit""",
-        *(units, times, np.isin(units, stored["unit"][current]), *pts.unit_bytes(merged)),
+        *(units, times, np.isin(units, newest.unit[current]), *merged.unit_bytes()),
     )
 
 
@@ -130,18 +122,14 @@ def _keep_aside(conflicts: Points) -> Points:
         """INSERT INTO telemetry_conflict (transformer_id, channel_id, time, value, source)
         SELECT * FROM unnest(%b::int[], %b::int[], %b::bigint[], %b::float8[], %b::int[])
         ON CONFLICT DO NOTHING RETURNING transformer_id, channel_id, time, value, source""",
-        *(conflicts[name].tolist() for name in ("unit", "channel", "time", "value", "source")),
+        *(conflicts.unit, conflicts.channel, conflicts.time, conflicts.value.tolist(), conflicts.source),
     )
-    return pts.sort(np.array(rows, pts.POINT))
+    return pts.from_rows(rows).sorted()
 
 
 def _note_repeats(points: Points) -> None:
+    """Of values that another import brought."""
     Repeat.objects.bulk_create(
-        Repeat(
-            transformer_id=points["unit"][start],
-            channel=points["channel"][start],
-            times=pack_times(points["time"][start:stop]),
-            source=points["source"][start],
-        )
-        for start, stop in pts.runs(pts.sensor_keys(points))
+        Repeat(transformer_id=unit, channel=channel, times=pack_times(part.time), source=part.source[0])
+        for unit, channel, part in points.by_sensor()
     )

@@ -2,9 +2,10 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+import zstandard
 from django.db import transaction
 from django.db.models import F
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from diagnostics.series import DAWN, DAY, DOOM, HOUR, MINUTE
@@ -32,13 +33,28 @@ def stored(transformer):
 
 
 @given(st.lists(st.lists(finite | finite.map(lambda x: round(x, 2)), min_size=1, max_size=6), min_size=1, max_size=4))
+@example([[0.0, -0.0, 0.0], [5e-324, -1.7e308, 1.7e308], [0.0, 0.127, 0.255, 33.023, -0.001], [9e15, -9e15]])
 def test_packed_days_come_back_bit_for_bit(days):
     values = np.concatenate(days)
     original = points.make(1, 2, START + np.arange(len(values)) ** 2, values, np.arange(len(values)) % 2)
     edges = np.cumsum([0, *map(len, days)])
-    packed = packing.pack(original, edges[:-1], edges[1:])
+    packed = packing.pack(original, edges[:-1])
     back = packing.unpack([(1, 2, len(day), data) for day, data in zip(days, packed, strict=True)])
-    assert back.tobytes() == original.tobytes()
+    assert back.records().tobytes() == original.records().tobytes()
+
+
+@pytest.mark.parametrize(("layout", "values"), [(0, np.array([1 / 3, -2.5]).view("<i8")), (1, [61_200, -700])])
+def test_days_in_the_wide_layouts_are_read(layout, values):
+    data = bytes([layout]) + zstandard.compress(np.array([[START, MINUTE], values, [4, 9]], "<i8").tobytes())
+    first, second = (61.2, 60.5) if layout else (1 / 3, -2.5)
+    assert packing.unpack([(1, 2, 2, data)]).rows() == [(1, 2, START, first, 4), (1, 2, START + MINUTE, second, 9)]
+
+
+def test_history_around_a_stored_day_leaves_that_day_whole(transformer, monkeypatch):
+    monkeypatch.setattr(store, "HISTORY", 0)
+    send(transformer, START + np.arange(5) * DAY, 0.5)
+    send(transformer, START + np.array([0, 1, 3]) * DAY + 1, 0.6)
+    assert list(stored(transformer).values()) == [0.5, 0.6, 0.5, 0.6, 0.5, 0.5, 0.6, 0.5]
 
 
 value = st.tuples(st.integers(0, 1), st.integers(1, 2), st.integers(0, 9), st.integers(0, 2))
@@ -57,14 +73,14 @@ def test_the_first_value_wins_however_values_arrive_and_are_sealed(db, monkeypat
             rows = [(units[unit], channels[channel], START + step * 7 * HOUR, v, 0) for unit, channel, step, v in sent]
             before = len(expected)
             differing = sum(expected.setdefault(row[:3], row[3]) != row[3] for row in rows)
-            written = write(np.array(rows, points.POINT))
+            written = write(points.from_rows(rows))
             assert (len(written.stored), written.conflicting) == (len(expected) - before, differing)
             assert written.repeated == len(rows) - len(written.stored) - differing
             if route == "seal":
                 MEASURED.seal(units)
-        found = MEASURED.read(dict.fromkeys(units, (DAWN, DOOM))).tolist()
+        found = MEASURED.read(dict.fromkeys(units, (DAWN, DOOM))).rows()
         assert [(row[:3], row[3]) for row in found] == sorted(expected.items())
-        middle = MEASURED.read({units[0]: (START + 7 * HOUR, START + 35 * HOUR)}, [channels[1]]).tolist()
+        middle = MEASURED.read({units[0]: (START + 7 * HOUR, START + 35 * HOUR)}, [channels[1]]).rows()
         assert middle == [r for r in found if r[:2] == (units[0], channels[1]) and 7 <= (r[2] - START) / HOUR < 35]
         transaction.set_rollback(True)
 

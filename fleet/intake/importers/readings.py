@@ -28,7 +28,7 @@ from fleet.intake.importers.base import (
 )
 from fleet.intake.models import Import
 from fleet.intake.readings import readings_undo
-from fleet.intake.series import series_check, series_store
+from fleet.intake.series import series_check
 from fleet.intake.uploads import File
 from fleet.telemetry.reading import latest_values
 
@@ -80,14 +80,14 @@ class ReadingsImporter(Importer):
         return preview
 
     def store(self, job: Import, files: list[File], options: Options, progress: Progress) -> Outcome:
-        with series_check(files[0].content, options, progress) as series:
+        with series_check(files[0].content, options, job.id, progress) as series:
             require_a_known_code(series.codes)
             if not series.description.rows:
                 raise FormatError("The file has a header but no rows.")
             ids = transformer_ids(series.codes)
             sensors = Sensor.objects.filter(transformer_id__in=ids.values())
             before = set(sensors.values_list("id", flat=True))
-            receipt = series_store(series, source=job.id, new_channels=True)
+            receipt = series.store(lanes=2)
         job.trail = {"sensors": sorted(set(sensors.values_list("id", flat=True)) - before)}
         _label_sensors(job.trail["sensors"], series.description.columns)
         return Outcome(
