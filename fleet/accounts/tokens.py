@@ -3,7 +3,6 @@ import secrets
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models.functions import Now
 from django.utils import timezone
 
 from fleet.accounts.audit import audit
@@ -33,4 +32,6 @@ def token_revoke(*, token: Token, actor: object) -> None:
 
 
 def token_for(secret: str) -> Token | None:
-    return Token.objects.filter(digest=_digest(secret), revoked=None).exclude(expires__lte=Now()).first()
+    """In SQL, since the ORM would take longer to write the query than a small request takes to store."""
+    query = "SELECT * FROM accounts_token WHERE digest = %s AND revoked IS NULL AND coalesce(expires > now(), true)"
+    return next(iter(Token.objects.raw(query, [_digest(secret)])), None)

@@ -23,6 +23,6 @@ def same_text(field: str, text: str) -> Exact:
 
 def transformer_ids(codes: Iterable[str]) -> dict[str, int]:
     """The id of each code that names a transformer. Letter case does not matter."""
-    storable = [code for code in set(codes) if code.isprintable()]
-    query = "SELECT sent, id FROM unnest(%b::text[]) sent JOIN assets_transformer ON lower(code) = lower(sent)"
-    return dict(fetch(query, storable))
+    query = """SELECT sent, id FROM unnest(string_to_array(%s, chr(10))) sent
+        JOIN assets_transformer ON lower(code) = lower(sent)"""
+    return dict(fetch(query, "\n".join(filter(str.isprintable, set(codes)))))

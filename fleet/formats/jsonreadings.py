@@ -2,11 +2,14 @@
 
 import json
 import math
+from collections.abc import Callable
 from datetime import tzinfo
-from functools import cache
-from typing import Any
+from itertools import chain
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from diagnostics.channels import describe
 from diagnostics.series import to_micros
@@ -21,61 +24,79 @@ class _BadRow(ValueError):
     """Its arguments are the field and the cause."""
 
 
+class _Row(msgspec.Struct, gc=False):
+    transformer: str
+    time: str
+    values: Annotated[dict[str, float], msgspec.Meta(min_length=1)]
+
+
+_CLEAN = msgspec.json.Decoder(Annotated[list[_Row], msgspec.Meta(max_length=MOST_ROWS)])
+
+
 def read_json(body: bytes, zone: tzinfo) -> Readings:
-    codes: dict[str, int] = {}
-    channels: dict[str, int] = {}
-    heads: list[tuple[int, int, int, int]] = []  # row, unit, time, number of values
-    channel: list[int] = []
-    values: list[Any] = []
     refused: list[Refusal] = []
+    try:
+        rows = dict(enumerate(_CLEAN.decode(body), 1))
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        rows = _row_by_row(body, refused)
+    moments, causes = _moments({row.time for row in rows.values()}, zone)
+    if causes:
+        refused += [Refusal(number, "time", causes[row.time]) for number, row in rows.items() if row.time in causes]
+        rows = {number: row for number, row in rows.items() if row.time in moments}
 
-    @cache
-    def micros(text: str) -> int:
-        try:
-            return to_micros(parse_time(text, "ymd", zone))
-        except (ValueError, OverflowError) as error:
-            raise _BadRow("time", str(error)) from None
-
-    @cache
-    def indexes(names: tuple[str, ...]) -> list[int]:
-        return [channels.setdefault(name.strip().lower(), len(channels)) for name in names]
-
-    for number, row in enumerate(_rows(body), 1):
-        try:
-            code, moment, sent = _parts(row)
-            heads.append((number, codes.setdefault(code, len(codes)), micros(moment), len(sent)))
-        except _BadRow as error:
-            refused.append(Refusal(number, *error.args))
-        else:
-            channel += indexes(tuple(sent))
-            values += sent.values()
-    if len(channels) > MOST_CHANNELS:
+    sent = [row.values for row in rows.values()]
+    codes, unit = _numbered([row.transformer for row in rows.values()], str.strip)
+    names, channel = _numbered(list(chain.from_iterable(sent)), _channel)
+    if len(names) > MOST_CHANNELS:
         raise FormatError(f"The request names more than {MOST_CHANNELS:,} different channels.")
-
-    rows, units, times, counts = np.array(heads, np.int64).reshape(-1, 4).T
-    row, names = rows.repeat(counts).astype(np.int32), list(channels)
-    if not set(map(type, values)) <= {float}:
-        values = [_number(value, names[index]) for value, index in zip(values, channel, strict=True)]
-    value = np.array(values, float)
-    good = np.isfinite(value)
+    counts = np.fromiter(map(len, sent), np.intp)
+    time = np.array([moments[row.time] for row in rows.values()], np.int64).repeat(counts)
+    value = np.fromiter(chain.from_iterable(map(dict.values, sent)), float, len(channel))
+    row, good = np.fromiter(rows, np.int32).repeat(counts), np.isfinite(value)
     refused += [Refusal(int(row[at]), names[channel[at]][:80], "Not a finite number.") for at in np.flatnonzero(~good)]
-    unit, time = units.repeat(counts).astype(np.int32), times.repeat(counts)
-    return Readings(
-        list(codes), names, unit[good], np.array(channel, np.int32)[good], time[good], value[good], row[good], refused
-    )
+    return Readings(codes, names, unit.repeat(counts)[good], channel[good], time[good], value[good], row[good], refused)
 
 
-def _rows(body: bytes) -> list[Any]:
+def _numbered(texts: list[str], tidy: Callable[[str], str]) -> tuple[list[str], NDArray[np.int32]]:
+    """The different names, and each text's place among them."""
+    names: dict[str, int] = {}
+    places = {text: names.setdefault(tidy(text), len(names)) for text in dict.fromkeys(texts)}
+    return list(names), np.fromiter(map(places.__getitem__, texts), np.int32, len(texts))
+
+
+def _channel(name: str) -> str:
+    return name.strip().lower()
+
+
+def _moments(texts: set[str], zone: tzinfo) -> tuple[dict[str, int], dict[str, str]]:
+    """The time that each text gives, or else the cause for refusing it."""
+    moments, causes = {}, {}
+    for text in texts:
+        try:
+            moments[text] = to_micros(parse_time(text, "ymd", zone))
+        except (ValueError, OverflowError) as error:
+            causes[text] = str(error)
+    return moments, causes
+
+
+def _row_by_row(body: bytes, refused: list[Refusal]) -> dict[int, _Row]:
+    """For a body that is not just a list of well-formed readings. Adds the rows it cannot use to `refused`."""
     try:
         sent = json.loads(body, parse_int=float)  # it takes NaN too, so that one such value costs no other
     except (ValueError, RecursionError) as error:
         raise FormatError(f"The body is not JSON: {error}") from None
     if isinstance(sent, list) and len(sent) > MOST_ROWS:
         raise FormatError(f"Send at most {MOST_ROWS:,} readings at once.")
-    return sent if isinstance(sent, list) else [sent]
+    rows = {}
+    for number, row in enumerate(sent if isinstance(sent, list) else [sent], 1):
+        try:
+            rows[number] = _mended(row)
+        except _BadRow as error:
+            refused.append(Refusal(number, *error.args))
+    return rows
 
 
-def _parts(row: Any) -> tuple[str, str, dict[str, Any]]:
+def _mended(row: Any) -> _Row:
     if not isinstance(row, dict):
         raise _BadRow("", "A reading is an object with transformer, time and values.")
     code, time, values = row.get("transformer"), row.get("time"), row.get("values")
@@ -83,11 +104,11 @@ def _parts(row: Any) -> tuple[str, str, dict[str, Any]]:
         raise _BadRow("transformer", "Give the transformer's code, as text.")
     if not isinstance(time, str):
         raise _BadRow("time", "Give the time as text, such as 2027-01-01T00:00:00Z.")
-    if isinstance(values, dict) and None in values.values():  # null means not measured
-        values = {name: value for name, value in values.items() if value is not None}
+    if isinstance(values, dict) and not set(map(type, values.values())) <= {float}:  # null means not measured
+        values = {name: _number(value, _channel(name)) for name, value in values.items() if value is not None}
     if not isinstance(values, dict) or not values:
         raise _BadRow("values", 'Give at least one channel and its number, such as {"top_oil_temp": 61.2}.')
-    return code.strip(), time, values
+    return _Row(code, time, values)
 
 
 def _number(value: Any, channel: str) -> float:
