@@ -103,7 +103,7 @@ def cost_of_checking() -> None:
 
 
 def main() -> None:
-    with Site() as site, django_in(site):
+    with Site() as site, django_in(site.database):
         start = int(time.time()) * SECOND // MINUTE * MINUTE
         originals = [original(number, start) for number in range(ORIGINALS)]
         prepare(UNITS, originals, start)

@@ -3,10 +3,17 @@
 import http.client
 import os
 import statistics
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+import django
+from django.db import connection
+
+from fleet.config.cli import migrate
+from fleet.config.embedded import EmbeddedDatabase
 from tests.site import Site
 
 
@@ -35,16 +42,22 @@ def as_gateway(site: Site) -> Caller:
 
 
 @contextmanager
-def django_in(site: Site) -> Iterator[None]:
-    """Lets this process prepare the site's database directly. Only one site can be used so."""
-    import django
-    from django.db import connection
-
-    os.environ |= {"DATABASE_URL": site.database.url, "DJANGO_SETTINGS_MODULE": "fleet.config.settings"}
+def django_in(database: EmbeddedDatabase) -> Iterator[None]:
+    """Lets this process use a database directly. Only one can be used so."""
+    os.environ |= {"DATABASE_URL": database.url, "DJANGO_SETTINGS_MODULE": "fleet.config.settings"}
     django.setup()
     yield
     connection.close()
     connection.close_pool()
+
+
+@contextmanager
+def empty_database() -> Iterator[None]:
+    with tempfile.TemporaryDirectory(prefix="coilwatch-benchmark-") as folder:
+        database = EmbeddedDatabase(Path(folder))
+        with database.joined(), django_in(database):
+            migrate()
+            yield
 
 
 @contextmanager

@@ -1,16 +1,13 @@
 """CPU time of the gas and health methods, and the time to store and show 10,000 health scores."""
 
-import os
-import tempfile
 import time
 from collections.abc import Callable
 from datetime import timedelta
-from pathlib import Path
 from uuid import uuid4
 
-import django
 import numpy as np
 
+from benchmarks.common import empty_database
 from diagnostics import codec
 from diagnostics.gas.laboratory import assess
 from diagnostics.gas.monitor import MonitorState, advance
@@ -93,19 +90,8 @@ def fleet() -> None:
 
 def main() -> None:
     methods()
-    with tempfile.TemporaryDirectory(prefix="coilwatch-benchmark-") as folder:
-        os.environ.pop("DATABASE_URL", None)
-        os.environ |= {"COILWATCH_DATA_DIR": folder, "DJANGO_SETTINGS_MODULE": "fleet.config.settings"}
-        django.setup()
-        from django.db import connection
-
-        from fleet.config.cli import migrate
-        from fleet.config.embedded import EmbeddedDatabase
-
-        with EmbeddedDatabase(Path(folder)).joined():
-            migrate()
-            fleet()
-            connection.close_pool()
+    with empty_database():
+        fleet()
 
 
 if __name__ == "__main__":

@@ -1,26 +1,21 @@
-"""History from CSV: `import_readings` beside InfluxDB, and the reader alone beside pandas.
+"""History from CSV, by `import_readings` and over HTTP, beside InfluxDB on the same values.
 
-The usual file is two years of one transformer: eleven channels every ten minutes. Larger ones hold more transformers.
+The usual file is two years of one transformer: eleven channels every ten minutes. The analysis worker is paused.
 """
 
-import os
-import shutil
 import subprocess
-import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.common import paused
 from benchmarks.influx import influx
-from fleet.config.embedded import EmbeddedDatabase
-from fleet.formats.series import Options, SeriesFile
 from tests.site import MANAGE, Site
 
-ROWS = 2 * 365 * 144
-UNITS = (1, 10, 30)
 CHANNELS = {
     **{f"winding_temp_{phase}": 70 for phase in "abc"},
     **{f"current_{phase}": 900 for phase in "abc"},
@@ -28,49 +23,84 @@ CHANNELS = {
     "top_oil_temp": 55,
     "ambient_temp": 15,
 }
+TWO_YEARS = 2 * 365 * 144
 INFLUX_BATCH = 5000  # lines, as its documentation advises
+LARGEST_UPLOAD = 256 * 2**20
 
 
-def unit_history(number: int) -> pd.DataFrame:
-    random = np.random.default_rng(number)
-    daily = np.sin(np.arange(ROWS) * 2 * np.pi / 144)
-    values = {
-        name: (usual * (1 + 0.1 * daily + random.normal(0, 0.02, ROWS))).round(1) for name, usual in CHANNELS.items()
-    }
-    return pd.DataFrame(values, index=pd.date_range("2020-01-01", periods=ROWS, freq="10min", name="time"))
+def plain(rows: pd.DataFrame, path: Path) -> None:
+    rows.to_csv(path, index=False)
 
 
-def write_csv(path: Path, codes: list[str]) -> None:
-    for number, code in enumerate(codes):
-        unit_history(number).assign(transformer=code).to_csv(path, mode="a", header=number == 0)
+def continental(rows: pd.DataFrame, path: Path) -> None:
+    rows.to_csv(path, index=False, sep=";", decimal=",", date_format="%d.%m.%Y %H:%M", lineterminator="\r\n")
 
 
-def line_protocol(codes: list[str]) -> Iterator[bytes]:
-    template = "readings,transformer={} " + ",".join(f"{name}={{}}" for name in CHANNELS) + " {}\n"
-    for number, code in enumerate(codes):
-        history = unit_history(number)
-        rows = zip(history.to_numpy().tolist(), history.index.as_unit("s").astype(int), strict=True)
-        lines = [template.format(code, *values, second) for values, second in rows]
-        for start in range(0, ROWS, INFLUX_BATCH):
-            yield "".join(lines[start : start + INFLUX_BATCH]).encode()
+def long(rows: pd.DataFrame, path: Path) -> None:
+    rows.melt(["time", "transformer"], var_name="tag").sort_values("time", kind="stable").to_csv(path, index=False)
 
 
-def time_influx(codes: list[str]) -> float | None:
-    """Only the requests are timed: the peer gets its own format ready-made."""
+@dataclass(frozen=True)
+class Case:
+    name: str
+    units: int
+    rows: int = TWO_YEARS  # of each unit
+    step: str = "10min"
+    interleaved: bool = False
+    empty: float = 0  # the share of cells
+    save: Callable[[pd.DataFrame, Path], None] = plain
+
+    @property
+    def codes(self) -> list[str]:
+        return [f"U{number}" for number in range(self.units)]
+
+    def frame(self) -> pd.DataFrame:
+        random, shape = np.random.default_rng(0), (self.units * self.rows, len(CHANNELS))
+        times = np.tile(pd.date_range("2020-01-01", periods=self.rows, freq=self.step), self.units)
+        daily = np.sin((times - times[0]) / np.timedelta64(1, "D") * 2 * np.pi)[:, None]
+        values = ((1 + 0.1 * daily + random.normal(0, 0.02, shape)) * list(CHANNELS.values())).round(1)
+        values[random.random(shape) < self.empty] = np.nan
+        rows = pd.DataFrame({"time": times, "transformer": np.repeat(self.codes, self.rows)})
+        rows[list(CHANNELS)] = values
+        return rows.sort_values("time", kind="stable") if self.interleaved else rows
+
+
+CASES = [
+    Case("1 unit, 2 years", 1),
+    Case("10 units, 2 years", 10),
+    Case("30 units, 2 years", 30),
+    Case("10 units; 31.01.2020, decimal commas, gaps", 10, empty=0.02, save=continental),
+    Case("1,000 units interleaved, a day of minutes", 1000, 1440, "1min", interleaved=True),
+    Case("4 units, a row for each value", 4, save=long),
+]
+
+
+def line_protocol(rows: pd.DataFrame) -> Iterator[bytes]:
+    for start in range(0, len(rows), INFLUX_BATCH):
+        part = rows[start : start + INFLUX_BATCH]
+        fields = [
+            ",".join(f"{name}={value}" for name, value in zip(CHANNELS, values, strict=True) if value == value)
+            for values in part[list(CHANNELS)].to_numpy().tolist()
+        ]
+        lines = zip(part.transformer, fields, part.time.dt.as_unit("s").astype(int), strict=True)
+        yield "".join(f"readings,transformer={code} {text} {second}\n" for code, text, second in lines).encode()
+
+
+def time_influx(rows: pd.DataFrame) -> float:
+    """Only the requests are timed: the peer is running, and gets its own format ready-made."""
     with influx() as peer:
         if peer is None:
-            return None
-        seconds = 0.0
-        for batch in line_protocol(codes):
-            start = time.perf_counter()
+            return np.nan
+        batches = list(line_protocol(rows))
+        start = time.perf_counter()
+        for batch in batches:
             peer.write(batch)
-            seconds += time.perf_counter() - start
-        return seconds
+        return time.perf_counter() - start
 
 
-def time_import(site: Site, path: Path, values: int) -> tuple[float, float, float]:
-    """The seconds, CPU seconds and peak megabytes of the whole command, its start included. Linux only."""
-    start, cpu, peak = time.perf_counter(), sum(os.times()[2:4]), 0
+def time_command(site: Site, path: Path, values: int) -> tuple[float, float]:
+    """The seconds and peak megabytes of the whole command, its start included. Linux only."""
+    start, peak = time.perf_counter(), 0
     with subprocess.Popen([*MANAGE, "import_readings", path], env=site.environment, stdout=subprocess.PIPE) as command:
         while command.poll() is None:
             status = Path(f"/proc/{command.pid}/status").read_text()
@@ -78,42 +108,37 @@ def time_import(site: Site, path: Path, values: int) -> tuple[float, float, floa
             time.sleep(0.02)
         seconds = time.perf_counter() - start
         assert f"added {values:,} values".encode() in command.communicate()[0]
-    return seconds, sum(os.times()[2:4]) - cpu, peak / 1000
+    return seconds, peak / 1000
 
 
-def time_readers(path: Path) -> tuple[float, float]:
-    """CPU seconds for ours, and for pandas with the times parsed."""
-    start = time.process_time()
-    with path.open("rb") as file:
-        sum(map(len, SeriesFile(file, Options()).chunks()))
-    middle = time.process_time()
-    sum(map(len, pd.read_csv(path, parse_dates=["time"], chunksize=100_000)))
-    return middle - start, time.process_time() - middle
+def time_request(site: Site, path: Path, values: int) -> float:
+    if len(body := path.read_bytes()) > LARGEST_UPLOAD:
+        return np.nan
+    start = time.perf_counter()
+    assert site.api("readings/", body, content_type="text/csv")["stored"] == values
+    return time.perf_counter() - start
 
 
-def measure(site: Site, folder: Path, count: int) -> str:
-    codes, values = [f"S{count}-{number}" for number in range(count)], count * ROWS * len(CHANNELS)
-    (assets := folder / "assets.csv").write_text("\n".join(["code", *codes]))
-    site.command("import_transformers", assets)
-    write_csv(path := folder / f"{count}.csv", codes)
-    seconds, cpu, peak = time_import(site, path, values)
-    peer, (ours, pandas) = time_influx(codes), time_readers(path)
-    against = f"{values / peer / 1e6:10.2f} {peer / seconds:6.1f}" if peer else f"{'-':>10} {'-':>6}"
-    return (
-        f"{values:12,} {path.stat().st_size / 1e6:5.0f} {seconds:8.1f} {cpu:6.1f} "
-        f"{peak:8.0f} {values / seconds / 1e6:8.2f} "
-        f"{against} {values / ours / 1e6:8.1f} {values / pandas / 1e6:8.1f}"
-    )
+def measure(case: Case) -> str:
+    rows = case.frame()
+    values = int(rows[list(CHANNELS)].count().sum())
+    with Site() as site:
+        site.api("transformers/", [{"code": code, "kind": "oil"} for code in case.codes])
+        site.wait_for_analysis()
+        case.save(rows, path := site.folder / "history.csv")
+        with paused(site, "analysis"):
+            command, peak = time_command(site, path, values)
+            site.sql("TRUNCATE telemetry_measuredday, telemetry_measuredarrival, telemetry_latest, assets_sensor")
+            request = time_request(site, path, values)
+    peer = time_influx(rows)
+    ours = f"{command:9.2f} {peer / command:6.1f} {peak:8.0f} {request:8.2f} {peer / request:6.1f}"
+    return f"{case.name:44} {values:11,} {peer:10.2f} {ours}"
 
 
 def main() -> None:
-    print("Rates are millions of values a second. No worker runs, so the analysis that follows is not timed.")
-    print("      values    MB  seconds    CPU  peak MB   import   InfluxDB  ratio   reader   pandas")
-    site = Site()
-    with tempfile.TemporaryDirectory() as folder, EmbeddedDatabase(site.folder).joined():
-        for count in UNITS:
-            print(measure(site, Path(folder), count), flush=True)
-    shutil.rmtree(site.folder)
+    print(f"{'Times are seconds':44}      values   InfluxDB   command  ratio  peak MB     HTTP  ratio")
+    for case in CASES:
+        print(measure(case), flush=True)
 
 
 if __name__ == "__main__":

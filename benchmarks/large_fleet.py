@@ -99,7 +99,7 @@ def memory_gb(site: Site) -> float:
 
 
 def main(units: int = 10_000, minutes: int = 20) -> None:
-    with Site() as site, django_in(site):
+    with Site() as site, django_in(site.database):
         start = (time.time_ns() // 1000 + LEAD * units // 20_000) // MINUTE * MINUTE + MINUTE
         originals = [original(number, start) for number in range(ORIGINALS)]
         prepare(units, originals, start)

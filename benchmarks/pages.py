@@ -64,7 +64,7 @@ def bytes_at_rest(site: Site) -> None:
 
 
 def main() -> None:
-    with Site() as site, django_in(site):
+    with Site() as site, django_in(site.database):
         if (ROOT / "edp").exists():
             bytes_at_rest(site)
         person, web = as_person(site), site.child("web")

@@ -1,17 +1,14 @@
 """Ranking a fleet: inference alone beside pgmpy asked directly, then the worker's whole job on real PostgreSQL."""
 
 import datetime
-import os
 import sys
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import django
 import numpy as np
 
+from benchmarks.common import empty_database
 from diagnostics.bayes.network import Network
 from diagnostics.bayes.nodes import FAULTS, SYMPTOMS
 from diagnostics.bayes.parameters import FLEET
@@ -76,19 +73,8 @@ def main() -> None:
     units = int(sys.argv[1]) if len(sys.argv) > 1 else UNITS
     print(f"{'':58}{'count':>8}{'wall, s':>9}{'CPU, s':>9}{'ms each':>11}")
     inference(units)
-    with tempfile.TemporaryDirectory(prefix="coilwatch-") as folder:
-        os.environ.pop("DATABASE_URL", None)
-        os.environ |= {"COILWATCH_DATA_DIR": folder, "DJANGO_SETTINGS_MODULE": "fleet.config.settings"}
-        django.setup()
-        from django.db import connection
-
-        from fleet.config.cli import migrate
-        from fleet.config.embedded import EmbeddedDatabase
-
-        with EmbeddedDatabase(Path(folder)).joined():
-            migrate()
-            whole_job(units)
-            connection.close_pool()  # type: ignore[attr-defined]
+    with empty_database():
+        whole_job(units)
 
 
 if __name__ == "__main__":
