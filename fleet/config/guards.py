@@ -2,49 +2,75 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from typing import Any, TypeAlias
 
+from asgiref.sync import sync_to_async
 from django.conf import settings
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.backends.db import SessionStore
+from django.db import InterfaceError, OperationalError, connection
+from django.http import parse_cookie
+
+from fleet.accounts.tokens import token_for
 
 Message: TypeAlias = dict[str, Any]
 Receive: TypeAlias = Callable[[], Awaitable[Message]]
 Send: TypeAlias = Callable[[Message], Awaitable[None]]
 App: TypeAlias = Callable[[Message, Receive, Send], Awaitable[None]]
 
-LARGEST_ANONYMOUS = 64 * 2**10  # the sign-in form
+LARGE = 2**20  # bytes, from which a body is read only if its sender is known
 MOST_SENDERS = 64  # API writes under way in one process; more would only queue for the database
 
 
 def limit_bodies(app: App) -> App:
     async def limited(scope: Message, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
-        if b"authorization" not in headers and b"sessionid=" not in headers.get(b"cookie", b""):
-            limit, status, detail = LARGEST_ANONYMOUS, 401, "Sign in, or send a token."
-        else:
-            is_json = b"json" in headers.get(b"content-type", b"").lower()
-            limit = settings.LARGEST_JSON if is_json else settings.LARGEST_UPLOAD
-            status, detail = 413, f"The request is larger than {limit // 2**20} MiB. Send it in parts."
-        if int(headers.get(b"content-length", 0)) > limit:
-            await _refuse(send, status, detail)
-            return
+        is_json = b"json" in headers.get(b"content-type", b"").lower()
+        limit = settings.LARGEST_JSON if is_json else settings.LARGEST_UPLOAD
+        known, received = False, 0
 
-        parts = 0
+        async def refused(size: int) -> bool:
+            nonlocal known
+            if size > limit:
+                await _refuse(send, 413, f"The request is larger than {limit // 2**20} MiB. Send it in parts.")
+                return True
+            if size >= LARGE and not known:
+                known = await _admit(headers, send)
+                return not known
+            return False
 
         async def counting() -> Message:  # a chunked body declares no length
-            nonlocal parts
+            nonlocal received
             message = await receive()
-            parts += len(message.get("body", b""))
-            if parts > limit:
-                await _refuse(send, status, detail)
-                return {"type": "http.disconnect"}
-            return message
+            received += len(message.get("body", b""))
+            return {"type": "http.disconnect"} if await refused(received) else message
 
+        if await refused(int(headers.get(b"content-length", 0))):
+            return
         if b"content-length" not in headers and b"transfer-encoding" in headers:
             # The REST framework takes a request without a length for an empty one. Any length will do.
             scope = {**scope, "headers": [*scope["headers"], (b"content-length", b"1")]}
         await app(scope, counting, send)
 
     return limited
+
+
+async def _admit(headers: dict[bytes, bytes], send: Send) -> bool:
+    try:
+        if await sync_to_async(_is_known, thread_sensitive=False)(headers):
+            return True
+        await _refuse(send, 401, "Sign in, or send a valid token.")
+    except (OperationalError, InterfaceError):
+        await _refuse(send, 503, "The database is unavailable. Send the request again.", (b"retry-after", b"2"))
+    return False
+
+
+def _is_known(headers: dict[bytes, bytes]) -> bool:
+    secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")[2].strip()
+    session = parse_cookie(headers.get(b"cookie", b"").decode("latin-1")).get(settings.SESSION_COOKIE_NAME)
+    with closing(connection):
+        return bool(secret and token_for(secret)) or SESSION_KEY in SessionStore(session)
 
 
 def shed_load(app: App) -> App:

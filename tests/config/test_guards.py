@@ -2,6 +2,8 @@ import asyncio
 import json
 import logging
 
+import pytest
+
 from fleet.config import guards
 from fleet.config.logs import JsonFormatter
 
@@ -32,7 +34,9 @@ def test_senders_are_turned_away_while_too_many_wait_but_acknowledgements_are_no
     assert (replies[0]["status"], dict(replies[0]["headers"])[b"retry-after"]) == (429, b"2")
 
 
-def test_an_endless_chunked_body_is_cut_off(settings):
+@pytest.mark.parametrize(("known", "expected"), [(True, (5, 413)), (False, (0, 401))])
+def test_an_endless_chunked_body_is_cut_off(settings, monkeypatch, known, expected):
+    monkeypatch.setattr(guards, "_is_known", lambda headers: known)
     settings.LARGEST_UPLOAD = 5 * 2**20
     received, replies = [], []
 
@@ -49,7 +53,7 @@ def test_an_endless_chunked_body_is_cut_off(settings):
     asyncio.run(
         guards.limit_bodies(reader)(scope(authorization="Bearer x", transfer_encoding="chunked"), receive, send)
     )
-    assert (len(received), replies[0]["status"]) == (5, 413)
+    assert (len(received), replies[0]["status"]) == expected
 
 
 def test_a_structured_log_entry_is_one_line():
