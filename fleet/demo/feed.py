@@ -12,7 +12,7 @@ from diagnostics.simulation.waveform import simulate_through_fault
 from fleet.assets.models import Transformer
 from fleet.demo.script import FLEET, HISTORY, DemoUnit
 from fleet.formats.comtrade.write import write_comtrade
-from fleet.formats.records import Readings
+from fleet.formats.records import Readings, joined
 from fleet.intake.readings import readings_accept
 from fleet.intake.recordings import take_recordings
 
@@ -30,9 +30,9 @@ def feed(began: int, now: int) -> None:
             since = transformer.latest.time if hasattr(transformer, "latest") else None
             start = (since or began - HISTORY) + 1
             _send_recordings(transformer, unit, began, start, now)
-            parts += [(unit.code, series) for series in _series(unit, began, start, now)]
+            parts += [_readings(unit.code, series) for series in _series(unit, began, start, now)]
     if parts:
-        readings_accept(_readings(parts))
+        readings_accept(joined(parts))
 
 
 def _series(unit: DemoUnit, began: int, start: int, now: int) -> list[Series]:
@@ -78,13 +78,9 @@ def _send_recordings(transformer: Transformer, unit: DemoUnit, began: int, start
             take_recordings(transformer, [(f"{name}.cfg", cfg), (f"{name}.dat", dat)], user=ACTOR)
 
 
-def _readings(parts: list[tuple[str, Series]]) -> Readings:
-    columns = [(code, name, series.times, values) for code, series in parts for name, values in series.values.items()]
-    codes, units = np.unique([column[0] for column in columns], return_inverse=True)
-    names, channels = np.unique([column[1] for column in columns], return_inverse=True)
-    counts = [len(column[2]) for column in columns]
-    time, value = (np.concatenate([column[at] for column in columns]) for at in (2, 3))
-    unit, channel = (indexes.astype(np.int32).repeat(counts) for indexes in (units, channels))
-    sent = np.isfinite(value)
-    rows = np.zeros(sent.sum(), np.int32)
-    return Readings(codes.tolist(), names.tolist(), unit[sent], channel[sent], time[sent], value[sent].round(3), rows)
+def _readings(code: str, series: Series) -> Readings:
+    grid = np.array(list(series.values.values()))
+    channel, at = np.nonzero(np.isfinite(grid))
+    zeros = np.zeros(len(at), np.int32)
+    value = grid[channel, at].round(3)
+    return Readings([code], list(series.values), zeros, channel.astype(np.int32), series.times[at], value, zeros)

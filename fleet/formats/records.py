@@ -41,10 +41,24 @@ class Readings:
 def to_series(time: Times, channel: NDArray[np.integer], value: Floats, names: dict[int, str]) -> Series:
     """One unit's values, in any order, on a shared time axis. The first value for a channel and time wins."""
     times, position = np.unique(time, return_inverse=True)
-    values = {}
-    for index in np.unique(channel).tolist():
-        chosen = np.flatnonzero(channel == index)
-        rows, first = np.unique(position[chosen], return_index=True)
-        values[names[index]] = np.full(len(times), np.nan)
-        values[names[index]][rows] = value[chosen[first]]
-    return Series(times, values)
+    channels, column = np.unique(channel, return_inverse=True)
+    grid = np.full((len(channels), len(times)), np.nan)
+    grid.put((column * len(times) + position)[::-1], value[::-1])  # the last to be put stays
+    return Series(times, dict(zip(map(names.__getitem__, channels.tolist()), grid, strict=True)))
+
+
+def joined(parts: list[Readings]) -> Readings:
+    if len(parts) == 1:
+        return parts[0]
+    codes = {code: index for index, code in enumerate(dict.fromkeys(c for part in parts for c in part.codes))}
+    names = {name: index for index, name in enumerate(dict.fromkeys(c for part in parts for c in part.channels))}
+    return Readings(
+        list(codes),
+        list(names),
+        np.concatenate([np.array([codes[code] for code in p.codes], np.int32)[p.unit] for p in parts]),
+        np.concatenate([np.array([names[name] for name in p.channels], np.int32)[p.channel] for p in parts]),
+        np.concatenate([part.time for part in parts]),
+        np.concatenate([part.value for part in parts]),
+        np.concatenate([part.row for part in parts]),
+        [refusal for part in parts for refusal in part.refused],
+    )

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 
 from fleet.formats.dates import ORDERS
 from fleet.formats.headers import split_unit
 from fleet.formats.layout import Layout, find_layout
 from fleet.formats.options import Description, Options, parse_mapping
-from fleet.formats.records import FormatError, Readings
+from fleet.formats.records import FormatError, Readings, joined
 from fleet.formats.roles import NoSeriesError, is_series_heading
 from fleet.formats.seriestable import SeriesTable
 from fleet.formats.tables import Source, Table, choose_sheet, read_tables
@@ -91,21 +90,4 @@ class SeriesFile:
 def read_series(source: Source, options: Options | None = None) -> tuple[Readings, Description]:
     """A whole file at once."""
     file = SeriesFile(source, options or Options())
-    return _joined(list(file.chunks())), file.description
-
-
-def _joined(chunks: list[Readings]) -> Readings:
-    if len(chunks) == 1:
-        return chunks[0]
-    codes = {code: index for index, code in enumerate(dict.fromkeys(c for chunk in chunks for c in chunk.codes))}
-    names = {name: index for index, name in enumerate(dict.fromkeys(c for chunk in chunks for c in chunk.channels))}
-    return Readings(
-        list(codes),
-        list(names),
-        np.concatenate([np.array([codes[code] for code in c.codes], np.int32)[c.unit] for c in chunks]),
-        np.concatenate([np.array([names[name] for name in c.channels], np.int32)[c.channel] for c in chunks]),
-        np.concatenate([chunk.time for chunk in chunks]),
-        np.concatenate([chunk.value for chunk in chunks]),
-        np.concatenate([chunk.row for chunk in chunks]),
-        [refusal for chunk in chunks for refusal in chunk.refused],
-    )
+    return joined(list(file.chunks())), file.description
