@@ -1,14 +1,17 @@
 """The `coilwatch` program: Django's commands, with the database made ready for those that use it."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
 from contextlib import ExitStack
 
 import django
-from django.core.management import call_command, execute_from_command_line, get_commands
+from django.core.management import call_command, execute_from_command_line, get_commands, load_command_class
 from django.db import OperationalError, connection
 
+from fleet import __version__
 from fleet.config import paths
 from fleet.config.embedded import DatabaseUnavailable, EmbeddedDatabase
 
@@ -23,8 +26,12 @@ def main() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
-    django.setup()
-    command = sys.argv[1] if len(sys.argv) > 1 else ""
+    _set_up()
+    command = sys.argv[1] if len(sys.argv) > 1 else "help"
+    if command in ("version", "--version"):
+        return print(f"Coilwatch {__version__}")
+    if command in ("help", "-h", "--help") and len(sys.argv) <= 2:
+        return print(_overview())
     try:
         with ExitStack() as stack:
             if command in get_commands().keys() - WITHOUT_DATABASE and not {"-h", "--help"} & set(sys.argv):
@@ -40,6 +47,21 @@ def main() -> None:
         sys.exit(f"The database is not available: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _set_up() -> None:
+    """Modules last as long as the process. Searching them for garbage would add a third to a short command's time."""
+    gc.disable()
+    django.setup()
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
+
+
+def _overview() -> str:
+    ours = {name: app for name, app in sorted(get_commands().items()) if app.startswith("fleet.")}
+    lines = [f"  {name:20} {load_command_class(app, name).help}" for name, app in ours.items()]
+    return "\n".join(["Commands, each of which takes --help:", "", *lines])
 
 
 def migrate() -> None:

@@ -95,7 +95,6 @@ TEMPLATES = [
         },
     }
 ]
-CHANNEL_LAYERS: dict[str, dict[str, object]] = {}
 
 # The largest request bodies, in bytes. They are refused before anything is read.
 LARGEST_UPLOAD = 256 * 2**20
@@ -121,6 +120,7 @@ AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # a guesser elsewhere ca
 AXES_RESET_ON_SUCCESS = True
 AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 AXES_VERBOSE = False
+AXES_SENSITIVE_PARAMETERS = ["username"]  # it may be a mistyped password; the address is logged
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -180,5 +180,9 @@ LOGGING = {
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": env.str("COILWATCH_LOG_FORMAT", "text")}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"fleet": {"level": "INFO"}, "django": {"level": "ERROR"}},
+    "loggers": {
+        "fleet": {"level": "INFO"},
+        "django": {"level": "ERROR"},
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
+    },
 }

@@ -9,6 +9,7 @@ import subprocess
 import psutil
 import pytest
 
+from fleet import __version__
 from tests.site import MANAGE, Site, eventually
 
 
@@ -61,21 +62,38 @@ def test_a_folder_that_the_database_cannot_reach_gets_a_clear_error(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content_type", "length", "signed", "status"),
+    ("content_type", "length", "credentials", "status"),
     [
-        ("application/json", 33 * 2**20, True, 413),
-        ("text/csv", 257 * 2**20, True, 413),
-        ("text/csv", 2**20, False, 401),
+        ("application/json", 33 * 2**20, None, 413),
+        ("text/csv", 257 * 2**20, None, 413),
+        ("text/csv", 2**20, {}, 401),
+        ("text/csv", 2**20, {"Authorization": "Bearer cw_revoked"}, 401),
+        ("text/csv", 2**20, {"Cookie": "sessionid=long-since-expired"}, 401),
     ],
 )
-def test_too_large_a_body_is_refused_before_it_is_sent(site, content_type, length, signed, status):
+def test_too_large_a_body_is_refused_before_it_is_sent(site, content_type, length, credentials, status):
     connection = http.client.HTTPConnection("127.0.0.1", site.port, timeout=30)
     headers = {"Content-Type": content_type, "Content-Length": length}
-    connection.request(
-        "POST", "/api/v1/readings/", headers=headers | ({"Authorization": f"Bearer {site.token}"} if signed else {})
-    )
+    headers |= {"Authorization": f"Bearer {site.token}"} if credentials is None else credentials
+    connection.request("POST", "/api/v1/readings/", headers=headers)
     assert connection.getresponse().status == status
     connection.close()
+
+
+def test_a_large_body_is_read_from_a_token_or_a_signed_in_person(site, browser):
+    site.api("transformers/", {"code": "LARGE", "kind": "oil"})
+    text = "time,transformer,load\n2024-01-01T00:00Z,LARGE,0.5\n" + "\n" * 2**20
+    assert site.api("readings/", text.encode(), content_type="text/csv")["stored"] == 1
+    page = site.sign_in(browser)
+    csrf = next(cookie["value"] for cookie in page.context.cookies() if cookie["name"] == "csrftoken")
+    reply = page.request.post("/api/v1/readings/", data=text, headers={"Content-Type": "text/csv", "X-CSRFToken": csrf})
+    assert reply.json()["repeated"] == 1
+
+
+def test_the_program_lists_its_own_commands_and_states_its_version(site):
+    assert "import_readings      Import sensor readings" in site.command()
+    assert "startproject" not in site.command("--help")
+    assert site.command("--version") == f"Coilwatch {__version__}\n"
 
 
 def test_a_chunked_body_is_read(site):

@@ -87,7 +87,8 @@ class ImportCommand(BaseCommand):
             kind=self.kind, name=name, files=files, choices=with_saved(choices, saved), progress=self._progress
         )
         outcome = outcome_of(job)
-        self.stdout.write(_printable(name + (f", with the choices remembered for {saved.name}" if saved else "")))
+        if saved or not job.error:
+            self.stdout.write(_printable(name + (f", with the choices remembered for {saved.name}" if saved else "")))
         for line in () if job.error else self._report(outcome, job.id):
             self.stdout.write(f"  {_printable(line)}")
         if not outcome.accepted:
