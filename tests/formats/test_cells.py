@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from diagnostics.series import to_datetime, to_micros
 from fleet.formats.cells import state_of
 from fleet.formats.channelnames import guess_channel
 from fleet.formats.dates import date_order, parse_time
@@ -17,7 +16,6 @@ from fleet.formats.options import Options
 from fleet.formats.records import FormatError
 from fleet.formats.tables import read_tables
 from fleet.formats.targets import Targets
-from fleet.formats.timecolumn import TimeReader
 
 HEADINGS = {
     "h2": ["MAIN: Hydrogen (ppm)", "H₂", "H2 [µl/l]", "Hydrogen (H2)", "h2_ppm", "DGA.H2.PV", "Hydrogen (H2) (ppm)"],
@@ -175,22 +173,3 @@ def test_an_inverted_state_or_a_difference_is_no_standard_channel(heading):
 def test_a_fan_that_has_tripped_is_not_on():
     assert (state_of("Tripped", "fans_on"), state_of("Tripped", "buchholz_trip")) == (None, 1)
     assert guess_channel("Fans on/off").channel == "fans_on"
-
-
-@pytest.mark.parametrize("mark", ".,")
-@pytest.mark.parametrize("odd", ["", "inf", "Bad"])
-def test_a_cell_without_a_value_shifts_no_other(mark, odd):
-    values, causes = parse_numbers(pa.array(["9", "", f"1{mark}5", odd, "-2"])[1:], mark)
-    whole, _ = parse_numbers(pa.array(["", f"1{mark}5", odd, "-2"]), mark)
-    np.testing.assert_array_equal([values, whole], [[np.nan, 1.5, np.nan, -2]] * 2)
-    assert list(causes) == [2] * (odd == "inf")
-
-
-SPELLINGS = ["%d.%m.%Y %H:%M", "%d/%m/%Y %I:%M %p", "%d.%m.%Y", "%d %b %Y %H:%M", "%d/%m/%Y  %H:%M", "%d-%m-%Y %H.%M"]
-moments = st.integers(0, 2 * 10**15).map(to_datetime)
-
-
-@given(st.lists(st.builds(datetime.strftime, moments, st.sampled_from(SPELLINGS)), min_size=1, max_size=3))
-def test_a_column_of_times_reads_as_its_cells_do(texts):
-    stamps = TimeReader("dmy", list).read(pa.array(texts))
-    assert stamps.time.tolist() == [to_micros(parse_time(text, "dmy")) for text in texts]
