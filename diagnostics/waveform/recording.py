@@ -43,7 +43,8 @@ class Analog:
 def _is_clipped(raw: np.ndarray, absent: Mask, marker: int) -> bool:
     """The binary marker is also where a converter ends. A wave that keeps running into it is a heavy fault."""
     beside = ~absent & (np.append(absent[1:], False) | np.append(False, absent[:-1]))
-    return bool(marker < 0 and beside.sum() >= 4 and np.mean(raw[beside] < marker / 2) > 0.8)
+    in_runs = 4 <= beside.sum() <= absent.sum()  # lone samples are bridged anyway
+    return bool(marker < 0 and in_runs and raw.max() > 0 and np.mean(raw[beside] < marker / 2) > 0.8)
 
 
 def _plausible(raw: np.ndarray) -> Floats:
