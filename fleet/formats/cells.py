@@ -19,7 +19,9 @@ _STATES = dict.fromkeys(_ON.split(), 1.0) | dict.fromkeys(_OFF.split(), 0.0)
 # These tell of a protection. A fan that has tripped is not on, and a unit that is normal is not off.
 _PROTECTION_STATES = dict.fromkeys(("alarm", "trip", "tripped", "operated"), 1.0) | {"normal": 0.0}
 _RUNNING_CHANNELS = ("energised", "fans_on")
-_BAD_QUALITY = re.compile(r"bad|invalid|fail|error|offline|comm|not ?connect|no ?data|stale|estimat|recovered", re.I)
+_BAD_QUALITY = re.compile(
+    r"bad|invalid|fail|error|offline|comm|not ?(connect|good)|no ?data|stale|estimat|recovered", re.I
+)
 _BELOW_DETECTION = re.compile(r"<\s*[\d.,]+")
 _NOT_DETECTED = re.compile(r"nd|nn|nil|no(t|ne)detect(ed|able)|absent|traces?|b(dl|ld|ql)|[mr]?dl|rl|lo[dq]|未检出|отс")
 _WITH_UNIT = re.compile(r"([-+−\d.,' ]*\d)\s*(\D{1,12})")

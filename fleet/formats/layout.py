@@ -42,7 +42,7 @@ class Layout:
             return day
         # A date beside a time of day is often saved with a midnight of its own.
         day = pc.replace_substring_regex(day, r"[ T]0?0:00(:00)?$", "")
-        clock = block.columns[self.roles["clock"]]
+        clock = pc.replace_substring_regex(block.columns[self.roles["clock"]], r"^(\d\d?)$", r"\1:00")
         return pc.if_else(pc.equal(clock, ""), "", pc.binary_join_element_wise(day, clock, " "))
 
 

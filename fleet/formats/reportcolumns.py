@@ -196,6 +196,9 @@ def _settle_bare_loss(columns: list[Column], guessed: list[int]) -> None:
     groups = {FIELDS[name].group for name in others - {"test_temp"}}
     of_oil = groups and groups <= {GAS, OIL} and others - GAS_NAMES.keys() and "oil_tan_delta" not in others
     for index in bare:
-        is_oil = of_oil or (_cold(columns[index].header) == "25" and groups <= {GAS, OIL})
+        # ASTM D924 calls the oil's a power factor, and measures it at 25 °C.
+        heading = columns[index].header
+        by_astm = _cold(heading) == "25" or ("powerfactor" in key(heading) and groups <= {GAS, OIL})
+        is_oil = of_oil or (by_astm and groups & {GAS, OIL} and ("oil_tan_delta" not in others or _cold(heading)))
         target, whose = ("oil_tan_delta", "oil") if is_oil else ("tan_delta_hv", "HV winding")
         columns[index] = replace(columns[index], target=target, note=f"taken for the {whose}'s")

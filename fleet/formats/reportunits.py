@@ -10,7 +10,7 @@ from diagnostics.bayes.fields import FIELDS
 from diagnostics.series import Floats
 from fleet.formats import units
 from fleet.formats.headers import key, plain
-from fleet.formats.options import IGNORE, Column
+from fleet.formats.options import Column
 
 
 def _ohms(**scales: float) -> dict[str, float]:
@@ -78,7 +78,7 @@ def checked_size(column: Column, values: Floats, *, is_stated: bool, from_sheet:
     if not len(sizes):
         return column
     if column.target == "furan_2fal" and not is_stated and np.mean(sizes > _MOST_FURAN) >= 0.25:
-        return Column(column.header, IGNORE, note="too large for ppm; map it to 'furan_2fal (ppb)' if it is so")
+        return replace(column, unit="ppb", note="too large for ppm, so read as ppb")
     if column.unit == "%" and _holds_fractions(column, sizes, is_stated, from_sheet):
         return replace(column, unit="fraction", note="too small for per cent, so read as fractions")
     return column

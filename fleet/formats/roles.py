@@ -15,7 +15,7 @@ from fleet.formats.tables import Block, Table
 
 _SPELLINGS = {
     "time": "timestamp datetime date day ts dt zeit datum zeitstempel uhrzeit fecha hora heure horodatage "
-    "devicetimestamp epoch utc 时间 日期 время дата",
+    "hour hourending devicetimestamp epoch utc 时间 日期 время дата",
     "transformer": "transformercode transformerid transformername trafo xfmr asset assetid assetcode assetname "
     "equipment equipmentid unitid unitcode unitname code",
     "tag": "tagname tagid channel sensor sensorid point pointname pointid signal name parameter variable "

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from diagnostics.channels import CHANNELS, describe
 from fleet.formats import units
@@ -52,6 +53,7 @@ class Targets:
         self.options = options
         self._said = {name.strip().casefold(): target for name, target in {**options.tags, **options.mapping}.items()}
         self._taken: dict[tuple[str, str], str] = {}
+        self._coded: set[str] = set()  # what has followed a known transformer's code
         self.decided: dict[str, Target] = {}
 
     def said(self, name: str) -> Target | None:
@@ -83,6 +85,10 @@ class Targets:
             else:
                 code, rest = self._split_code(name)
                 guesses[name] = code, rest, guess_channel(rest)
+        self._coded.update(rest for code, rest, guess in guesses.values() if code and guess)
+        for name, (code, _, guess) in guesses.items():
+            if self._coded and not code and guess and guess.doubt > 0 and (split := self._unknown_code(name)):
+                guesses[name] = *split, guess_channel(split[1])
         numbered = as_numbered({rest for _, rest, guess in guesses.values() if not guess or guess.doubt >= 0})
         for name, (code, rest, _) in guesses.items():
             if rest in numbered:
@@ -120,6 +126,14 @@ class Targets:
             if self.options.is_transformer(code):
                 return code, rest
         return "", name
+
+    def _unknown_code(self, name: str) -> tuple[str, str] | None:
+        """Beside `T1 oil temp`, `T9 oil temp` is of a unit that is not set up. It must not feed the chosen one."""
+        for before, segment in pairwise(_SEGMENT.finditer(name)):
+            code, rest = name[: before.end()], name[segment.start() :]
+            if rest in self._coded and any(map(str.isdigit, code)):
+                return code, rest
+        return None
 
 
 def _possible_codes(name: str) -> Iterator[tuple[str, str]]:

@@ -8,12 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from diagnostics.series import to_datetime
 from fleet.formats.cells import state_of
 from fleet.formats.channelnames import guess_channel
 from fleet.formats.dates import date_order, parse_time
 from fleet.formats.numbers import decimal_mark, parse_number, parse_numbers
 from fleet.formats.options import Options
 from fleet.formats.records import FormatError
+from fleet.formats.series import read_series
 from fleet.formats.tables import read_tables
 from fleet.formats.targets import Targets
 
@@ -173,3 +175,14 @@ def test_an_inverted_state_or_a_difference_is_no_standard_channel(heading):
 def test_a_fan_that_has_tripped_is_not_on():
     assert (state_of("Tripped", "fans_on"), state_of("Tripped", "buchholz_trip")) == (None, 1)
     assert guess_channel("Fans on/off").channel == "fans_on"
+
+
+def test_a_heading_of_a_unit_that_is_not_set_up_does_not_feed_the_chosen_one():
+    targets = Targets(Options(transformer="T1", is_transformer={"T1"}.__contains__))
+    targets.decide(["T1 oil temp", "T9 oil temp", "Site ambient"])
+    assert [targets.decided[name].code for name in ("T1 oil temp", "T9 oil temp", "Site ambient")] == ["T1", "T9", ""]
+
+
+def test_a_column_of_hours_beside_the_date_gives_the_time_of_day():
+    readings, _ = read_series(b"Date,Hour,Oil temp\n2024-01-13,1,50\n2024-01-13,24,51\n", Options(transformer="T1"))
+    assert [f"{to_datetime(time):%d %R}" for time in readings.time] == ["13 01:00", "14 00:00"]

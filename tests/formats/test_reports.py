@@ -76,6 +76,8 @@ def test_every_field_is_known_by_its_name_and_by_its_label():
 
 def test_a_plain_power_factor_is_the_oils_among_oil_tests_and_otherwise_the_windings():
     assert "oil_tan_delta" in read("BDV,Power factor\n55,1\n")[0].values
+    assert read("H2,Water,Power factor\n5,8,0.03\n")[0].values["oil_tan_delta"] == 0.03
+    assert read("H2,PI,Power factor (25 °C)\n5,2,0.03\n")[0].values.keys() == {"h2", "polarisation_index"}
     assert "tan_delta_hv" in read("BDV,PI,Power factor\n55,2,1\n")[0].values
 
 
@@ -200,7 +202,7 @@ def test_a_remark_that_makes_it_another_figure_is_not_passed_over(heading):
         ("HV tan delta (x10-3)", "4", {}),
         ("Core earth current (µA)", "900", {"core_earth_current": 0.0009}),
         ("Furans (µg/L)", "250", {"furan_2fal": 0.25}),
-        ("Furans", "250", {}),
+        ("Furans", "250", {"furan_2fal": 0.25}),
         ("Furans", "12", {"furan_2fal": 12}),
         ("Result: C2H2", "12", {"c2h2": 12}),
     ],
