@@ -15,10 +15,13 @@ from pathlib import Path
 
 URL = os.environ["COILWATCH_URL"].rstrip("/") + "/api/v1/readings/"
 HEADERS = {"Authorization": f"Bearer {os.environ['COILWATCH_TOKEN']}", "Content-Type": "text/csv"}
+LARGEST = 256 * 2**20  # a larger request is cut off while it is being sent, which looks like an outage
 
 
 def send(body: bytes) -> dict:
     """The reply, after trying for as long as Coilwatch is busy or away."""
+    if len(body) > LARGEST:
+        return {"detail": "The file is too large. Load it with the import_readings command."}
     pause = 1.0
     while True:
         try:

@@ -1,3 +1,4 @@
+import errno
 import logging
 from typing import Any
 
@@ -7,7 +8,7 @@ from django.db import DataError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import serializers
-from rest_framework.exceptions import NotAuthenticated, UnsupportedMediaType
+from rest_framework.exceptions import ErrorDetail, NotAuthenticated, UnsupportedMediaType
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -26,16 +27,22 @@ def explain(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response({"detail": "A value is outside what can be stored or compared."}, status=400)
     if isinstance(error, OperationalError | InterfaceError):
         logger.error("The database refused a request: %s", error)
-        detail = "The database is busy, full or unavailable. Send the request again."
-        return Response({"detail": detail}, status=503, headers={"Retry-After": "2"})
+        return _try_again("The database is busy, full or unavailable.")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        logger.error("The temporary folder is full: %s", error)
+        return _try_again("The server's temporary folder is full.")
     if isinstance(error, exceptions.ValidationError):
         error = serializers.ValidationError(serializers.as_serializer_error(error))
     elif isinstance(error, NotAuthenticated):
-        error.detail = "Send the header 'Authorization: Bearer TOKEN'. An administrator makes tokens under Set-up."
+        error.detail = ErrorDetail("Send the header 'Authorization: Bearer TOKEN'. Tokens are made under Set-up.")
     elif isinstance(error, UnsupportedMediaType):
         taken = " or ".join(parser.media_type for parser in context["view"].get_parsers())
-        error.detail = f"Set the header Content-Type to {taken}."
+        error.detail = ErrorDetail(f"Set the header Content-Type to {taken}.")
     return exception_handler(error, context)
+
+
+def _try_again(cause: str) -> Response:
+    return Response({"detail": f"{cause} Send the request again."}, status=503, headers={"Retry-After": "2"})
 
 
 @login_not_required

@@ -12,7 +12,8 @@ class StrictSerializer(serializers.ModelSerializer):
         fields = super().get_fields()
         for field in fields.values():
             if isinstance(field, serializers.ChoiceField):
-                field.error_messages["invalid_choice"] = f"Use one of: {', '.join(map(str, field.choices))}."
+                advice = f"Use one of: {', '.join(map(str, field.choices))}."
+                field.error_messages = {**field.error_messages, "invalid_choice": advice}
         return fields
 
     def to_internal_value(self, data: Any) -> Any:

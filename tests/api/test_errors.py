@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from rest_framework.test import APIClient
 
 URL = "/api/v1/transformers/"
@@ -18,3 +20,9 @@ def test_each_common_mistake_is_told_what_to_do(api):
         (api.post(URL, {"code": "T1", "kind": "wet"}, format="json"), 400, "oil, dry"),
     ]:
         assert (reply.status_code, advice in str(reply.json())) == (status, True), reply.json()
+
+
+def test_a_full_temporary_folder_asks_for_the_file_again(api, transformer, monkeypatch):
+    monkeypatch.setattr("tempfile.SpooledTemporaryFile", lambda size: Path("/dev/full").open("r+b", 0))  # noqa: SIM115
+    reply = api.generic("POST", "/api/v1/readings/", "time,transformer,load\n2026-01-01T00:00Z,T1,0.5\n", "text/csv")
+    assert (reply.status_code, reply["Retry-After"]) == (503, "2")
