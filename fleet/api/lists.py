@@ -43,6 +43,14 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode()
 
 
+def in_parts(rows: QuerySet) -> Iterator[list[Any]]:
+    """Each part is a query of its own, so that no cursor stays open during a slow download."""
+    last = 0
+    while part := list(rows.filter(id__gt=last).order_by("id")[:ROWS_AT_ONCE]):
+        last = part[-1].id
+        yield part
+
+
 class ExportedList(ListAPIView):
     """A list that `?format=csv` gives whole, with the serializer's fields as its columns."""
 
@@ -58,7 +66,5 @@ class ExportedList(ListAPIView):
     def _csv(self, rows: QuerySet) -> Iterator[bytes]:
         columns = [name for name, field in self.get_serializer().fields.items() if not field.write_only]  # type: ignore[attr-defined]
         yield csv_lines([columns])
-        last = 0
-        while part := list(rows.filter(id__gt=last).order_by("id")[:ROWS_AT_ONCE]):
-            last = part[-1].id
+        for part in in_parts(rows):
             yield csv_lines([row.get(name) for name in columns] for row in self.get_serializer(part, many=True).data)

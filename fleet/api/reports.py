@@ -14,7 +14,7 @@ from rest_framework.response import Response
 
 from diagnostics.bayes.fields import FIELDS
 from diagnostics.bayes.nodes import REPAIRABLE
-from fleet.api.lists import ROWS_AT_ONCE, ExportedList, csv_lines
+from fleet.api.lists import ExportedList, csv_lines, in_parts
 from fleet.api.readings import RefusalSerializer
 from fleet.api.strict import StrictSerializer
 from fleet.assets.models import Transformer
@@ -129,9 +129,7 @@ class Reports(ExportedList):
         yield csv_lines(
             [[*details, *(f"{name} ({spec.unit})" if spec.unit else name for name, spec in FIELDS.items())]]
         )
-        last = 0
-        while part := list(rows.filter(id__gt=last).order_by("id")[:ROWS_AT_ONCE]):
-            last = part[-1].id
+        for part in in_parts(rows):
             reports = ReportSerializer(part, many=True).data
             yield csv_lines([*map(report.get, details), *map(report["values"].get, FIELDS)] for report in reports)
 
