@@ -5,6 +5,7 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, QuerySet
 
 from fleet.analysis.models import Failure
+from fleet.assets.models import Transformer
 from fleet.changes.models import Due
 
 
@@ -19,5 +20,5 @@ def waiting_since(marks: QuerySet[Due]) -> datetime | None:
     return marks.order_by("id").values_list("created", flat=True).first()
 
 
-def failing_units() -> int:
-    return Failure.objects.filter(transformer__retired=False).values("transformer").distinct().count()
+def failing_units() -> QuerySet[Transformer]:
+    return Transformer.objects.filter(id__in=Failure.objects.values("transformer"), retired=False)

@@ -38,7 +38,7 @@ class SiteGauges(Collector):
         for name, meaning, value in [
             ("analysis_lag_seconds", "How long the oldest data have waited for analysis.", lag),
             ("analysis_due", "Changes waiting for analysis.", due.count()),
-            ("analysis_failing", "Transformers whose analysis fails.", backlog.failing_units()),
+            ("analysis_failing", "Transformers whose analysis fails.", backlog.failing_units().count()),
             ("outbox_age_seconds", "How long the oldest unsent email has waited.", _age(unsent["oldest"])),
             ("outbox_unsent", "Notifications waiting to be sent.", unsent["count"]),
         ]:

@@ -118,15 +118,13 @@ def test_waiting_history_and_a_failing_unit_show_on_the_bar_without_alarm(
     send({5_000: 60})
     wait(minutes=5)
     page = engineer.get("/alerts/").text
-    assert ("History waiting" in page, "data-stopped" in page) == (True, False)
+    assert "History has waited" in page
+    assert "data-stopped" not in page
     send({1: 60})
     Failure.objects.create(transformer=transformer, topic="series", retry_at=timezone.now())
     page = engineer.get("/alerts/").text
-    assert ("Analysis fails on 1 unit" in page, "History waiting" in page, "data-stopped" in page) == (
-        True,
-        False,
-        False,
-    )
+    assert 'The analysis fails on <a href="/transformers/T1/">' in page
+    assert "have waited" not in page
 
 
 def test_a_flood_runs_from_more_than_ten_alerts_until_fewer_than_five():
@@ -142,3 +140,9 @@ def test_performance_counts_what_called_for_attention(engineer, report):
     measured = performance(timedelta(days=1))
     assert (measured.total, [line["count"] for line in measured.frequent]) == (4, [3, 1])
     assert f'"{standing.get_absolute_url()}"' in engineer.get("/alerts/performance/").text.split("Present for")[1]
+
+
+@pytest.mark.parametrize(("kind", "concern"), [("sensor", "Sensor"), ("thermal", "Transformer")])
+def test_each_view_of_an_alert_says_whether_it_is_the_sensor_or_the_transformer(engineer, report, kind, concern):
+    for url in ("/alerts/", "/wall/", report(kind=kind).get_absolute_url()):
+        assert f'concern">{concern}<' in engineer.get(url).text

@@ -14,6 +14,7 @@ from fleet.alerts.recipients import reachable
 from fleet.alerts.states import SET_ASIDE, SHOWN, WAITING
 from fleet.alerts.steps import NEWS
 from fleet.analysis import backlog
+from fleet.assets.models import Transformer
 from fleet.changes.workers import stopped_workers
 
 OVERDUE = PAUSES[-1] + timedelta(minutes=2)
@@ -40,7 +41,7 @@ class Status:
     annunciated: float  # when the newest of those was, in seconds
     stopped: list[str]  # what stopped workers leave undone
     lag: Lag | None  # of an analysis worker that is alive
-    failing: int  # units whose analysis fails
+    failing: list[Transformer]  # the first few whose analysis fails
     mail_trouble: str  # "off", "nobody", "failing" or nothing
 
 
@@ -63,7 +64,7 @@ def current_status() -> Status:
         annunciated=newest.timestamp() if newest else 0,
         stopped=[WORKER_DUTIES[queue] for queue in stopped],
         lag=None if "analysis" in stopped else _lag(),
-        failing=backlog.failing_units(),
+        failing=list(backlog.failing_units()[:6]),
         mail_trouble=mail_trouble(),
     )
 
