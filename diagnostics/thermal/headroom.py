@@ -1,14 +1,14 @@
 """How much steady load a unit can carry from now, within its normal cyclic limits."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from diagnostics.series import DAY, HOUR, MINUTE, Floats
 from diagnostics.thermal import iec
 from diagnostics.thermal.model import WARM_AMBIENT, ThermalState
-from diagnostics.thermal.ratings import Constants, constants, limits
+from diagnostics.thermal.ratings import OIL_CONSTANTS, Constants, constants, limits
 from diagnostics.unit import Unit
 
 HORIZONS = (30, 120, 1440)  # minutes
@@ -19,9 +19,11 @@ WARMING = 2.0  # K an hour by which the ambient may climb back to its recent pea
 # An excess over the model is scaled up with the load, but as if seen at this load or more: at light load it comes
 # mostly from stopped fans and sunshine.
 TELLING_LOAD = 0.7
-# Above the rating, the winding's rise is taken to follow its losses. The guide's smaller exponents are typical values,
-# and a unit that is worse than typical would pass its limit.
-OVERLOAD_EXPONENT = 2.0
+# The guide's constants are typical values, and half of all units would pass a limit that was worked out from them.
+# So above the rating every rise is taken to follow its losses, and the oil to heat as fast as any in the guide does.
+STEEPEST_OIL_EXPONENT, STEEPEST_WINDING_EXPONENT = 1.0, 2.0
+FASTEST_OIL_MINUTES = min(one.k11 * one.oil_minutes for one in OIL_CONSTANTS.values())
+MARGIN = 0.1  # on any further rise, for the hottest phase, still air and a load that is not quite steady
 # By kind of alert. Each casts doubt on the model, or on the unit's fitness to carry more.
 CONCERNS = {
     "thermal": "A cooling or overheating alert is open",
@@ -83,15 +85,18 @@ def _ambient(state: ThermalState, minutes: int) -> float:
 
 def _forecast(rated: Constants, state: ThermalState, loads: Floats, ambient: float, minutes: Floats) -> Floats:
     """The states for each load and time. A unit that runs hotter than its model is expected to go on doing so."""
-    rises = iec.targets(rated, loads, 0.0)
-    rises[:, 1:] *= np.maximum(loads, 1)[:, None] ** (OVERLOAD_EXPONENT - rated.y)
+    steepest = replace(rated, x=STEEPEST_OIL_EXPONENT, y=STEEPEST_WINDING_EXPONENT)
+    rises = np.maximum(iec.targets(rated, loads, 0.0), iec.targets(steepest, loads, 0.0))
     seen_at = iec.targets(rated, np.array(max(state.reading("load") or 0, TELLING_LOAD)), 0.0)
     growth = np.maximum(rises[:, :2] / np.maximum(seen_at[:2], 1), 1)
     targets = rises + np.array([ambient, 0, 0])
     targets[:, :2] += np.maximum(state.excess, 0) * growth
     slow_rise = state.modelled[2]
     start = np.array([state.top_oil, state.hot_spot - state.top_oil + slow_rise, slow_rise])
-    keep = iec.exponential_form(minutes[:, None] / iec.time_constants(rated))
+    targets += MARGIN * np.maximum(targets - start, 0)
+    taus = np.tile(iec.time_constants(rated), (len(loads), 1))
+    taus[targets[:, 0] > start[0], 0] = min(taus[0, 0], FASTEST_OIL_MINUTES)
+    keep = iec.exponential_form(minutes[:, None] / taus[:, None])
     return targets[:, None] + (start - targets)[:, None] * keep
 
 

@@ -6,9 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diagnostics.series import DAY, HOUR, MINUTE, Series
+from diagnostics.simulation.thermal_design import random_design
 from diagnostics.thermal.headroom import headroom
 from diagnostics.thermal.model import advance
-from diagnostics.thermal.ratings import OIL_CONSTANTS, constants
+from diagnostics.thermal.ratings import OIL_CONSTANTS
+from diagnostics.training.thermal.headroom_trial import overshoots
 from diagnostics.unit import Unit
 
 NOW = 20_000 * DAY
@@ -34,7 +36,7 @@ def loads(state, unit=MEDIUM, now=NOW, alerts=()):
     load=st.floats(0, 0.95),
     ambient=st.floats(-10, 35),
 )
-def test_carrying_the_allowed_load_keeps_the_limit_and_a_little_more_breaks_it(unit, load, ambient):
+def test_carrying_the_allowed_load_keeps_the_limit_and_two_fifths_more_breaks_it(unit, load, ambient):
     state = settled(unit, load=load, ambient_temp=ambient)
     limit = 120 if unit.kind == "oil" else 155
 
@@ -44,18 +46,28 @@ def test_carrying_the_allowed_load_keeps_the_limit_and_a_little_more_breaks_it(u
 
     for allowance in headroom(unit, state, NOW).allowances:
         assert peak(allowance.load, allowance.minutes) <= limit + 0.05
-        if allowance.limited_by == "hot spot" and (allowance.load < 0.99 or constants(unit).y == 2):
-            assert peak(allowance.load + 0.011, allowance.minutes) > limit
+        if allowance.limited_by == "hot spot":
+            assert peak(1.4 * allowance.load, allowance.minutes) > limit
 
 
-def test_an_overload_is_safe_even_if_the_windings_rise_follows_its_losses(monkeypatch):
-    state = settled()
-    allowances = headroom(MEDIUM, state, NOW).allowances
-    monkeypatch.setitem(OIL_CONSTANTS, "ONAF", replace(OIL_CONSTANTS["ONAF"], y=2.0))
+@pytest.mark.parametrize(("unit", "cooling"), [(MEDIUM, "ONAF"), (Unit("oil", rated_mva=1.6), "distribution")])
+def test_an_overload_is_safe_on_a_unit_that_heats_faster_and_further_than_is_typical(monkeypatch, unit, cooling):
+    state = settled(unit)
+    allowances = headroom(unit, state, NOW).allowances
+    typical = OIL_CONSTANTS[cooling]
+    monkeypatch.setitem(OIL_CONSTANTS, cooling, replace(typical, x=1.0, y=2.0, oil_minutes=75 / typical.k11))
     for allowance in allowances:
         future = constant(NOW + np.arange(1, allowance.minutes + 1) * MINUTE, load=allowance.load, ambient_temp=20)
         assert allowance.load > 1
-        assert 118 < advance(MEDIUM, future, state)[1].values["hot_spot"].max() <= 120.05
+        assert 105 < advance(unit, future, state)[1].values["hot_spot"].max() < 118
+
+
+def test_simulated_oil_units_hardly_ever_pass_their_limit():
+    designs = [replace(random_design(seed, "oil"), outages_per_year=0) for seed in range(3000, 3040)]
+    table = np.array([overshoots(design, NOW + 43 * design.seed * HOUR) for design in designs])
+    assert (table > 0).mean() < 0.01
+    assert table.max() < 5
+    assert (np.median(table, axis=0) > -40).all()
 
 
 def test_shorter_periods_allow_more():
@@ -85,7 +97,7 @@ def test_hot_oil_can_be_the_limit():
 def test_running_hotter_than_the_model_costs_headroom_but_running_cooler_earns_none():
     usual = settled()
     assert loads(settled(top_oil_temp=usual.top_oil + 15))[-1] < loads(usual)[-1] - 0.1
-    assert loads(settled(top_oil_temp=usual.top_oil - 15))[-1] == loads(usual)[-1]
+    assert loads(settled(top_oil_temp=usual.top_oil - 15))[-1] <= loads(usual)[-1]
 
 
 def test_a_cool_night_does_not_promise_a_cool_day():
