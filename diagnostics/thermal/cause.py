@@ -28,7 +28,7 @@ FAULTS = {
 }
 CAUSES = ("normal", *FAULTS)
 UNDECIDED = " Core overheating cannot be ruled out until the load has varied."
-COOLING_PARTS = {"oil": "fans, pumps, radiator valves and oil level", "dry": "fans, filters and air ducts"}
+COOLING_PARTS = {"oil": "radiator valves, oil level and any fans or pumps", "dry": "air ducts, filters and any fans"}
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def test_with_top_oil_alone_it_says_what_it_cannot_separate():
     assert cause.fault == "cooling"
     assert {"winding", "tap_changer"} <= set(cause.alternatives)
     assert "no tap changer temperature or winding temperature reading" in cause.explanation
-    assert "fans, pumps" in cause.action
+    assert "any fans or pumps" in cause.action
 
 
 def test_with_every_sensor_a_clear_case_has_one_cause():
