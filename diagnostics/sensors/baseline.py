@@ -30,6 +30,7 @@ INDEPENDENT_HOURS = 6.0  # readings this far apart count as separate evidence
 OPTIMISM_HOURS = 25 * 24.0
 TRIED_HOURS = 60 * 24.0
 LOWEST_FAN_START = 55.0  # °C
+WEATHER = 10.0  # K; how far the ambient may have moved since it was last known
 NOISE = 0.05  # K; keeps the components finite for sensors that agree exactly
 
 
@@ -75,6 +76,23 @@ class Baseline:
         self.sigma: list[float] = np.sqrt(levels.diagonal()).tolist()
         self.levels = Spread(levels, level_floors, SIGMAS.level)
         self.steps = Spread(steps, step_floors, SIGMAS.step)
+        self._spreads = {(False, False): (self.levels, self.steps)}
+
+    def spreads(self, no_ambient: bool, no_load: bool) -> tuple[Spread, Spread]:
+        """Of levels and of steps. An input that has been lost adds to them all that it used to explain."""
+        if (no_ambient, no_load) not in self._spreads:
+            levels, steps = np.zeros((2, len(SENSORS), len(SENSORS)))
+            learned, load = np.ix_(self.sensors, self.sensors), self.layout.of_group("load")
+            if self.moments and no_ambient and "ambient" in self.layout.groups:
+                levels[learned] += WEATHER**2
+            if self.moments and no_load and load:
+                weights, means = self.weights[load], self.products[0, load] / self.moments.hours
+                variation = self.products[np.ix_(load, load)] / self.moments.hours - np.outer(means, means)
+                levels[learned] += 2 * weights.T @ variation @ weights  # the last load known was itself off the mean
+                changes = square(self.moments.steps)[np.ix_(load, load)] / self.moments.step_count
+                steps[learned] += weights.T @ changes @ weights
+            self._spreads[no_ambient, no_load] = self.levels.plus(levels), self.steps.plus(steps)
+        return self._spreads[no_ambient, no_load]
 
     def _fit(self, moments: Moments) -> None:
         count = len(self.layout.drivers)

@@ -20,6 +20,8 @@ COLUMNS = {"ambient": [1, 2, 3], "load": list(range(4, 14)), "fans": [14, 15, 16
 REFERENCE_AMBIENT = 20.0
 HOLD = 3 * HOUR  # a value stands in for later ones this long
 SETTLING = 4 * HOUR  # after the load was unknown for a time, the lags need this long to catch up
+LATE = 1.5  # of a channel's period
+REWARMING = 12 * HOUR  # a unit that was switched off can take this long to get back to its usual temperatures
 
 _INPUTS = (AMBIENT, "load", "fans_on", "energised", *CURRENTS, *VOLTAGES)
 _AMBIENT, _HEAT, _LOAD, _FANS, _SKEW_A, _SKEW_C = range(6)
@@ -34,10 +36,17 @@ class DriverState:
     unsettled_at: int = 0
     air: ambient.AmbientState = field(default_factory=ambient.AmbientState)
     credit: int = 0  # rises with each `load` that could be per unit, and falls faster with each that could not
+    idle_at: int = 0  # when it was last switched off, or carried nothing
 
     @property
     def per_unit(self) -> bool:
         return self.credit >= 0
+
+    def forget_lost_source(self) -> None:
+        """Let the other source take over, for a baseline that starts afresh."""
+        if self.time - self.loaded_at > HOLD:
+            self.source, self.loaded_at = "", 0
+            self.lags[:, [_HEAT, _LOAD, _SKEW_A, _SKEW_C]] = np.nan
 
 
 @dataclass(frozen=True)
@@ -47,28 +56,33 @@ class Drivers:
     air: Floats  # the screened ambient reading
     base: Floats  # ambient through a three-hour lag, from which temperature rises are counted
     load: Floats  # in the units of the source, as measured
+    loading: Floats  # per unit, of the most loaded phase; NaN if the rating is not known
     slow_load: Floats  # root mean square over about three hours
     unbalance: Floats  # by how much the losses in phases A and C exceed that in B, as shares of the mean
+    late: Mask  # rows × (ambient, load): a reading has been missed
     settled: Mask
     energised: Mask
+    idled: Mask  # it may have been switched off lately
     per_unit: Mask  # the `load` channel is in the units it should be, and not in megawatts or percent
 
     def __getitem__(self, rows: Mask) -> "Drivers":
-        parts = (self.air, self.base, self.load, self.slow_load, self.unbalance, self.settled, self.energised)
-        known = {group: mask[rows] for group, mask in self.known.items()}
-        return Drivers(self.table[rows], known, *(part[rows] for part in (*parts, self.per_unit)))  # type: ignore[arg-type]
+        parts = {name: part[rows] for name, part in vars(self).items() if name != "known"}
+        return Drivers(known={group: mask[rows] for group, mask in self.known.items()}, **parts)
 
 
-def follow(state: DriverState, feed: Feed, ceiling: dict[str, float], ledger: Ledger) -> Drivers:
-    """Carry `state` through the rows. A load above the `ceiling` for its source is a fault current or a bad value."""
-    inputs = np.where(feed.pick(feed.age, _INPUTS) <= HOLD, feed.pick(feed.values, _INPUTS), np.nan)
+def follow(state: DriverState, feed: Feed, rated_current: float | None, ceiling: float, ledger: Ledger) -> Drivers:
+    """Carry `state` through the rows. A load far above the rating, or else the `ceiling`, is a fault or a bad value."""
+    age = feed.pick(feed.age, _INPUTS)
+    inputs = np.where(age <= HOLD, feed.pick(feed.values, _INPUTS), np.nan)
+    late = np.isnan(inputs) | (age > LATE * feed.pick(feed.period, _INPUTS))
     air = ambient.screen(state.air, feed.times, inputs[:, 0], ledger)
     squares = inputs[:, 4:7] ** 2
-    load = _load(state, np.abs(inputs[:, 1]), squares)
-    credit = state.credit + np.cumsum((load <= HIGHEST_LOAD) - 9 * (load > HIGHEST_LOAD))
+    stated = np.abs(inputs[:, 1])
+    credit = state.credit + np.cumsum((stated <= HIGHEST_LOAD) - 9 * (stated > HIGHEST_LOAD))
     state.credit = int(credit[-1])
-    load[(load > HIGHEST_LOAD) & (credit >= 0) & (state.source == "load")] = np.nan
-    load[load > ceiling.get(state.source, np.inf)] = np.nan
+    load, loading = _load(state, stated, credit >= 0, squares, rated_current or np.nan)
+    wild = np.where(np.isnan(loading), load > ceiling, loading > HIGHEST_LOAD)
+    load[wild] = loading[wild] = np.nan
     skew = (squares[:, [0, 2]] - squares[:, [1]]) + 0 * load[:, None]
     signals = np.column_stack([air, load**2, load, inputs[:, 2], skew])
 
@@ -84,16 +98,23 @@ def follow(state: DriverState, feed: Feed, ceiling: dict[str, float], ledger: Le
 
     squares_seen = np.fmax.reduce(squares, axis=1)
     mean_square = slow_heat if state.source == "current" else squares_seen
+    energised = ~((inputs[:, 3] == 0) | (np.fmax.reduce(np.abs(inputs[:, 7:]), axis=1) == 0))
+    idle_at = np.maximum.accumulate(np.maximum(feed.times * (~energised | (load == 0)), state.idle_at))
+    state.idle_at = int(idle_at[-1])
+    sources = [1, 4, 5, 6] if rated_current else [4, 5, 6] if state.source == "current" else [1]
     return Drivers(
         table=table,
         known=dict(zip(COLUMNS, fresh[:, [_AMBIENT, _LOAD, _FANS, _SKEW_A]].T, strict=True)),
         air=air,
         base=base,
         load=load,
+        loading=loading,
         slow_load=np.sqrt(slow_heat),
         unbalance=np.clip(lags[:, 3, _SKEW_A:] / (mean_square[:, None] + 1e-9), -3, 3),
+        late=np.column_stack([late[:, 0], late[:, sources].all(axis=1)]),
         settled=_settled(state, feed, fresh[:, _LOAD]),
-        energised=~((inputs[:, 3] == 0) | (np.fmax.reduce(np.abs(inputs[:, 7:]), axis=1) == 0)),
+        energised=energised,
+        idled=feed.times - idle_at < REWARMING,
         per_unit=credit >= 0,
     )
 
@@ -115,14 +136,20 @@ def smooth(signals: Floats, elapsed: Times, minutes: tuple[int, ...], last: Floa
     return np.where(unseen[:, None], np.nan, lags)
 
 
-def _load(state: DriverState, load: Floats, squares: Floats) -> Floats:
+def _load(state: DriverState, load: Floats, per_unit: Mask, squares: Floats, rated: float) -> tuple[Floats, Floats]:
+    """In the units of the source, and per unit. Given the rated current, either source stands in for the other."""
+    load = np.where(per_unit & (load > HIGHEST_LOAD), np.nan, load)
     count = (~np.isnan(squares)).sum(axis=1)
     current = np.sqrt(np.nansum(squares, axis=1) / np.where(count, count, np.nan))
     if not state.source:
         seen = np.flatnonzero(~np.isnan(load) | (count > 0))
         if len(seen):
             state.source = "current" if count[seen[0]] else "load"
-    return current if state.source == "current" else load
+    stated, highest = np.where(per_unit, load, np.nan), np.sqrt(np.fmax.reduce(squares, axis=1)) / rated
+    loading = np.where(np.isnan(highest), stated, highest)
+    if state.source == "current":
+        return np.where(count, current, stated * rated), loading
+    return np.where(np.isnan(load) & per_unit, current / rated, load), loading
 
 
 def _settled(state: DriverState, feed: Feed, loaded: Mask) -> Mask:

@@ -6,6 +6,8 @@ import numpy as np
 
 from diagnostics.channels import describe
 from diagnostics.findings import Finding
+from diagnostics.sensors import cadence
+from diagnostics.sensors.cadence import CadenceState, carried
 from diagnostics.sensors.ledger import Ledger
 from diagnostics.series import HOUR, MINUTE, Floats, Mask, Series, Times
 
@@ -27,9 +29,10 @@ class FeedState:
     last: Floats = field(default_factory=lambda: np.empty((4, 0)))
     time: int | None = None
     changed: int = 0  # when any value last changed
-    repeats: int = 0  # rows since then
+    repeats: int = 0  # scans since then
     live: int | None = None  # the last row that brought news
     frozen: bool = False
+    cadence: CadenceState = field(default_factory=CadenceState)
 
     def period(self, channel: str) -> float:
         return float(self.last[2:, self.names.index(channel)].min())
@@ -42,13 +45,14 @@ class Feed:
     times: Times
     names: list[str]
     values: Floats
-    age: Floats  # of each value, in microseconds
+    age: Floats  # of each value, in microseconds; 0 while a channel that reports on change has had none to report
     period: Floats  # at which each channel reports; NaN until it has reported twice
+    gaps: Times  # since the row before
     resumed: Mask  # the row follows a break, so it cannot be compared with the one before
     repeated: Mask  # the row equals the one before, in two channels or more
 
     def __getitem__(self, rows: Mask) -> "Feed":
-        parts = (self.values, self.age, self.period, self.resumed, self.repeated)
+        parts = (self.values, self.age, self.period, self.gaps, self.resumed, self.repeated)
         return Feed(self.times[rows], self.names, *(part[rows] for part in parts))  # type: ignore[arg-type]
 
     def pick(self, table: Floats, channels: tuple[str, ...]) -> Floats:
@@ -67,22 +71,31 @@ def read(state: FeedState, series: Series, ledger: Ledger) -> Feed:
         state.last = np.column_stack([state.last, np.full((4, len(new)), np.nan)])
     blank = np.full(len(series), np.nan)
     table = np.column_stack([series.values.get(name, blank) for name in state.names])
-    values, age, period = _hold(state, series.times, table)
+    gaps = np.diff(series.times, prepend=state.time or 0)
+    values, age, period, intervals = _hold(state, series.times, table)
 
-    known = ~np.isnan(values[1:])
+    groups = [describe(name).group for name in state.names]
+    # A channel that has fallen silent repeats nothing.
+    known = (age == 0) | (age < 2 * period)
     changed = ((values[1:] != values[:-1]) & known).any(axis=1)
-    lively = np.array([describe(name).group in LIVELY_GROUPS for name in state.names])
-    is_lively = (_has_three_digits(values[1:]) & lively).sum(axis=1) >= 2
+    is_lively = (_has_three_digits(values[1:]) & known & [group in LIVELY_GROUPS for group in groups]).sum(axis=1) >= 2
     repeated = ~changed & (known.sum(axis=1) >= 2)
+
+    quiet = cadence.on_change(state.cadence, values, intervals, age == 0, gaps) & (age > 0)
+    quiet &= ((age <= cadence.LONGEST_QUIET) & (period <= cadence.SLOWEST_ON_CHANGE)) | [
+        one == "state" for one in groups
+    ]
+    age, period = np.where(quiet, 0, age), np.where(quiet, cadence.ON_CHANGE_PERIOD, period)
     usual = np.fmin.reduce(period, axis=1)
     _report_gaps(state, series.times, usual, ledger)
-    frozen = _find_frozen(state, series.times, repeated, is_lively, ledger)
+    scans = ~(gaps < cadence.EARLY * usual)  # a scan that is spread over several rows counts once
+    frozen = _find_frozen(state, series.times, repeated, scans, is_lively, ledger)
 
     news = ~(frozen | (repeated & is_lively))
     live = np.maximum.accumulate(np.append(-1 if state.live is None else state.live, np.where(news, series.times, -1)))
     resumed = news & ((live[:-1] < 0) | (series.times - live[:-1] > np.fmax(2.5 * usual, SHORTEST_BREAK)))
     state.time, state.live = int(series.times[-1]), int(live[-1])
-    feed = Feed(series.times, state.names, values[1:], age, period, resumed, repeated)
+    feed = Feed(series.times, state.names, values[1:], age, period, gaps, resumed, repeated)
     return feed[~frozen] if frozen.any() else feed
 
 
@@ -92,25 +105,16 @@ def _has_three_digits(values: Floats) -> Mask:
     return (size >= 100) | (np.abs(size - np.where(size >= 10, size.round(), size.round(1))) > 1e-6)
 
 
-def _hold(state: FeedState, times: Times, table: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each channel's latest value (after a first row that holds the saved ones), its age and its period."""
+def _hold(state: FeedState, times: Times, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each channel's latest value, age, period and interval. Values and intervals follow a row of saved ones."""
     fresh = ~np.isnan(table)
-    source = np.zeros((len(times) + 1, table.shape[1]), dtype=int)
-    source[1:] = fresh * np.arange(1, len(times) + 1)[:, None]
-    latest = np.maximum.accumulate(source), np.arange(table.shape[1])
-
-    def carried(saved: Floats, new: Floats | Times) -> Floats:
-        joined = np.empty(source.shape)
-        joined[0], joined[1:] = saved, new
-        return joined[latest]
-
-    values = carried(state.last[0], table)
-    seen = carried(state.last[1], times[:, None])
-    interval = carried(state.last[2], times[:, None] - seen[:-1])
-    earlier = carried(state.last[3], interval[:-1])
+    values = carried(state.last[0], table, fresh)
+    seen = carried(state.last[1], times[:, None], fresh)
+    interval = carried(state.last[2], times[:, None] - seen[:-1], fresh)
+    earlier = carried(state.last[3], interval[:-1], fresh)
     state.last = np.array([values[-1], seen[-1], interval[-1], earlier[-1]])
     # The shorter of two intervals, so that one gap does not pass for the channel's rate.
-    return values, times[:, None] - seen[1:], np.fmin(interval, earlier)[1:]
+    return values, times[:, None] - seen[1:], np.fmin(interval, earlier)[1:], interval
 
 
 def _report_gaps(state: FeedState, times: Times, usual: Floats, ledger: Ledger) -> None:
@@ -123,14 +127,15 @@ def _report_gaps(state: FeedState, times: Times, usual: Floats, ledger: Ledger) 
         ledger.clear(GAP, end)
 
 
-def _find_frozen(state: FeedState, times: Times, repeated: Mask, lively: Mask, ledger: Ledger) -> Mask:
+def _find_frozen(state: FeedState, times: Times, repeated: Mask, scans: Mask, lively: Mask, ledger: Ledger) -> Mask:
     if not state.frozen and not repeated.any():
         state.changed, state.repeats = int(times[-1]), 0
         return repeated
     rows = np.arange(len(times))
     origin = np.maximum.accumulate(np.where(repeated, -1, rows))
     changed = np.where(origin < 0, state.changed, times[origin])
-    repeats = rows - origin + np.where(origin < 0, state.repeats, 0)
+    counted = scans.cumsum()
+    repeats = counted - np.where(origin < 0, -state.repeats, counted[origin])
     frozen = (repeats >= FROZEN_REPEATS) & (
         times - changed >= np.where(lively, FROZEN_AFTER_LIVELY, FROZEN_AFTER_QUIET)
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from diagnostics.sensors import wording
 from diagnostics.sensors.baseline import Baseline
+from diagnostics.sensors.cadence import SLOWEST_LEARNED
 from diagnostics.sensors.feed import SHORTEST_BREAK
 from diagnostics.sensors.ledger import Ledger
 from diagnostics.sensors.names import SENSORS
@@ -88,7 +89,7 @@ class Inspection:
 
     def step_tolerance(self, sensor: int, group: Group) -> float:
         tolerance = self.steps.predict(sensor, group).tolerance
-        if self.resumed:
+        if self.resumed or self.elapsed > SLOWEST_LEARNED:
             tolerance = max(tolerance, 2 * self.levels.predict(sensor, group).tolerance, AFTER_BREAK_FLOOR)
         return tolerance * self.step_widen
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from diagnostics.sensors.baseline import Baseline
+from diagnostics.sensors.cadence import SLOWEST_LEARNED
 from diagnostics.sensors.drivers import COLUMNS, Drivers
 from diagnostics.sensors.moments import EXTREMES, Layout, Moments, triangle
 from diagnostics.sensors.names import SENSORS
@@ -22,7 +23,9 @@ LEARNING_HOURS = 21 * 24.0
 STEPS_AFTER_HOURS = 48.0  # until then, large unexplained steps are the baseline's own errors
 YOUNG = 2 * DAY  # reviewed hourly, and daily after that
 GONE = 2 * DAY  # a signal that has been useless this long no longer holds up learning
+REMOVED = 14 * DAY  # and without its load or ambient for this long, even a mature baseline is learned again
 UNFAMILIAR = 1.5  # the widening of the tolerances from which a load is still worth learning
+STANDBY = 0.2  # a baseline that has met only this share of a load says nothing about it
 AIR_GAIN = 0.3  # of a day's mean departure, put down to the weather when ambient is not measured
 
 
@@ -97,8 +100,8 @@ def gather(learner: Learner, baseline: Baseline, lesson: Lesson) -> None:
     good = trail.sound[trail.earlier :].all(axis=1) & ~lesson.resumed & drivers.energised
     for group in learner.layout.groups:
         good &= drivers.known[group]
-    hours = good * np.minimum(np.diff(trail.times, prepend=trail.times[0])[trail.earlier :], HOUR) / HOUR
-    period.departure += float(lesson.departures.mean(axis=1) @ hours)
+    hours = good * np.minimum(np.diff(trail.times, prepend=trail.times[0])[trail.earlier :], SLOWEST_LEARNED) / HOUR
+    period.departure += float(lesson.departures.mean(axis=1) @ (hours * (drivers.load != 0)))  # an outage is no weather
     if not learner.learning:
         hours *= not learner.closed and baseline.unfamiliarity(drivers) > UNFAMILIAR
     if not hours.any():
@@ -136,6 +139,8 @@ def _moments(learner: Learner, lesson: Lesson, hours: Floats) -> Moments:
 def review(learner: Learner, unit: Unit, time: int, wandered: bool) -> Learner:
     """Close the period that ends before `time`. Returns a fresh learner if the unit's signals have changed."""
     period, learner.period = learner.period, Period()
+    if _left_standby(learner, period):
+        return begin(time)
     if period.troubled or (wandered and not learner.learning):
         learner.waiting = None
     else:
@@ -157,10 +162,20 @@ def review(learner: Learner, unit: Unit, time: int, wandered: bool) -> Learner:
 
     layout = _layout(learner.usable_at)
     added = set(layout.groups) - set(learner.layout.groups) or set(layout.sensors) - set(learner.layout.sensors)
-    if layout != learner.layout and (added or learner.learning) and not period.troubled:
+    newest = max(learner.usable_at.values(), default=0)
+    removed = any(
+        newest - learner.usable_at[group] > REMOVED for group in {"ambient", "load"} & {*learner.layout.groups}
+    )
+    if layout != learner.layout and (added or removed or learner.learning) and not period.troubled:
         learner = Learner(time, 0, layout, usable_at=learner.usable_at)
     learner.next_review = _next(time, HOUR if time - learner.started < YOUNG else DAY)
     return learner
+
+
+def _left_standby(learner: Learner, period: Period) -> bool:
+    if learner.learning or period.troubled or not (learner.fitted and period.moments):
+        return False
+    return learner.fitted.peak_load < STANDBY * period.moments.peak_load
 
 
 def _admit(learner: Learner, moments: Moments | None) -> None:

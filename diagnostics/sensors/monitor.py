@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from diagnostics.sensors import cadence, learning, signs
 from diagnostics.sensors import drivers as driving
 from diagnostics.sensors import feed as feeding
-from diagnostics.sensors import learning, signs
 from diagnostics.sensors.drivers import Drivers, DriverState
 from diagnostics.sensors.episodes import Block, Episode
 from diagnostics.sensors.estimates import Estimates, Withheld
@@ -21,17 +21,15 @@ from diagnostics.sensors.recovery import Loss, Recovery
 from diagnostics.sensors.trail import Trail, TrailState, extend
 from diagnostics.sensors.validation import Judged, Rows, validate
 from diagnostics.sensors.window import Window
-from diagnostics.series import DAY, HOUR, Floats, Mask, Series
+from diagnostics.series import DAY, Floats, Mask, Series
 from diagnostics.status import Profile
 from diagnostics.thermal import model
 from diagnostics.thermal.cause import OVERLOAD
-from diagnostics.thermal.inputs import CURRENTS, HIGHEST_LOAD, VOLTAGES
+from diagnostics.thermal.inputs import VOLTAGES
 from diagnostics.thermal.model import ThermalState
 from diagnostics.unit import Unit
 
 BLOCK_ROWS = 10_000  # bounds memory at one reading a second
-STALE = HOUR  # a temperature stands in for later ones at most this long
-SLOWEST_LEARNED = 2 * HOUR  # a sensor that reports less often gets no baseline
 NOVEL = 3.0  # beyond this widening of the tolerances, the baseline's expectation is not worth showing
 WANDERED = 2.0  # K between sensors; from here on, a baseline takes in no new loads
 
@@ -84,6 +82,7 @@ class Monitor:
             state.learner = learning.begin(time)
             self._forget_learned_findings(time)
             self._forget_silent_sensors(time)
+            state.drivers.forget_lost_source()
         elif state.validator.new_cooling and not any(one.open for one in state.episodes.values()):
             state.learner = learning.begin(time)
         elif state.never_healthy:
@@ -120,12 +119,10 @@ class Monitor:
         feed = feeding.read(state.feed, series, self.ledger)
         if not len(feed.times):
             return
-        drivers = driving.follow(state.drivers, feed, self._load_ceiling(), self.ledger)
+        drivers = driving.follow(state.drivers, feed, self.unit.rated_current, self._load_ceiling(), self.ledger)
         age, period = feed.pick(feed.age, SENSORS), feed.pick(feed.period, SENSORS)
-        overdue = (age > STALE) | ((age >= 0.99 * period) & (age > 0))
+        due, overdue = cadence.schedule(state.feed.cadence, feed.times, feed.gaps, age, period)
         readings = np.where(overdue, np.nan, feed.pick(feed.values, SENSORS))
-        # Rows that bring only load or ambient feed the lags, but leave nothing new to judge.
-        due = ((age == 0) | overdue).any(axis=1) | np.isnan(age).all(axis=1)
         if due.all():
             self._judge(feed, drivers, readings, period)
         elif due.any():
@@ -136,7 +133,7 @@ class Monitor:
         table, base = drivers.table[:, baseline.layout.drivers], baseline.base(drivers.base)
         resumed = feed.resumed | state.validator.follows_break(feed.times, period)
         expected, widen = baseline.expected(table, base), baseline.widening(drivers)
-        rows = Rows(feed.times, readings, expected, period, widen, resumed, feed.repeated, drivers.energised)
+        rows = Rows(feed.times, readings, expected, period, widen, resumed, feed.repeated, drivers)
         block = Block(feed.times, np.diff(feed.times, prepend=state.validator.time) * ~resumed, drivers.slow_load)
         judged = validate(Inspection(state.validator, baseline, self.ledger), rows)
         state.last_drivers = np.append(drivers.table[-1], drivers.base[-1])
@@ -153,16 +150,14 @@ class Monitor:
             recovery = Recovery(baseline, trail, base, drivers.known, widen, judged.clean_until)
             best = np.where(np.isnan(best), self._recover(recovery, rows, judged, overheated), best)
             self._learn(trail, rows, judged, drivers, overheated)
-        usable = (judged.verdict <= Verdict.HOT) & (period <= SLOWEST_LEARNED)
+        usable = (judged.verdict <= Verdict.HOT) & (period <= cadence.SLOWEST_LEARNED)
         learning.note_usable(state.learner, feed.times, dict(zip(SENSORS, usable.T, strict=True)) | drivers.known)
         self._judge_loading(heat, feed, drivers, judged, best, overheated)
 
-    def _load_ceiling(self) -> dict[str, float]:
-        learner = self.state.learner
-        ceiling = {"current": HIGHEST_LOAD * self.unit.rated_current} if self.unit.rated_current else {}
-        if learner.fitted and learner.fitted.peak_load and not learner.learning:
-            return dict.fromkeys(("load", "current"), 10 * learner.fitted.peak_load) | ceiling
-        return ceiling
+    def _load_ceiling(self) -> float:
+        """For a load that has no rating to be judged against."""
+        fitted = None if self.state.learner.learning else self.state.learner.fitted
+        return 10 * fitted.peak_load if fitted and fitted.peak_load else np.inf
 
     def _rating(self, drivers: Drivers) -> float | None:
         """The drivers' load at the unit's rated load, if that is known."""
@@ -205,7 +200,9 @@ class Monitor:
         faulty = (judged.verdict == Verdict.FAULTY) | (judged.verdict == Verdict.LOW)
         discounted = (judged.verdict == Verdict.DEAD) | (faulty & ~overheated)
         for sensor in np.flatnonzero(discounted.any(axis=0)).tolist():
-            self.estimates.discount(SENSORS[sensor], feed.times[discounted[:, sensor]])
+            read_at = feed.times - np.nan_to_num(feed.pick(feed.age, SENSORS)[:, sensor]).astype(np.int64)
+            rows = discounted[:, sensor]
+            self.estimates.discount(SENSORS[sensor], np.append(feed.times[rows], read_at[rows]))
         if AMBIENT in feed.names:
             self.estimates.discount(AMBIENT, feed.times[np.isnan(drivers.air)])
 
@@ -229,14 +226,13 @@ class Monitor:
         self, heat: Heat, feed: Feed, drivers: Drivers, judged: Judged, best: Floats, overheated: Mask
     ) -> None:
         """Run the standard thermal model, and judge what it shows. Heat that has its finding gets no second one."""
-        state, rated = self.state, self.unit.rated_current or np.nan
+        state, load = self.state, drivers.loading
         spiking = judged.verdict == Verdict.WITHHELD
-        load = np.where(drivers.per_unit, drivers.load, np.nan)
-        if state.drivers.source == "current":
-            load = np.fmax.reduce(np.abs(feed.pick(feed.values, CURRENTS)), axis=1) / rated + 0 * drivers.load
         values = dict(zip(SENSORS, np.where(spiking, np.nan, best).T, strict=True))
         estimated = np.asarray(judged.lost.any(axis=1))
-        inputs = Series(feed.times, values | {"load": load, AMBIENT: drivers.air})
+        # The model holds values itself, and has to know how old they are.
+        duty = np.where(drivers.late, np.nan, np.column_stack([drivers.air, load]))
+        inputs = Series(feed.times, values | {AMBIENT: duty[:, 0], "load": duty[:, 1]})
         state.thermal, trace = model.advance(self.unit, inputs, state.thermal, estimated)
         heat.readings.values["hot_spot"] = trace.values["hot_spot"]
         if (overloads := feed.times[load > OVERLOAD]).size:

@@ -2,6 +2,7 @@
 
 from diagnostics.sensors import tree
 from diagnostics.sensors.inspection import Inspection
+from diagnostics.sensors.learning import UNFAMILIAR
 from diagnostics.sensors.pca import Group
 from diagnostics.sensors.watch import Watch
 from diagnostics.series import DAY, HOUR, MINUTE
@@ -15,7 +16,8 @@ BESIDE_HEAT = 2.0  # one hot phase warms its neighbours and sets the fans going,
 TRACEABLE_SIGMAS = 2.5  # nothing could tell when a smaller offset ends, so it is dropped after a day
 BACK_AT_BASELINE = 0.6  # of the tolerance
 STRANGE = 8.0  # K
-# Rain, wind and outages cool a unit in ways that only a second sensor could vouch for.
+# Rain, wind and outages cool a unit in ways that only a second sensor could vouch for, and under a load unlike those
+# learned the baseline is no witness at all.
 LONE_FLOOR, LONE_PERSISTENCE = 15.0, 6 * HOUR
 
 
@@ -23,7 +25,7 @@ def check(now: Inspection, group: Group) -> Group:
     """Returns the members of `group` that are still sound."""
     components, kept, widen = now.levels.components(group), group, now.widen
     if len(group) == 1:
-        kept = () if now.level[group[0]] < -LONE_FLOOR else group
+        kept = () if now.level[group[0]] < -LONE_FLOOR and widen < UNFAMILIAR else group
     elif components.alarmed(now.level):
         # A unit that is far colder or warmer than expected throughout is outside what was learned, as after an outage.
         strangeness = min(abs(now.level[sensor]) / max(3 * now.baseline.sigma[sensor], STRANGE) for sensor in group)

@@ -1,14 +1,18 @@
 """Says in words how far a unit's baseline has come, and what its sensors let us check."""
 
+from dataclasses import replace
+
 from diagnostics.sensors.baseline import Baseline
+from diagnostics.sensors.cadence import SLOWEST_LEARNED
 from diagnostics.sensors.drivers import LAGS
 from diagnostics.sensors.feed import duration
 from diagnostics.sensors.learning import LEARNING_HOURS, STEPS_AFTER_HOURS
-from diagnostics.sensors.monitor import SLOWEST_LEARNED, MonitorState
+from diagnostics.sensors.monitor import MonitorState
 from diagnostics.sensors.names import AMBIENT, SENSORS, label, listed
 from diagnostics.sensors.signs import COMMON_SIGMAS, NO_AMBIENT_FLOOR, common_floor
 from diagnostics.series import HOUR, to_datetime
 from diagnostics.status import Profile, Status
+from diagnostics.thermal.model import ThermalState
 from diagnostics.unit import Unit
 
 
@@ -25,9 +29,16 @@ def status(unit: Unit, time: int, state: MonitorState, baseline: Baseline) -> St
         checks=_checks(state, baseline),
         blind_spots=_blind_spots(unit, state, baseline),
         last_overload=state.last_overload,
-        thermal=state.thermal,
+        thermal=_thermal(state),
         profile=None if any(episode.open for episode in state.episodes.values()) else _profile(state, baseline),
     )
+
+
+def _thermal(state: MonitorState) -> ThermalState | None:
+    """A frozen feed's values are as old as their last change."""
+    if state.thermal and state.feed.frozen:
+        return replace(state.thermal, time=min(state.thermal.time, state.feed.changed))
+    return state.thermal
 
 
 def _too_slow(state: MonitorState) -> bool:
@@ -98,7 +109,12 @@ def _blind_spots(unit: Unit, state: MonitorState, baseline: Baseline) -> list[st
         (lapsed("load"), "The load is no longer reported, so the whole unit running hot cannot be seen."),
         (lapsed("ambient"), "Ambient is no longer known, so only a large rise of the whole unit can be seen."),
         ("ambient" in seen, "Nothing vouches for the ambient sensor, so its bias or drift cannot be seen."),
-        (source == "current" and not unit.rated_current, "Without the rated current, overload cannot be seen."),
+        (
+            source == "current"
+            and not unit.rated_current
+            and not ("load" in state.feed.names and state.drivers.per_unit),
+            "Without the rated current, overload cannot be seen.",
+        ),
         (
             source == "load" and not state.drivers.per_unit,
             "The load is too large to be per unit, so overload cannot be seen.",

@@ -75,6 +75,9 @@ class Spread:
         self._components: dict[Group, Components] = {}
         self._predictions: dict[tuple[int, Group], Prediction] = {}
 
+    def plus(self, covariance: Floats) -> "Spread":
+        return Spread(self._covariance + covariance, self._floors, self._sigmas) if covariance.any() else self
+
     def components(self, group: Group) -> Components:
         if group not in self._components:
             variances, axes = np.linalg.eigh(self._covariance.take(group, 0).take(group, 1))

@@ -21,6 +21,7 @@ OUTER_LIMIT, MIDDLE_LIMIT = 16.0, 25.0
 COMMON_SIGMAS = 4.0
 COMMON_FLOOR, LEARNING_COMMON_FLOOR, NO_AMBIENT_FLOOR = 6.0, 10.0, 15.0  # K
 UNSEEN_FANS_SHARE = 0.5  # of the rise: a baseline that has only seen the fans running is this far out when they stop
+UNSEEN_LOAD_SHARE = 1.0  # and one that cannot see the load may have met only quiet days
 FAN_STEP_FACTOR = 1.7  # a fan that makes a sensor step at once goes on to move the whole unit about this much further
 LEAST_EXCESS = 2.0  # K
 NEIGHBOUR_SHARE = 0.6  # a sensor with less of the excess than this is only being warmed by the hottest one
@@ -71,7 +72,8 @@ def common(baseline: Baseline, rows: Rows, judged: Judged, drivers: Drivers) -> 
         floor = np.maximum(common_floor(baseline), NO_AMBIENT_FLOOR * ~measured_air)
         sigma = np.take(baseline.sigma, sensors)
         limit = np.maximum(COMMON_SIGMAS * sigma, floor[:, None]) * rows.widen[:, None]
-        judgeable = (judged.verdict[:, sensors] == Verdict.TRUSTED) & drivers.settled[:, None]
+        load_known = ~(drivers.late[:, 1] & ("load" in groups))
+        judgeable = (judged.verdict[:, sensors] == Verdict.TRUSTED) & (drivers.settled & load_known)[:, None]
         excess = np.where(judgeable, (rows.readings - rows.expected)[:, sensors], np.nan)
         best = np.arange(len(excess)), np.where(judgeable, sigma, np.inf).argmin(axis=1)
         signs.append(sign("baseline", excess[best], limit[best], 2 * HOUR))
@@ -84,7 +86,9 @@ def common_floor(baseline: Baseline) -> float:
     if not baseline.learning:
         return max(COMMON_FLOOR, FAN_STEP_FACTOR * float(baseline.moments.habits[0].max()))
     mean_rise = float(baseline.products[0, baseline.layout.rises].max()) / baseline.moments.hours
-    return max(LEARNING_COMMON_FLOOR, UNSEEN_FANS_SHARE * mean_rise)
+    groups = baseline.layout.groups
+    share = UNSEEN_LOAD_SHARE if "ambient" in groups and "load" not in groups else UNSEEN_FANS_SHARE
+    return max(LEARNING_COMMON_FLOOR, share * mean_rise)
 
 
 def design(standing: Floats, trace: Series, drivers: Drivers, sisters: Sequence[Profile], source: str) -> list[Sign]:

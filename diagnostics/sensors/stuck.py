@@ -64,6 +64,8 @@ def _witnessed(now: Inspection, sensor: int, group: Group, moved: float) -> bool
     if not moves:
         watch.unanswered = baseline * (flat >= HOUR)
         return watch.unanswered >= max(POOR_WITNESS_MOVE, tolerance)
+    if not any(moves):  # they all stand still, as when their monitor hangs and a gateway repeats its last values
+        return flat >= HOUR and baseline >= max(POOR_WITNESS_MOVE, now.baseline.stuck_tolerance(sensor, ()) * now.widen)
     if len(moves) >= 2 and moves[1] >= WITNESS_MOVE:
         watch.unanswered = moved
         return moved >= tolerance

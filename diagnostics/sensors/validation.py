@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diagnostics.sensors import jumps, offsets, stuck
+from diagnostics.sensors.drivers import Drivers
 from diagnostics.sensors.inspection import Inspection
 from diagnostics.sensors.names import SENSORS, Verdict
 from diagnostics.sensors.pca import Group
@@ -20,6 +21,7 @@ from diagnostics.series import MINUTE, Floats, Mask, Times
 
 LINGER = 30 * MINUTE  # a finding stays open this long, so that a burst of spikes is one alert
 SILENCE, SILENT_PERIODS = 30 * MINUTE, 4
+COOLED = 2.0  # K
 
 _STANDING = {"sound": Verdict.TRUSTED, "jumped": Verdict.DOUBTED, "hot": Verdict.HOT}
 _FOLLOW = {
@@ -45,7 +47,7 @@ class Rows:
     widen: Floats
     resumed: Mask
     repeated: Mask
-    energised: Mask
+    drivers: Drivers
 
 
 @dataclass(frozen=True)
@@ -71,14 +73,17 @@ def validate(now: Inspection, rows: Rows) -> Judged:
     stretch = np.fmax(np.diff(rows.times, prepend=now.state.time) / np.fmax.reduce(rows.period, axis=1), 1)
     tables = zip(rows.readings.tolist(), rows.expected.tolist(), rows.period.tolist(), strict=True)
     moments = zip(rows.times.tolist(), rows.widen.tolist(), rows.resumed.tolist(), stretch.tolist(), strict=True)
+    drivers = rows.drivers
+    flags = [~drivers.known["ambient"], drivers.late[:, 1] | ~drivers.settled, rows.repeated, drivers.energised]
     results: list[float] = []
-    for row, (table, moment, repeated, energised) in enumerate(
-        zip(tables, moments, rows.repeated.tolist(), rows.energised.tolist(), strict=True)
+    for row, (table, moment, (no_ambient, no_load, repeated, energised, idled)) in enumerate(
+        zip(tables, moments, np.column_stack([*flags, drivers.idled]).tolist(), strict=True)
     ):
+        now.levels, now.steps = now.baseline.spreads(no_ambient, no_load)
         now.row, (now.readings, now.expected, now.period) = row, table
         now.move_to(*moment)
         present = _screen(now)
-        group = _check(now, present, repeated, energised)
+        group = _check(now, present, repeated, energised and not (idled and _cooled(now, present)))
         for sensor in range(len(SENSORS)):
             results += _conclude(now, sensor, sensor in present, group) if sensor in now.watches else _ABSENT
     verdict, *measures = np.array(results).reshape(len(rows.times), len(SENSORS), -1).transpose(2, 0, 1)
@@ -117,7 +122,12 @@ def _count_silence(now: Inspection, sensor: int, watch: Watch) -> None:
         now.condemn(sensor, "dropout", now.time - watch.missing_for, watch.value)
 
 
-def _check(now: Inspection, present: list[int], repeated: bool, energised: bool) -> Group:
+def _cooled(now: Inspection, present: list[int]) -> bool:
+    """Whether the whole unit is cooler than its baseline, which counts on the heat of an energised core."""
+    return all(now.level[sensor] < -COOLED for sensor in present)
+
+
+def _check(now: Inspection, present: list[int], repeated: bool, in_service: bool) -> Group:
     """Returns the sensors that are sound after this row."""
     group = sound = tuple([sensor for sensor in present if now.watches[sensor].mode == "sound"])
     if group:
@@ -128,7 +138,7 @@ def _check(now: Inspection, present: list[int], repeated: bool, energised: bool)
                 _FOLLOW[now.watches[sensor].mode](now, sensor, group)
         group = tuple(sensor for sensor in present if now.watches[sensor].mode == "sound")
     group = stuck.check(now, present, group, repeated)
-    return offsets.check(now, group) if group and energised else group
+    return offsets.check(now, group) if group and in_service else group
 
 
 def _conclude(now: Inspection, sensor: int, present: bool, group: Group) -> tuple[float, ...]:

@@ -13,7 +13,7 @@ from diagnostics.series import HOUR, Series
 def fit_directly(series: Series, span: int) -> tuple[Baseline, trail.Trail]:
     """A baseline from the first `span` of a sound series, and the rows of the whole series."""
     rows = feed.read(feed.FeedState(), series, Ledger({}))
-    driven = drivers.follow(drivers.DriverState(), rows, {}, Ledger({}))
+    driven = drivers.follow(drivers.DriverState(), rows, None, np.inf, Ledger({}))
     sensors = tuple(sensor for sensor, name in enumerate(SENSORS) if name in series.values)
     layout = Layout(tuple(group for group, known in driven.known.items() if known.all()), sensors)
     rises = rows.pick(rows.values, SENSORS)[:, sensors] - np.nan_to_num(driven.base)[:, None]
