@@ -24,7 +24,8 @@ _BAD_QUALITY = re.compile(
 )
 _BELOW_DETECTION = re.compile(r"<\s*[\d.,]+")
 _NOT_DETECTED = re.compile(r"nd|nn|nil|no(t|ne)detect(ed|able)|absent|traces?|b(dl|ld|ql)|[mr]?dl|rl|lo[dq]|未检出|отс")
-_WITH_UNIT = re.compile(r"([-+−\d.,' ]*\d)\s*(\D{1,12})")
+_WITH_UNIT = re.compile(r"([-+−\d.,' ]*\d)\s*(\D{0,12})")
+OVER_RANGE = (">", "≥")  # a saturated sensor must still reach the limits
 
 
 def state_of(text: str, channel: str = "") -> float | None:
@@ -46,16 +47,19 @@ def is_below_detection(text: str, channel: str) -> bool:
     return describe(channel).group == "gas" and (bool(_BELOW_DETECTION.fullmatch(text)) or means_not_detected(text))
 
 
-def unusual_value(text: str, channel: str, mark: str) -> float | None:
-    """The value, in the channel's own unit, of a cell that is not a plain number; None if it has none."""
+def unusual_value(text: str, channel: str, unit: str, mark: str) -> float | None:
+    """The value, in the channel's own unit, of a cell that is not a plain number; None if it has none.
+
+    `unit` is the column's.
+    """
     if is_below_detection(text, channel):
         return 0.0
     if describe(channel).group in ("state", "other") and (state := state_of(text, channel)) is not None:
         return state
-    match = _WITH_UNIT.fullmatch(text[:60])
-    if not match or not units.is_unit(match[2]):
+    match = _WITH_UNIT.fullmatch(text[:60].lstrip("".join(OVER_RANGE)))
+    if not match or (match[2] and not units.is_unit(match[2])):
         return None
-    change = conversion(match[2], channel)
+    change = conversion(match[2] or unit, channel)
     with contextlib.suppress(ValueError):
         if change and (number := parse_number(match[1], mark)) is not None:
             return change.apply(number)

@@ -8,6 +8,8 @@ from itertools import islice
 from typing import TypeAlias
 
 from fleet.formats import units
+from fleet.formats.headers import split_unit
+from fleet.formats.records import FormatError
 
 Known: TypeAlias = Callable[[str], bool]
 
@@ -61,9 +63,18 @@ def find_header(lines: list[str], separator: str, known: Known | None) -> Header
     for below in islice((index for index in filled if index > chosen), 1):
         if _holds_units(cells := records[below][2]):
             stated = [cell.strip("()[] ") if _qualifies(cell) else "" for cell in cells] + [""] * len(header)
-            header = [f"{name} ({unit})" if unit else name for name, unit in zip(header, stated, strict=False)]
+            header = list(map(_with_unit, header, stated))
             last = below
     return Header(scores[chosen], header, separator, records[chosen][0] + 1, chosen + 1, records[last][1], last + 1)
+
+
+def _with_unit(heading: str, unit: str) -> str:
+    name, own = split_unit(heading)
+    if not unit or not units.is_unit(own) or not units.is_unit(unit):
+        return f"{heading} ({unit})" if unit else heading
+    if not units.are_same(own, unit):
+        raise FormatError(f"{heading[:80]!r} has {unit!r} in the row of units below it. Correct one of the two.")
+    return f"{name} ({unit})"
 
 
 def _holds_units(cells: list[str]) -> bool:

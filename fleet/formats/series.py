@@ -29,6 +29,7 @@ class SeriesFile:
         tables = read_tables(source, lambda cell: cell.casefold() in said or is_series_heading(cell))
         self.tables = choose_sheet(tables, options.sheet)
         self._times = TimeReader(options.date_order, self._time_columns)
+        self._sheets_are_units = any(table.sheet and options.is_transformer(table.sheet) for table in self.tables)
         self._parts = [
             SeriesTable(table, layout, targets, self._options_for(table), self._times, self.description)
             for table, layout, targets in self._layouts()
@@ -66,9 +67,9 @@ class SeriesFile:
         return found
 
     def _options_for(self, table: Table) -> Options:
-        """In a workbook, a sheet named after a transformer holds that transformer's readings."""
+        """Where a sheet is named after a transformer, each holds that of its name, even one that is not set up."""
         several = len(self.tables) > 1
-        if table.sheet and (several or not self._options.transformer) and self._options.is_transformer(table.sheet):
+        if self._sheets_are_units and (several or not self._options.transformer):
             self.description.note(f"Sheet {table.sheet!r} was read as that transformer's.")
             return replace(self._options, transformer=table.sheet)
         if several:

@@ -1,5 +1,6 @@
 """One table of a series file, turned block by block into `Readings` at their times in UTC."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,6 +20,7 @@ from fleet.formats.tables import Block, Table
 from fleet.formats.targets import Targets
 from fleet.formats.timecolumn import TimeReader
 
+_STATED_ZONE = re.compile(r"\btime[ _]?zone[ \t\"]*[:=,;\t][ \t\",;]*\(?([A-Za-z+-][\w/:+-]{0,40})", re.IGNORECASE)
 _SKIPPED = "It does not exist, since the clocks went forward. If the logger ignores summer time, choose a fixed zone."
 _UNORDERED = "It falls in the hour that repeats when the clocks go back, and the rows' order does not show which pass."
 
@@ -30,7 +32,7 @@ class SeriesTable:
         self.table, self.layout = table, layout
         self._times, self._description = times, notes
         self._values = ValueReader(table, layout, targets, options, notes)
-        stated = None if options.zone else _zone_in(table.header[layout.roles["time"]])
+        stated = None if options.zone else _zone_in(table.header[layout.roles["time"]]) or _zone_above(table.title)
         self._zone = stated or zones.zone_named(options.zone or options.site_zone)
         self._refused: list[Refusal] = []
         self._forward = 0  # steps forward in time less steps back
@@ -130,6 +132,14 @@ def _zone_in(heading: str) -> tzinfo | None:
     """The zone that a heading such as `Time (UTC+1)` or `timestamp_utc` states."""
     stated = split_unit(heading)[1] or heading.partition(" ")[2].rpartition(" ")[2]
     return (stated and zones.find_zone(stated)) or (zones.find_zone("UTC") if "utc" in words(heading) else None)
+
+
+def _zone_above(title: str) -> tzinfo | None:
+    """The zone that a title line such as `Time zone: UTC+10` states."""
+    match = _STATED_ZONE.search(title)
+    if match and not (zone := zones.find_zone(match[1])):
+        raise FormatError(f"The title gives the time zone {match[1]!r}. Choose the zone (--zone), as Europe/London.")
+    return zone if match else None
 
 
 def _only_used(names: list[str], index: Indexes) -> tuple[list[str], Indexes]:

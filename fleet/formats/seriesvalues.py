@@ -43,6 +43,7 @@ class ValueReader:
         self._mark = decimal_mark(table, layout.value_columns, options.decimal)
         self._tags: dict[str, Target] = {}
         self._refused: list[Refusal] = []
+        self._first_other = np.iinfo(np.int32).max  # the first line that names a unit other than the chosen one
         if self._mark == ",":
             notes.note("Numbers were read with a decimal comma.")
         codes = [options.transformer, *(target.code for target in layout.channels.values())]
@@ -55,13 +56,7 @@ class ValueReader:
         targets, which, row, value = self._long(block) if self._layout.is_long else self._wide(block)
         codes, unit = {self._options.transformer: 0}, np.zeros(len(row), np.int32)
         if "transformer" in self._layout.roles:
-            named = block.columns[self._layout.roles["transformer"]].dictionary_encode()
-            if self._options.transformer and "" in named.dictionary.to_pylist():
-                self._description.note(f"Rows that name no transformer were read as {self._options.transformer}'s.")
-            unit = _indexes(
-                [as_name(code) or self._options.transformer for code in named.dictionary.to_pylist()], codes
-            )
-            unit = unit[named.indices.to_numpy()][row]
+            unit = self._units(block, codes)[row]
         if any(target.code for target in targets):
             own = _indexes([target.code for target in targets], codes)
             unit = np.where(np.array([bool(target.code) for target in targets])[which], own[which], unit)
@@ -71,6 +66,20 @@ class ValueReader:
             self._refuse_nameless(block, row[nameless], whole=bool(nameless.all()))
             unit, channel, row, value = (array[~nameless] for array in (unit, channel, row, value))
         return Values(list(codes), list(channels), unit, channel, row, value, self._refused)
+
+    def _units(self, block: Block, codes: dict[str, int]) -> Indexes:
+        """Each row's. An empty cell is the chosen unit's, but not below another's: merged cells leave such."""
+        named = block.columns[self._layout.roles["transformer"]].dictionary_encode()
+        names, which = [as_name(code) for code in named.dictionary.to_pylist()], named.indices.to_numpy()
+        unit, chosen = _indexes(names, codes)[which], self._options.transformer
+        if not chosen:
+            return unit
+        other = np.array([name.lower() not in ("", chosen.lower()) for name in names], bool)[which]
+        self._first_other = block.lines.min(where=other, initial=self._first_other)
+        if (assumed := (unit == codes.get("", -1)) & (block.lines < self._first_other)).any():
+            self._description.note(f"Rows that name no transformer were read as {chosen}'s.")
+            unit[assumed] = codes[chosen]
+        return unit
 
     def _refuse_nameless(self, block: Block, rows: NDArray[np.intp], whole: bool) -> None:
         if whole and "transformer" not in self._layout.roles and not any(t.code for t in self._tags.values()):
@@ -130,11 +139,14 @@ class ValueReader:
             causes = {row: cause for row, cause in causes.items() if not bad[row]}
             self._description.note(f"Values whose {self._table.header[quality]!r} is bad were left out.")
         for row, cause in causes.items():
-            channel, text = targets[0 if which is None else which[row]].channel, column[row].as_py()
-            if (found := cells.unusual_value(text, channel, self._mark)) is not None:
+            target, text = targets[0 if which is None else which[row]], column[row].as_py()
+            channel = target.channel
+            if (found := cells.unusual_value(text, channel, target.unit, self._mark)) is not None:
                 value[row] = found
                 if cells.is_below_detection(text, channel):
                     self._description.note("Gas below the detection limit, such as <0.5 or ND, was read as 0.")
+                elif text.startswith(cells.OVER_RANGE):
+                    self._description.note("A value over the instrument's range, such as >150, was read as 150.")
             elif channel != IGNORE:
                 self._refuse(block, row, index, cause)
         return value

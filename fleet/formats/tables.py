@@ -81,6 +81,7 @@ class Table:
         choices = [mark for mark in _SEPARATORS if not sheet and any(mark in line for line in head)] or [","]
         found = max((find_header(head, mark, known) for mark in choices), key=lambda header: header.score)
         self.header, self._separator, self._body_starts = found.cells, found.separator, found.lines_used
+        self.title = "".join(head[: max(found.line - 1, 0)])  # the lines above the header
         self.header_line = found.row if sheet else found.line
         self._lines_before = found.rows_used if sheet else found.lines_used
         self.separator = "" if sheet else found.separator

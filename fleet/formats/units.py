@@ -80,6 +80,15 @@ def conversion(unit: str, to: str) -> Conversion | None:
     return _CONVERSIONS.get(to, {}).get(spelling)
 
 
+def are_same(one: str, other: str) -> bool:
+    """False only for units that are known to differ, such as °C and °F."""
+    return all(
+        table[_spelling(one)] == table[_spelling(other)]
+        for table in _CONVERSIONS.values()
+        if _spelling(one) in table and _spelling(other) in table
+    )
+
+
 def convertible_to(unit: str) -> list[str]:
     return list(dict.fromkeys(change.source for change in _CONVERSIONS.get(unit, {}).values()))
 

@@ -92,6 +92,33 @@ def test_sheets_headings_and_a_column_can_each_name_the_transformer():
     assert values(f"time,name,parameter,value\n{EARLY},T1,H2,1\n{EARLY},T2,H2,2") == expected
 
 
+def test_readings_that_may_be_another_units_are_not_given_to_the_chosen_one():
+    book = xlsx({"T1": [["time", "H2"], [EARLY, 1]], "T9": [["time", "H2"], [LATE, 2]]})
+    assert [code for code, *_ in values(book)] == ["T1", "T9"]
+    readings, _ = read(f"time,Unit,H2\n{EARLY},T1,1\n{LATE},,2\n{EARLY},T2,3\n{LATE},,4")
+    assert [(code, value) for code, *_, value in listed(readings)] == [("T1", 1), ("T1", 2), ("T2", 3)]
+    assert [(refusal.row, refusal.field) for refusal in readings.refused] == [(5, "transformer")]
+
+
+def test_a_saturated_sensor_reads_as_the_end_of_its_range():
+    found = values(f"time,Oil temp (°F),H2\n{EARLY},>302,> 3000\n{LATE},>150 °C,≥2000")
+    assert [value for *_, value in found] == [3000, 2000, 150, 150]
+
+
+@pytest.mark.parametrize("title", ["Time zone: UTC+10", "Site,North\nTimezone,Australia/Brisbane", "TimeZone=+10:00"])
+def test_a_zone_in_the_title_is_used_unless_another_is_chosen(title):
+    text = f"{title}\ntime,H2\n2024-01-02 16:00,1"
+    assert [values(text)[0][2], values(text, zone="UTC")[0][2]] == ["2024-01-02 06:00", "2024-01-02 16:00"]
+
+
+def test_a_zone_or_a_unit_that_the_file_leaves_in_doubt_is_asked_for():
+    with pytest.raises(FormatError, match="time zone 'CST'"):
+        read(f"Time zone: CST\ntime,H2\n{EARLY},1")
+    with pytest.raises(FormatError, match="row of units"):
+        read(f"time,Oil temp (°C)\n,°F\n{EARLY},140")
+    assert values(f"time,Oil temp (°F)\n,degF\n{EARLY},140") == CLEAN[2:3]
+
+
 def test_hours_of_running_time_are_not_taken_for_a_spreadsheets_dates():
     assert values(f"Run time,Stamp\n45000,{EARLY}") == [("T1", "run_time", "2024-01-02 06:00", 45000)]
 
