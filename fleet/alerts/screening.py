@@ -6,12 +6,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diagnostics.channels import describe
+from diagnostics.channels import CHANNELS, describe
 from diagnostics.series import MINUTE, Floats, Mask, Times
 from diagnostics.thermal.inputs import IMPOSSIBLE, TEMPERATURE_RANGE
 from fleet.alerts.excursions import Threshold
 from fleet.alerts.limit_findings import CONTACTS, SOURCE
-from fleet.assets.limits import OILS, WINDINGS, Levels, default_limits, is_large, lowest_defaults
+from fleet.assets.limits import (
+    OILS,
+    WINDINGS,
+    Levels,
+    default_limits,
+    is_large,
+    limited_as,
+    lowest_defaults,
+    with_sensors,
+)
 from fleet.changes.sql import fetch
 from fleet.telemetry.channels import channel_names
 from fleet.telemetry.points import Points
@@ -60,10 +69,9 @@ def sensors_to_check(points: Points) -> tuple[dict[int, Watched], list[int]]:
         peaks[is_load] = np.maximum(peaks, -np.minimum.reduceat(points.value, points.firsts))[is_load]
 
     own, ongoing = _own_limits_and_findings(points.unit_spans[0], ids)
-    floors = np.full(max(names) + 1, math.inf)
-    for name, floor in (lowest_defaults() | dict.fromkeys(CONTACTS, 1)).items():
-        if name in ids:
-            floors[ids[name]] = floor
+    floors, lowest = np.full(max(names) + 1, math.inf), lowest_defaults() | dict.fromkeys(CONTACTS, 1)
+    for number in np.flatnonzero(np.bincount(channels)).tolist():
+        floors[number] = lowest.get(limited_as(names[number]), math.inf)
     is_open = np.isin(keys, list(ongoing))
     near: Mask = (peaks >= floors[channels]) | is_open
     near |= peaks >= _look_up(keys, {key: levels.lowest for key, levels in own.items()})
@@ -105,5 +113,10 @@ def _look_up(keys: np.ndarray, limits: Mapping[int, float]) -> Floats:
 
 
 def _defaults(units: list[int]) -> dict[int, Mapping[str, Levels]]:
-    query = "SELECT id, kind, insulation_temp, rated_mva FROM assets_transformer WHERE id = ANY(%b::int[])"
-    return {unit: default_limits(kind, system, is_large(mva)) for unit, kind, system, mva in fetch(query, units)}
+    query = """SELECT id, kind, insulation_temp, rated_mva, ARRAY(
+            SELECT ARRAY[channel, unit] FROM assets_sensor WHERE transformer_id = t.id AND channel <> ALL(%s::text[])
+        ) FROM assets_transformer t WHERE id = ANY(%b::int[])"""
+    return {
+        unit: with_sensors(default_limits(kind, system, is_large(mva)), sensors)
+        for unit, kind, system, mva, sensors in fetch(query, list(CHANNELS), units)
+    }

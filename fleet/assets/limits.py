@@ -1,16 +1,18 @@
 """Upper limits on plain readings: defaults by kind and insulation class, and each unit's own."""
 
 import math
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from django.db import transaction
 
+from diagnostics.channels import CHANNELS
 from diagnostics.thermal.ratings import DEFAULT_INSULATION, LARGE_MVA
 from fleet.accounts.audit import audit
 from fleet.assets.models import Limit, Transformer
 from fleet.changes.feed import record_changes
+from fleet.formats.channelnames import conversion, guess_channel
 
 
 class Levels(NamedTuple):
@@ -47,6 +49,23 @@ def default_limits(kind: str, insulation_temp: int | None, large: bool) -> Mappi
     return dict.fromkeys(OILS, OIL) | dict.fromkeys(WINDINGS, OIL_WINDING) | {"load": LARGE_LOAD if large else LOAD}
 
 
+@lru_cache(maxsize=4096)
+def limited_as(channel: str, unit: str = "") -> str:
+    """The channel whose default limits apply: a second winding's temperature, in °C, is as serious as the first's."""
+    guess = None if channel in CHANNELS else guess_channel(channel)
+    if guess and guess.channel in WINDINGS + OILS:
+        changes = [conversion(stated, guess.channel) for stated in (guess.unit, unit)]
+        if all(change and not change.changes for change in changes):
+            return guess.channel
+    return channel
+
+
+def with_sensors(defaults: Mapping[str, Levels], sensors: Iterable[Sequence[str]]) -> dict[str, Levels]:
+    """Adds the defaults for a user's own sensors, each given as its channel and unit."""
+    alike = {channel: limited_as(channel, unit) for channel, unit in sensors}
+    return {**defaults, **{channel: defaults[name] for channel, name in alike.items() if name in defaults}}
+
+
 @cache
 def lowest_defaults() -> dict[str, float]:
     """For each channel, the value below which no unit is at a default limit."""
@@ -61,7 +80,8 @@ def is_large(rated_mva: float | None) -> bool:
 
 
 def defaults_for(transformer: Transformer) -> Mapping[str, Levels]:
-    return default_limits(transformer.kind, transformer.insulation_temp, is_large(transformer.rated_mva))
+    defaults = default_limits(transformer.kind, transformer.insulation_temp, is_large(transformer.rated_mva))
+    return with_sensors(defaults, transformer.sensors.values_list("channel", "unit"))
 
 
 def own_limits(transformer: Transformer) -> dict[str, Levels]:

@@ -53,6 +53,20 @@ def test_winding_limits_default_by_kind_and_insulation_class(send, nameplate, va
     assert states() == [(severity, "unacknowledged")] * bool(severity)
 
 
+@pytest.mark.parametrize(("heading", "alerts"), [("LV winding temp", 1), ("LV WTI (°C)", 1), ("LV WTI (°F)", 0)])
+def test_a_second_windings_temperature_has_the_default_limits(api, transformer, minutes_ago, heading, alerts):
+    text = f"time,transformer,winding_temp,{heading},Fan motor temp\n{minutes_ago(1).isoformat()},T1,60,150,150"
+    assert api.post("/api/v1/readings/", text, content_type="text/csv").json()["stored"] == 3
+    assert states() == [("critical", "unacknowledged")] * alerts
+    assert len([name for name in limits_for(transformer) if name.startswith("lv_")]) == alerts
+
+
+def test_a_sensor_of_ones_own_in_fahrenheit_has_no_default_limit(send, transformer):
+    transformer.sensors.create(channel="lv_winding_temp", unit="°F")
+    send({1: 150}, "lv_winding_temp")
+    assert states() == []
+
+
 def test_a_units_own_limits_replace_the_defaults_level_by_level(send, transformer):
     limits_set(transformer=transformer, limits={"top_oil_temp": Levels(70), "h2": Levels(None, 500)}, actor="test")
     assert limits_for(transformer)["top_oil_temp"] == (70, 105)
