@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from fleet.alerts import responses
 from fleet.alerts.models import SEVERITIES, STATES, Alert, AlertQuerySet, Entry
 from fleet.alerts.states import State
-from fleet.api.lists import ExportedList
+from fleet.api.lists import ByTransformer, ExportedList
 
 MOST_AT_ONCE = 10_000
 
@@ -85,7 +85,7 @@ class ShelveSerializer(OutOfServiceSerializer):
 
 
 class AlertFilter(filters.FilterSet):
-    transformer = filters.CharFilter("transformer__code", "iexact")
+    transformer = ByTransformer()
     open = filters.BooleanFilter(method="filter_open")
     since = filters.IsoDateTimeFilter("raised", "gte")
 

@@ -2,7 +2,7 @@ from django.urls import path
 from django_filters import rest_framework as filters
 from rest_framework import serializers
 
-from fleet.api.lists import ExportedList
+from fleet.api.lists import ByTransformer, ExportedList
 from fleet.findings.models import Finding
 
 
@@ -15,7 +15,7 @@ class FindingSerializer(serializers.ModelSerializer):
 
 
 class FindingFilter(filters.FilterSet):
-    transformer = filters.CharFilter("transformer__code", "iexact")
+    transformer = ByTransformer()
     open = filters.BooleanFilter("cleared", "isnull")
     since = filters.IsoDateTimeFilter("raised", "gte")
 

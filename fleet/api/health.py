@@ -6,7 +6,7 @@ from django.urls import path
 from django_filters import rest_framework as filters
 from rest_framework import generics, serializers
 
-from fleet.api.lists import ExportedList
+from fleet.api.lists import ByTransformer, ExportedList
 from fleet.assets.selectors import transformer_or_404
 from fleet.findings.health import RESULT_FIELDS, health_of, survey_of, survey_save
 from fleet.findings.models_health import STATES, HealthScore, HealthSnapshot, Survey
@@ -32,7 +32,7 @@ class HealthSerializer(serializers.ModelSerializer):
 
 
 class HealthFilter(filters.FilterSet):
-    transformer = filters.CharFilter("transformer__code", "iexact")
+    transformer = ByTransformer()
     retired = filters.BooleanFilter("transformer__retired")
 
 

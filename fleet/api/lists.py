@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.db.models import QuerySet
+from django_filters import CharFilter
 from rest_framework import renderers
 from rest_framework.generics import ListAPIView
 from rest_framework.request import Request
 
 from fleet.api.streaming import stream
+from fleet.assets.selectors import transformer_or_404
 
 CSV_TYPE = "text/csv; charset=utf-8"
 ROWS_AT_ONCE = 1_000
@@ -26,6 +28,13 @@ class CsvRenderer(renderers.JSONRenderer):
     def render(self, data: Any, accepted_media_type: Any = None, renderer_context: Any = None) -> bytes:
         renderer_context["response"]["Content-Type"] = "application/json"
         return super().render(data)
+
+
+class ByTransformer(CharFilter):
+    """An unknown code is a 404, since an empty list would read as "nothing wrong"."""
+
+    def filter(self, rows: QuerySet, code: str) -> QuerySet:
+        return rows.filter(transformer=transformer_or_404(code)) if code else rows
 
 
 def csv_cell(value: object) -> object:

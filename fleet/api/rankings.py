@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 from diagnostics.bayes.nodes import FAULTS
 from fleet.analysis.ranking import ranking_state
 from fleet.api.findings import FindingSerializer
-from fleet.api.lists import ExportedList
+from fleet.api.lists import ByTransformer, ExportedList
 from fleet.assets.selectors import transformer_or_404
 from fleet.reports.models import Ranking
 
@@ -83,7 +83,7 @@ class RankingSerializer(serializers.ModelSerializer):
 
 
 class RankingFilter(filters.FilterSet):
-    transformer = filters.CharFilter("transformer__code", "iexact")
+    transformer = ByTransformer()
 
     class Meta:
         model = Ranking

@@ -15,7 +15,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from diagnostics.series import to_datetime
-from fleet.api.lists import ExportedList
+from fleet.api.lists import ByTransformer, ExportedList
 from fleet.formats.dates import ORDERS
 from fleet.formats.jsonreadings import read_json
 from fleet.formats.options import parse_mapping
@@ -115,7 +115,7 @@ class ConflictSerializer(serializers.ModelSerializer):
 
 
 class ConflictFilter(filters.FilterSet):
-    transformer = filters.CharFilter("transformer__code", "iexact")
+    transformer = ByTransformer()
 
 
 class Conflicts(ExportedList):

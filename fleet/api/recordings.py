@@ -11,7 +11,7 @@ from rest_framework import generics, parsers, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from fleet.api.lists import ExportedList
+from fleet.api.lists import ByTransformer, ExportedList
 from fleet.assets.models import Transformer
 from fleet.assets.selectors import transformer_ids, transformer_or_404
 from fleet.formats.zones import zone_named
@@ -65,7 +65,7 @@ class RecordingReceiptSerializer(serializers.Serializer):
 
 
 class RecordingFilter(filters.FilterSet):
-    transformer = filters.CharFilter("transformer__code", "iexact")
+    transformer = ByTransformer()
     since = filters.IsoDateTimeFilter("time", "gte")
     through_fault = filters.BooleanFilter()
 

@@ -14,7 +14,7 @@ from rest_framework.response import Response
 
 from diagnostics.bayes.fields import FIELDS
 from diagnostics.bayes.nodes import REPAIRABLE
-from fleet.api.lists import ExportedList, csv_lines, in_parts
+from fleet.api.lists import ByTransformer, ExportedList, csv_lines, in_parts
 from fleet.api.readings import RefusalSerializer
 from fleet.api.strict import StrictSerializer
 from fleet.assets.models import Transformer
@@ -83,7 +83,7 @@ class FileQuerySerializer(serializers.Serializer):
 
 
 class ByUnitAndDate(filters.FilterSet):
-    transformer = filters.CharFilter("transformer__code", "iexact")
+    transformer = ByTransformer()
     start = filters.DateFilter("date", "gte")
     end = filters.DateFilter("date", "lte")
 

@@ -1,5 +1,7 @@
 import pytest
 
+from fleet.assets.models import Transformer
+
 
 @pytest.fixture
 def act(api_as, report):
@@ -17,6 +19,7 @@ def test_alerts_are_listed_by_transformer(api, report):
     (listed,) = api.get("/api/v1/alerts/?transformer=t1&open=true").json()["results"]
     expected = {"id": alert.id, "state": "unacknowledged", "severity": "warning", "channel": "winding_temp_b"}
     assert expected.items() <= listed.items()
+    Transformer.objects.create(code="T2", kind="oil")
     assert api.get("/api/v1/alerts/?transformer=T2").json()["results"] == []
 
 

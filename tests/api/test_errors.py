@@ -15,6 +15,7 @@ def test_each_common_mistake_is_told_what_to_do(api):
     for reply, status, advice in [
         (api.get("/api/v1/transformer/"), 404, "/api/v1/docs/"),
         (api.get(f"{URL}T9/"), 404, "No transformer has the code 'T9'"),
+        (api.get("/api/v1/alerts/?transformer=T9"), 404, "No transformer has the code 'T9'"),
         (APIClient().get(URL), 401, "Authorization: Bearer"),
         (api.post("/api/v1/reports/", {"h2": 1}), 415, "application/json or text/csv"),
         (api.post(URL, {"code": "T1", "kind": "wet"}, format="json"), 400, "oil, dry"),
