@@ -1,6 +1,8 @@
 """Refusals that must come before Django, which reads a whole request body before any view runs."""
 
+import errno
 import json
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import closing
 from typing import Any, TypeAlias
@@ -14,6 +16,8 @@ from django.http import parse_cookie
 
 from fleet.accounts.tokens import token_for
 
+logger = logging.getLogger(__name__)
+
 Message: TypeAlias = dict[str, Any]
 Receive: TypeAlias = Callable[[], Awaitable[Message]]
 Send: TypeAlias = Callable[[Message], Awaitable[None]]
@@ -21,6 +25,7 @@ App: TypeAlias = Callable[[Message, Receive, Send], Awaitable[None]]
 
 LARGE = 2**20  # bytes, from which a body is read only if its sender is known
 MOST_SENDERS = 64  # API writes under way in one process; more would only queue for the database
+_SOON = (b"retry-after", b"2")
 
 
 def limit_bodies(app: App) -> App:
@@ -51,7 +56,13 @@ def limit_bodies(app: App) -> App:
         if b"content-length" not in headers and b"transfer-encoding" in headers:
             # The REST framework takes a request without a length for an empty one. Any length will do.
             scope = {**scope, "headers": [*scope["headers"], (b"content-length", b"1")]}
-        await app(scope, counting, send)
+        try:
+            await app(scope, counting, send)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            logger.error("The temporary folder is full: %s", error)
+            await _refuse(send, 503, "The server's temporary folder is full. Send the request again.", _SOON)
 
     return limited
 
@@ -62,7 +73,7 @@ async def _admit(headers: dict[bytes, bytes], send: Send) -> bool:
             return True
         await _refuse(send, 401, "Sign in, or send a valid token.")
     except (OperationalError, InterfaceError):
-        await _refuse(send, 503, "The database is unavailable. Send the request again.", (b"retry-after", b"2"))
+        await _refuse(send, 503, "The database is unavailable. Send the request again.", _SOON)
     return False
 
 
@@ -82,7 +93,7 @@ def shed_load(app: App) -> App:
         if scope["method"] != "POST" or not scope["path"].startswith("/api/") or "/alerts/" in scope["path"]:
             await app(scope, receive, send)
         elif senders >= MOST_SENDERS:
-            await _refuse(send, 429, "Too much is arriving at once. Send this again shortly.", (b"retry-after", b"2"))
+            await _refuse(send, 429, "Too much is arriving at once. Send this again shortly.", _SOON)
         else:
             senders += 1
             try:

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import logging
+from pathlib import Path
 
 import pytest
 
@@ -60,3 +61,16 @@ def test_a_structured_log_entry_is_one_line():
     line = JsonFormatter().format(logging.makeLogRecord({"msg": "two\nlines", "levelname": "ERROR"}))
     assert "\n" not in line
     assert json.loads(line)["message"] == "two\nlines"
+
+
+def test_a_body_that_finds_the_disk_full_is_asked_for_again():
+    replies = []
+
+    async def spooling(scope, receive, send):
+        Path("/dev/full").write_bytes(b"body")
+
+    async def send(message):
+        replies.append(message)
+
+    asyncio.run(guards.limit_bodies(spooling)(scope(), None, send))
+    assert (replies[0]["status"], dict(replies[0]["headers"])[b"retry-after"]) == (503, b"2")
