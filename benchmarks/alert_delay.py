@@ -2,6 +2,7 @@
 
 The fleet has learned baselines and reports once a minute, a sixtieth of it each second. In one second a unit's top oil
 passes its limit; in the next a unit's winding sensor goes open circuit, which only the analysis worker can find.
+During the last minute, 35 million values of other units' history are imported and analysed.
 """
 
 import asyncio
@@ -13,12 +14,14 @@ import numpy as np
 from websockets.asyncio.client import ClientConnection, connect
 
 from benchmarks.common import as_gateway, django_in
+from benchmarks.history_import import Case
 from benchmarks.large_fleet import ORIGINALS, original, prepare
 from diagnostics.series import MINUTE, SECOND, Series, to_datetime
 from tests.alerts.feed import feed_url, session_cookie
 from tests.site import Site
 
-SOCKETS, UNITS, MINUTES = 200, 1_200, 2
+SOCKETS, UNITS, MINUTES = 200, 1_200, 3
+HISTORY = Case("", 30)
 COLD = 16  # seconds, shown apart: a worker loads its models at their first use
 # By the parity of a unit's number: even ones are dry and odd ones hold oil.
 FAULTS = [("Diagnostic alert", "winding_temp_b", 850.0), ("Limit alert", "top_oil_temp", 110.0)]
@@ -50,26 +53,29 @@ async def measure(site: Site, originals: list[Series], start: int) -> None:
     began, share = time.perf_counter(), UNITS // 60
     for second in range(60 * MINUTES):
         await asyncio.sleep(began + second - time.perf_counter())
+        if second == 60 * (MINUTES - 1):
+            importing = asyncio.create_task(asyncio.to_thread(site.command, "import_readings", site.folder / "old.csv"))
         minute, first = second // 60, second % 60 * share
         rows = [row(n, originals[n % ORIGINALS], start + minute * MINUTE) for n in range(first, first + share)]
         name, channel, value = FAULTS[second % 2]
         faulty = rows[2 * minute + second % 2]
         faulty["values"][channel] = value
         body = json.dumps(rows).encode()
-        name += ", just started" * (second < COLD)
+        name += ", just started" * (second < COLD) + ", with an import" * (minute == MINUTES - 1)
         sent[name][faulty["transformer"], channel] = time.perf_counter()
         await asyncio.to_thread(post, "/api/v1/readings/", body)
+    await importing
     await asyncio.sleep(10)
     for listener, socket in zip(listeners, sockets, strict=True):
         listener.cancel()
         await socket.close()
 
-    print(f"{'From sending the reading':32}{'arrived':>16}{'median, ms':>12}{'p95':>8}{'worst':>8}")
+    print(f"{'From sending the reading':34}{'arrived':>16}{'median, ms':>12}{'p95':>8}{'worst':>8}")
     for name, times in sent.items():
         delays = [1000 * (arrival - at) for key, at in times.items() for arrival in arrivals[key]]
         median, p95, worst = np.percentile(delays or [np.nan], [50, 95, 100])
         arrived = f"{len(delays)} of {len(times) * SOCKETS}"
-        print(f"{name:32}{arrived:>16}{median:12.0f}{p95:8.0f}{worst:8.0f}")
+        print(f"{name:34}{arrived:>16}{median:12.0f}{p95:8.0f}{worst:8.0f}")
 
 
 def cost_of_checking() -> None:
@@ -91,7 +97,7 @@ def cost_of_checking() -> None:
     top_oil = channel_ids(["top_oil_temp"])["top_oil_temp"]
     for label, hot in [("none at a limit", 0), ("500 passing one at once", 500)]:
         batch = points.make(np.repeat(units, 8), np.tile(channels, 1000), np.full(8000, time.time_ns() // 1000), 60, 0)
-        batch["value"][(batch["channel"] == top_oil) & np.isin(batch["unit"], units[:hot])] = 110
+        batch.value[(batch.channel == top_oil) & np.isin(batch.unit, units[:hot])] = 110
         times = []
         for _ in range(5):
             with transaction.atomic():
@@ -104,6 +110,8 @@ def cost_of_checking() -> None:
 
 def main() -> None:
     with Site() as site, django_in(site.database):
+        site.api("transformers/", [{"code": code, "kind": "oil"} for code in HISTORY.codes])
+        HISTORY.save(HISTORY.frame(), site.folder / "old.csv")
         start = int(time.time()) * SECOND // MINUTE * MINUTE
         originals = [original(number, start) for number in range(ORIGINALS)]
         prepare(UNITS, originals, start)

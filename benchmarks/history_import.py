@@ -52,7 +52,7 @@ class Case:
 
     @property
     def codes(self) -> list[str]:
-        return [f"U{number}" for number in range(self.units)]
+        return [f"H{number}" for number in range(self.units)]
 
     def frame(self) -> pd.DataFrame:
         random, shape = np.random.default_rng(0), (self.units * self.rows, len(CHANNELS))

@@ -7,7 +7,7 @@ original's readings over HTTP. Arrivals of the past hour are laid down first, so
 import argparse
 import json
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -92,14 +92,16 @@ def prepare(units: int, originals: list[tuple[Design, Series]], start: int) -> N
 def memory_gb(site: Site) -> float:
     """Proportional set size, so that PostgreSQL's shared buffers count once."""
     total, database = 0, site.postmaster()
-    for process in [psutil.Process(site.process.pid), *site.children(), database, *database.children()]:
+    for process in {*psutil.Process().children(recursive=True), database, *database.children()}:
         with suppress(psutil.Error):
             total += process.memory_full_info().pss
     return total / 1e9
 
 
-def main(units: int = 10_000, minutes: int = 20) -> None:
-    with Site() as site, django_in(site.database):
+def main(units: int = 10_000, minutes: int = 20, workers: int = 1) -> None:
+    with Site() as site, django_in(site.database), ExitStack() as more:
+        for _ in range(workers - 1):
+            more.enter_context(site.running("worker", "analysis"))
         start = (time.time_ns() // 1000 + LEAD * units // 20_000) // MINUTE * MINUTE + MINUTE
         originals = [original(number, start) for number in range(ORIGINALS)]
         prepare(units, originals, start)
@@ -130,4 +132,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--units", type=int, default=10_000)
     parser.add_argument("--minutes", type=int, default=20)
+    parser.add_argument("--workers", type=int, default=1, help="for analysis")
     main(**vars(parser.parse_args()))
