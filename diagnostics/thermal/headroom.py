@@ -23,6 +23,8 @@ TELLING_LOAD = 0.7
 # So above the rating every rise is taken to follow its losses, and the oil to heat as fast as any in the guide does.
 STEEPEST_OIL_EXPONENT, STEEPEST_WINDING_EXPONENT = 1.0, 2.0
 FASTEST_OIL_MINUTES = min(one.k11 * one.oil_minutes for one in OIL_CONSTANTS.values())
+# A winding heats before the oil starts to flow. The guide leaves that out below 2.5 MVA, but size alone is no proof.
+OVERSHOOT = OIL_CONSTANTS["ONAN"].k21
 MARGIN = 0.1  # on any further rise, for the hottest phase, still air and a load that is not quite steady
 # By kind of alert. Each casts doubt on the model, or on the unit's fitness to carry more.
 CONCERNS = {
@@ -93,6 +95,8 @@ def _forecast(rated: Constants, state: ThermalState, loads: Floats, ambient: flo
     targets[:, :2] += np.maximum(state.excess, 0) * growth
     slow_rise = state.modelled[2]
     start = np.array([state.top_oil, state.hot_spot - state.top_oil + slow_rise, slow_rise])
+    if rated.x < 1:  # the oil flows naturally
+        targets[:, 1:] += (OVERSHOOT - rated.k21) * np.maximum(iec.gradient(targets - start), 0)[:, None]
     targets += MARGIN * np.maximum(targets - start, 0)
     taus = np.tile(iec.time_constants(rated), (len(loads), 1))
     taus[targets[:, 0] > start[0], 0] = min(taus[0, 0], FASTEST_OIL_MINUTES)

@@ -42,7 +42,6 @@ class Cases:
     time: np.ndarray
     fourier: np.ndarray
     labels: np.ndarray  # indices into CAUSES
-    hours_shown: np.ndarray
     equipped: np.ndarray  # the unit has all it takes to separate the six faults
 
     @property
@@ -145,7 +144,7 @@ class Specimen:
         local = DEFECTS if self.design.unit.kind == "dry" else ("winding",)
         return faults[0].cause in local and self.rng.random() < 0.35
 
-    def cases(self, cause: str, count: int) -> Iterator[tuple[Window, float]]:
+    def cases(self, cause: str, count: int) -> Iterator[Window]:
         """Windows that end at random, early ones more often, and the hours for which the fault shows in each."""
         if cause == "overload" and not self.rated:
             return
@@ -164,7 +163,7 @@ class Specimen:
             rows = self._rows(int(ONSET + age) // STEP)
             hours = shows[rows].sum() * STEP / HOUR
             if cause == "normal" or hours >= SHOWS_HOURS:
-                yield self.window(watched, expected, rows), hours
+                yield self.window(watched, expected, rows)
 
     def _rows(self, end: int) -> np.ndarray:
         """The rows of a window; one in seven has a gap of up to a day."""
@@ -213,9 +212,9 @@ def simulate_cases(seeds: range, windows: int, equipped_share: float = 0.5) -> C
         specimen = Specimen(seed, equipped_share)
         for cause in CAUSES:
             count = windows if cause in FAULTS else windows * 3 // 2
-            for window, hours in specimen.cases(cause, count):
+            for window in specimen.cases(cause, count):
                 inputs = (part.astype(np.float16) for part in (window.context, window.time, window.fourier))
-                rows.append((*inputs, CAUSES.index(cause), hours, specimen.equipped))
+                rows.append((*inputs, CAUSES.index(cause), specimen.equipped))
     return Cases(*map(np.array, zip(*rows, strict=True)))
 
 

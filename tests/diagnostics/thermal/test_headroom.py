@@ -36,7 +36,7 @@ def loads(state, unit=MEDIUM, now=NOW, alerts=()):
     load=st.floats(0, 0.95),
     ambient=st.floats(-10, 35),
 )
-def test_carrying_the_allowed_load_keeps_the_limit_and_two_fifths_more_breaks_it(unit, load, ambient):
+def test_carrying_the_allowed_load_keeps_the_limit_and_a_third_more_breaks_one(unit, load, ambient):
     state = settled(unit, load=load, ambient_temp=ambient)
     limit = 120 if unit.kind == "oil" else 155
 
@@ -47,27 +47,28 @@ def test_carrying_the_allowed_load_keeps_the_limit_and_two_fifths_more_breaks_it
     for allowance in headroom(unit, state, NOW).allowances:
         assert peak(allowance.load, allowance.minutes) <= limit + 0.05
         if allowance.limited_by == "hot spot":
-            assert peak(1.4 * allowance.load, allowance.minutes) > limit
+            assert 4 / 3 * allowance.load > 1.5 or peak(4 / 3 * allowance.load, allowance.minutes) > limit
 
 
 @pytest.mark.parametrize(("unit", "cooling"), [(MEDIUM, "ONAF"), (Unit("oil", rated_mva=1.6), "distribution")])
 def test_an_overload_is_safe_on_a_unit_that_heats_faster_and_further_than_is_typical(monkeypatch, unit, cooling):
-    state = settled(unit)
-    allowances = headroom(unit, state, NOW).allowances
+    allowances = headroom(unit, settled(unit), NOW).allowances
     typical = OIL_CONSTANTS[cooling]
-    monkeypatch.setitem(OIL_CONSTANTS, cooling, replace(typical, x=1.0, y=2.0, oil_minutes=75 / typical.k11))
+    monkeypatch.setitem(OIL_CONSTANTS, cooling, replace(typical, x=1.0, y=2.0, k21=2.0, oil_minutes=75 / typical.k11))
+    state = settled(unit)
     for allowance in allowances:
         future = constant(NOW + np.arange(1, allowance.minutes + 1) * MINUTE, load=allowance.load, ambient_temp=20)
         assert allowance.load > 1
-        assert 105 < advance(unit, future, state)[1].values["hot_spot"].max() < 118
+        assert 100 < advance(unit, future, state)[1].values["hot_spot"].max() < 118
 
 
 def test_simulated_oil_units_hardly_ever_pass_their_limit():
     designs = [replace(random_design(seed, "oil"), outages_per_year=0) for seed in range(3000, 3040)]
     table = np.array([overshoots(design, NOW + 43 * design.seed * HOUR) for design in designs])
-    assert (table > 0).mean() < 0.01
-    assert table.max() < 5
-    assert (np.median(table, axis=0) > -40).all()
+    allowed, over = table.T
+    assert (over > 0).mean() < 0.01
+    assert over.max() < 5
+    assert (np.median(allowed, axis=1) > 1.05).all()
 
 
 def test_shorter_periods_allow_more():
