@@ -8,7 +8,7 @@ from diagnostics.sensors.drivers import Drivers
 from diagnostics.sensors.moments import Layout, Moments, leftover, penalised, square
 from diagnostics.sensors.names import OIL_SENSORS, PHASES, SENSORS
 from diagnostics.sensors.pca import Group, Spread
-from diagnostics.series import Floats
+from diagnostics.series import HOUR, MINUTE, Floats
 
 
 class Checks(NamedTuple):
@@ -30,6 +30,7 @@ INDEPENDENT_HOURS = 6.0  # readings this far apart count as separate evidence
 OPTIMISM_HOURS = 25 * 24.0
 TRIED_HOURS = 60 * 24.0
 LOWEST_FAN_START = 55.0  # °C
+FINEST_STEP = 5 * MINUTE  # up to this interval between readings, the floors are wide enough
 WEATHER = 10.0  # K; how far the ambient may have moved since it was last known
 NOISE = 0.05  # K; keeps the components finite for sensors that agree exactly
 
@@ -57,6 +58,8 @@ class Baseline:
         self.sensors = layout.sensors if moments else ()
         # Above this temperature, a thermostat may start fans that the baseline knows nothing of.
         self.unseen_fans_above = np.inf
+        # The interval between the readings that it learned from.
+        self.step = max(moments.hours * HOUR / max(moments.step_count, 1), FINEST_STEP) if moments else np.inf
         levels, steps = _ANY_LEVEL.copy(), _ANY_STEP.copy()
         floors = np.tile(LEARNING_FLOORS, (len(SENSORS), 1))
         if moments:

@@ -70,9 +70,12 @@ class Judged:
 
 
 def validate(now: Inspection, rows: Rows) -> Judged:
-    stretch = np.fmax(np.diff(rows.times, prepend=now.state.time) / np.fmax.reduce(rows.period, axis=1), 1)
+    # A feed that has become slower than the one learned misses more of what the load does. Steps suffer twice.
+    coarser = np.fmax(np.fmin.reduce(rows.period, axis=1) / now.baseline.step, 1) ** 0.25
+    stretch = np.fmax(np.diff(rows.times, prepend=now.state.time) / np.fmax.reduce(rows.period, axis=1), coarser)
+    widen = rows.widen * coarser
     tables = zip(rows.readings.tolist(), rows.expected.tolist(), rows.period.tolist(), strict=True)
-    moments = zip(rows.times.tolist(), rows.widen.tolist(), rows.resumed.tolist(), stretch.tolist(), strict=True)
+    moments = zip(rows.times.tolist(), widen.tolist(), rows.resumed.tolist(), stretch.tolist(), strict=True)
     drivers = rows.drivers
     flags = [~drivers.known["ambient"], drivers.late[:, 1] | ~drivers.settled, rows.repeated, drivers.energised]
     results: list[float] = []

@@ -53,8 +53,9 @@ def _seen(fault: str, reading: float, estimate: float, moved: float, lasting: st
     )
     return {
         "spike": f"jumped to {reading:.0f} °C in one reading, {offset}",
-        "bias": f"stepped away and has stayed there: it reads {reading:.0f} °C, {offset}",
-        "drift": f"has drifted to {reading:.0f} °C, {offset}" + ", which may be real heat" * (reading > estimate),
+        "bias": f"stepped away and stayed there: it read {reading:.0f} °C, {offset}",
+        "drift": f"was found to have drifted: it read {reading:.0f} °C, {offset}"
+        + ", which may be real heat" * (reading > estimate),
     }[fault]
 
 

@@ -112,6 +112,13 @@ def test_readings_hours_apart_may_differ_widely(hours):
     assert alerts(advance(OIL_AND_WINDING.unit, None, series)) == []
 
 
+def test_a_feed_that_becomes_slower_than_the_one_learned_raises_nothing():
+    design = replace(random_design(605), outages_per_year=0)
+    series = simulate(design, START, START + 36 * DAY, 5 * MINUTE)
+    slowed = series[(series.times < START + 27 * DAY) | (series.times % HOUR == 0)]
+    assert alerts(advance(design.unit, None, slowed)) == []
+
+
 def test_temperatures_that_all_hang_are_stuck_as_soon_as_the_load_should_have_moved_them():
     series = inject(later(DRY, days=1), [SensorFault("stuck", name, ONSET - 3 * HOUR) for name in WINDINGS])
     found = alerts(advance(DRY.unit, learned(DRY), series))
