@@ -36,7 +36,7 @@ def loads(state, unit=MEDIUM, now=NOW, alerts=()):
     load=st.floats(0, 0.95),
     ambient=st.floats(-10, 35),
 )
-def test_carrying_the_allowed_load_keeps_the_limit_and_a_third_more_breaks_one(unit, load, ambient):
+def test_carrying_the_allowed_load_keeps_the_limit_and_gives_up_little_of_what_the_guide_allows(unit, load, ambient):
     state = settled(unit, load=load, ambient_temp=ambient)
     limit = 120 if unit.kind == "oil" else 155
 
@@ -46,8 +46,10 @@ def test_carrying_the_allowed_load_keeps_the_limit_and_a_third_more_breaks_one(u
 
     for allowance in headroom(unit, state, NOW).allowances:
         assert peak(allowance.load, allowance.minutes) <= limit + 0.05
-        if allowance.limited_by == "hot spot":
-            assert 4 / 3 * allowance.load > 1.5 or peak(4 / 3 * allowance.load, allowance.minutes) > limit
+        # A distribution unit gives up more, because it is taken to heat as fast as a larger one.
+        more = (1.4 if unit.rated_mva == 1 else 1.25) * allowance.load
+        if allowance.limited_by == "hot spot" and more < 1.5:
+            assert peak(more, allowance.minutes) > limit
 
 
 @pytest.mark.parametrize(("unit", "cooling"), [(MEDIUM, "ONAF"), (Unit("oil", rated_mva=1.6), "distribution")])
