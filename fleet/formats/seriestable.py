@@ -143,7 +143,8 @@ def _zone_above(title: str) -> tzinfo | None:
 
 
 def _only_used(names: list[str], index: Indexes) -> tuple[list[str], Indexes]:
-    used = np.bincount(index, minlength=len(names)) > 0
+    used = np.zeros(len(names), bool)
+    used[index] = True
     if used.all():
         return names, index
     return [name for name, is_used in zip(names, used, strict=True) if is_used], (np.cumsum(used, dtype=np.int32) - 1)[

@@ -124,7 +124,7 @@ class Table:
         while quotes % 2 and parts[-1] and extra < MAX_LINE_CHARS:
             parts.append(_line(self._text))
             quotes, extra = quotes + parts[-1].count('"'), extra + len(parts[-1])
-        return "".join(parts).replace("\0", "")
+        return "".join(part.replace("\0", "") if "\0" in part else part for part in parts)
 
     def _parse_regular(self, chunk: str, before: int) -> tuple[Block, int] | None:
         """The fast way, for text in which each line is one row of the header's width."""

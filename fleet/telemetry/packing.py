@@ -45,8 +45,8 @@ def pack(points: Points, firsts: NDArray[np.intp]) -> list[bytes]:
         heads["first"][:, index], heads["scale"][:, index], heads["width"][:, index] = column[firsts], scales, widths
         columns.append(_narrowed(steps, firsts, counts, widths))
 
-    compress = zstandard.ZstdCompressor(level=_LEVEL).compress
-    frames = map(compress, map(b"".join, zip(heads.view(f"V{_HEAD.itemsize}").tolist(), *columns, strict=True)))
+    days = list(map(b"".join, zip(heads.view(f"V{_HEAD.itemsize}").tolist(), *columns, strict=True)))
+    frames = map(bytes, zstandard.ZstdCompressor(level=_LEVEL).multi_compress_to_buffer(days))
     return list(map(bytes.__add__, (_NARROW + decimal).astype("u1").view("V1").tolist(), frames))
 
 
