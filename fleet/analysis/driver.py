@@ -26,6 +26,7 @@ TOPICS = {
     "ranking": ("fleet.analysis.reports.analyse", 200),
     "health": ("fleet.analysis.health.analyse", 200),
 }
+HISTORIES = 20  # in a batch; a turn has time for few
 LOCKS = 1  # the class of advisory locks that analysis takes, one for each unit
 LONGEST_WAIT = timedelta(hours=1)
 
@@ -38,9 +39,15 @@ class Work:
 
 
 def drain() -> None:
-    """Work until nothing is due. The topics take turns, so that none starves another."""
-    while any([_take_batch(topic) for topic in TOPICS]):  # noqa: C419
-        pass
+    """Work until nothing is due. The topics take turns, so that none starves another.
+
+    Units that are working through history get a turn of their own, but only once current readings have caught up.
+    """
+    while True:
+        taken = {topic: _take_batch(topic, size) for topic, (_, size) in TOPICS.items()}
+        behind = taken["series"] == TOPICS["series"][1]
+        if not (behind or _take_batch("series", HISTORIES, history=True) or any(taken.values())):
+            return
 
 
 def lock_units(units: Sequence[int]) -> list[int]:
@@ -49,11 +56,11 @@ def lock_units(units: Sequence[int]) -> list[int]:
     return [unit for (unit,) in fetch(query, sorted(units), LOCKS)]
 
 
-def _take_batch(topic: str) -> bool:
-    path, size = TOPICS[topic]
-    due = _due_units(topic, 2 * size)  # twice a batch: another worker may hold the first
+def _take_batch(topic: str, size: int, *, history: bool = False) -> int:
+    """Returns how many units it took."""
+    due = _due_units(topic, 2 * size, history)  # twice a batch: another worker may hold the first
     if not due:
-        return False
+        return 0
     with transaction.atomic():
         units = lock_units(due[:size]) or lock_units(due[size:])
         marks = fetch(
@@ -64,26 +71,24 @@ def _take_batch(topic: str) -> bool:
         )
         transformers = Transformer.objects.in_bulk([unit for unit, *_ in marks])
         batch = [Work(transformers[unit], since, newest) for unit, since, newest, _ in marks if unit in transformers]
-        left = _run(topic, import_string(path), batch) if batch else set()
+        left = _run(topic, import_string(TOPICS[topic][0]), batch) if batch else set()
         done = [mark for unit, *_, ids in marks if unit not in left for mark in ids]
         fetch("DELETE FROM changes_due WHERE id = ANY(%b::bigint[])", done)
         Failure.objects.filter(topic=topic, transformer_id__in=transformers.keys() - left).delete()
         if batch:
             announce("analysis", transformers)
-    return bool(marks)
+    return len(marks)
 
 
-def _due_units(topic: str, limit: int) -> list[int]:
-    """The longest waiting first, but units with only current data ahead of those working through history."""
+def _due_units(topic: str, limit: int, history: bool) -> list[int]:
+    """The longest waiting first: either those with changes more than a day back, or the others."""
     query = """
-        SELECT transformer_id FROM (
-            SELECT transformer_id, id, since FROM changes_due due WHERE topic = %s AND NOT EXISTS (
-                SELECT FROM analysis_failure failure
-                WHERE (failure.transformer_id, failure.topic) = (due.transformer_id, due.topic) AND retry_at > now()
-            ) ORDER BY id LIMIT 20000
-        ) oldest GROUP BY transformer_id
-        ORDER BY min(since) < (date_part('epoch', now()) - 86400) * 1e6, min(id) LIMIT %s"""
-    return [unit for (unit,) in fetch(query, topic, limit)]
+        SELECT transformer_id FROM changes_due due WHERE topic = %s AND NOT EXISTS (
+            SELECT FROM analysis_failure failure
+            WHERE (failure.transformer_id, failure.topic) = (due.transformer_id, due.topic) AND retry_at > now()
+        ) GROUP BY transformer_id
+        HAVING coalesce(min(since) < (date_part('epoch', now()) - 86400) * 1e6, false) = %s ORDER BY min(id) LIMIT %s"""
+    return [unit for (unit,) in fetch(query, topic, history, limit)]
 
 
 def _run(topic: str, analyse: Callable[[Sequence[Work]], set[int] | None], batch: Sequence[Work]) -> set[int]:

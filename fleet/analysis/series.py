@@ -20,7 +20,8 @@ from fleet.telemetry.channels import channel_ids
 from fleet.telemetry.reading import read_series, windows
 from fleet.telemetry.store import ESTIMATED
 
-TURN = 1.0  # seconds, after which the worker commits and looks again at what is due
+TURN = 0.5  # seconds, after which the worker commits and looks again at what is due
+HISTORY_SHARE = 0.25  # of a reading window, which takes about half a turn to analyse
 MOST_SISTERS = 20
 
 
@@ -42,7 +43,7 @@ def analyse(batch: Sequence[Work]) -> set[int]:
         if memory is None or since <= memory.time:
             memory = rewind(unit, since if memory else DAWN)
             ESTIMATED.erase(unit, memory.time + 1, DOOM)
-        end = stop if unit in recent else next(windows(unit, memory.time + 1, stop), (stop, stop))[1]
+        end = stop if unit in recent else next(windows(unit, memory.time + 1, stop, HISTORY_SHARE), (stop, stop))[1]
         series = recent[unit] if unit in recent else read_series({unit: (memory.time + 1, end)})[unit]
 
         overload_before = _overload_day(memory.status)

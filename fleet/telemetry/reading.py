@@ -1,5 +1,6 @@
 """Reading values back, by channel name."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -68,10 +69,10 @@ def stored_span(unit: int) -> tuple[int, int] | None:
     return None if last is None else (first, last)
 
 
-def windows(unit: int, start: int, stop: int, scale: int = 1) -> Iterator[tuple[int, int]]:
+def windows(unit: int, start: int, stop: int, scale: float = 1) -> Iterator[tuple[int, int]]:
     """Splits a span into parts that each hold a bounded number of the unit's measured values."""
     while start < stop:
-        end = min(stop, MEASURED.window_end(unit, start, scale * WINDOW))
+        end = min(stop, MEASURED.window_end(unit, start, math.ceil(scale * WINDOW)))
         yield start, end
         start = end
 

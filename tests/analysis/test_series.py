@@ -136,6 +136,23 @@ def test_a_unit_whose_analysis_fails_backs_off_alone(unit, transformer, series, 
     assert (Progress.objects.count(), Failure.objects.count(), Due.objects.count()) == (2, 0, 0)
 
 
+def test_a_current_reading_waits_for_one_turn_of_history_at_most(unit, series, monkeypatch):
+    for code in "ABC":
+        send(Transformer.objects.create(code=code, kind="oil"), series.between(START, START + 2 * DAY))
+    advance, kinds = pipeline.advance, []
+
+    def noting(given, *rest):
+        if not kinds:
+            send(unit, Series(np.array([to_micros(timezone.now())]), {"winding_temp": np.array([60.0])}))
+        kinds.append(given.kind)
+        return advance(given, *rest)
+
+    monkeypatch.setattr(pipeline, "advance", noting)
+    monkeypatch.setattr("fleet.analysis.series.TURN", 0)
+    drain()
+    assert kinds == ["oil", "dry", "oil", "oil"]
+
+
 def test_undoing_an_import_leaves_an_alert_for_a_limit_that_is_still_passed(unit):
     now = to_micros(timezone.now())
     send(unit, Series(np.array([now]), {"winding_temp": np.array([152.0])}))
