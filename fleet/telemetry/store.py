@@ -14,7 +14,7 @@ from diagnostics.series import DAY, DOOM
 from fleet.changes.sql import copy_rows, fetch
 from fleet.telemetry import packing
 from fleet.telemetry import points as pts
-from fleet.telemetry.points import Points
+from fleet.telemetry.points import Numbers, Points
 
 HISTORY = 1_000  # a unit's values at once, above which they go straight into days
 SEAL_AFTER = timedelta(hours=1)
@@ -29,8 +29,7 @@ class Store:
 
     def read(self, spans: Mapping[int, tuple[int, int]], channels: Collection[int] | None = None) -> Points:
         """Each unit's points from its start up to its stop, sorted. One statement, so sealing cannot hide any."""
-        units = sorted(spans)
-        starts, stops = [spans[unit][0] for unit in units], [spans[unit][1] for unit in units]
+        units, starts, stops = _columns(spans)
         wanted = None if channels is None else list(channels)
         rows = fetch(
             f"""
@@ -52,8 +51,19 @@ class Store:
         if len(recent):
             points = pts.join(points, recent).sorted()
         span = np.searchsorted(units, points.oldest.unit)
-        start, stop = (np.array(ends, np.int64)[span].repeat(points.counts) for ends in (starts, stops))
+        start, stop = (ends[span].repeat(points.counts) for ends in (starts, stops))
         return points[(points.time >= start) & (points.time < stop)]
+
+    def count_sealed(self, spans: Mapping[int, tuple[int, int]]) -> int:
+        """The values in the days that the spans touch."""
+        [(count,)] = fetch(
+            f"""SELECT coalesce(sum(found.count), 0)::bigint FROM {SPANS}, LATERAL (
+                SELECT sum(count) AS count FROM {self.days}
+                WHERE transformer_id = unit AND day BETWEEN (start / {DAY})::int AND (stop / {DAY})::int
+            ) found""",
+            *_columns(spans),
+        )
+        return count
 
     def window_end(self, unit: int, start: int, values: int) -> int:
         """A time before which the unit has roughly this many values from `start` on, in whole days; DOOM if fewer."""
@@ -124,11 +134,15 @@ class Store:
         at = np.flatnonzero(
             pts.starts(heads.sensor, days - np.arange(len(days)))
         )  # each sensor's unbroken runs of days
-        stored = fetch(
-            f"""DELETE FROM {self.days}
-            USING unnest(%b::int[], %b::int[], %b::int[], %b::int[]) AS new(unit, of_channel, from_day, length)
-            WHERE transformer_id = unit AND channel = of_channel AND day >= from_day AND day < from_day + length
-            RETURNING transformer_id, channel, count, data""",
+        stored = fetch(  # OFFSET 0 makes it one index search for each run; as a plain join it scans the whole table
+            f"""DELETE FROM {self.days} WHERE ctid = ANY(ARRAY(
+                SELECT found.ctid
+                FROM unnest(%b::int[], %b::int[], %b::int[], %b::int[]) AS new(unit, of_channel, from_day, length),
+                LATERAL (
+                    SELECT ctid FROM {self.days} WHERE transformer_id = unit AND channel = of_channel
+                        AND day >= from_day AND day < from_day + length OFFSET 0
+                ) found
+            )) RETURNING transformer_id, channel, count, data""",
             *(heads.unit[at], heads.channel[at], days[at], pts.lengths(at, len(days))),
         )
         if stored:
@@ -142,6 +156,11 @@ class Store:
             [*small, heads.time, points.time[firsts + counts - 1]],
             packing.pack(points, firsts),
         )
+
+
+def _columns(spans: Mapping[int, tuple[int, int]]) -> tuple[Numbers, Numbers, Numbers]:
+    units, starts, stops = np.array([(unit, *spans[unit]) for unit in sorted(spans)], np.int64).reshape(-1, 3).T
+    return units, starts, stops
 
 
 def _day_starts(points: Points) -> NDArray[np.intp]:

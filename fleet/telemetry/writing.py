@@ -12,7 +12,10 @@ from fleet.telemetry import points as pts
 from fleet.telemetry.models import Repeat
 from fleet.telemetry.packing import pack_times
 from fleet.telemetry.points import LIVE, Numbers, Points
+from fleet.telemetry.reading import windows
 from fleet.telemetry.store import MEASURED
+
+COMPARED_AT_ONCE = 1_000_000  # stored values
 
 
 @dataclass(frozen=True)
@@ -76,11 +79,7 @@ def _newest_times(latest: Points, sensors: Numbers) -> Times:
 
 def _settle(points: Points, late: Mask) -> tuple[Mask, Points]:
     """Which points are the first for their sensor and time, and those of the others that differ from the first."""
-    stored = pts.NONE
-    if len(old := points[late]):
-        units, firsts, lasts = (column.tolist() for column in old.unit_spans)
-        spans = {unit: (first, last + 1) for unit, first, last in zip(units, firsts, lasts, strict=True)}
-        stored = MEASURED.read(spans, np.unique(old.oldest.channel).tolist())
+    stored = _rivals(points[late]) if late.any() else pts.NONE
     is_new = pts.starts(points.sensor, points.time)
     if not len(stored) and is_new.all():
         return is_new, pts.NONE
@@ -92,6 +91,22 @@ def _settle(points: Points, late: Mask) -> tuple[Mask, Points]:
     differs = both.value[winner] != points.value
     _note_repeats(points[~differs & (both.source[winner] != LIVE) & (both.source[winner] != points.source)])
     return is_new, points[differs]
+
+
+def _rivals(late: Points) -> Points:
+    """Stored points, among them all those at the late ones' times. A few late values can span years of others."""
+    units, firsts, lasts = (column.tolist() for column in late.unit_spans)
+    spans = {unit: (first, last + 1) for unit, first, last in zip(units, firsts, lasts, strict=True)}
+    channels = np.unique(late.oldest.channel).tolist()
+    if MEASURED.count_sealed(spans) <= COMPARED_AT_ONCE:
+        return MEASURED.read(spans, channels)
+    parts = []
+    for unit, points in late.by_unit():
+        times = np.unique(points.time)
+        for window in windows(unit, *spans[unit]):
+            found = MEASURED.read({unit: window}, channels)
+            parts.append(found[times.take(times.searchsorted(found.time), mode="clip") == found.time])
+    return pts.join(*parts)
 
 
 def _update_latest(latest: Points, stored: Points) -> None:

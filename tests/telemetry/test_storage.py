@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from diagnostics.series import DAWN, DAY, DOOM, HOUR, MINUTE
 from fleet.assets.models import Transformer
+from fleet.changes.sql import fetch
 from fleet.telemetry import packing, points, store, undoing
 from fleet.telemetry.channels import channel_ids
 from fleet.telemetry.models import Conflict, MeasuredArrival, MeasuredDay
@@ -89,6 +90,28 @@ def test_a_late_value_does_not_become_the_latest(transformer):
     send(transformer, [START + HOUR], [0.8])
     assert send(transformer, [START], [0.3]).late.tolist() == [True]
     assert latest_values([transformer.id])[transformer.id]["load"] == (START + HOUR, 0.8)
+
+
+@pytest.mark.parametrize("at_once", [0, 10**6])
+def test_a_few_late_values_are_compared_with_years_of_stored_ones(transformer, monkeypatch, at_once):
+    send(transformer, START + np.arange(2000) * DAY, 0.5)
+    monkeypatch.setattr("fleet.telemetry.reading.WINDOW", 300)
+    monkeypatch.setattr("fleet.telemetry.writing.COMPARED_AT_ONCE", at_once)
+    written = send(transformer, START + np.array([0, 900 * DAY + 1, 1000 * DAY, 1999 * DAY]), [0.5, 0.6, 0.7, 0.5])
+    assert (written.stored.value.tolist(), written.repeated, written.new_conflicts.value.tolist()) == ([0.6], 2, [0.7])
+
+
+def test_sealing_a_day_does_not_read_the_rest_of_history(transformer):
+    fetch(
+        """INSERT INTO telemetry_measuredday (transformer_id, day, channel, count, first, last, data)
+        SELECT unit, day, 1, 0, 0, 0, '' FROM generate_series(1, 20) unit, generate_series(1, 500) day"""
+    )
+    fetch("ANALYZE telemetry_measuredday")
+    MEASURED.append(points.make(np.arange(1, 21).repeat(5), np.tile(np.arange(1, 6), 20), np.full(100, START), 0.5, 0))
+    scanned = "SELECT pg_stat_get_xact_tuples_returned('telemetry_measuredday'::regclass)"
+    [(before,)] = fetch(scanned)
+    MEASURED.seal(range(1, 21))
+    assert fetch(scanned)[0][0] - before < 1000
 
 
 def test_a_different_value_is_kept_aside_once(transformer):
