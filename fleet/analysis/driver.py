@@ -7,6 +7,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import count
 
 from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
@@ -27,6 +28,7 @@ TOPICS = {
     "health": ("fleet.analysis.health.analyse", 200),
 }
 HISTORIES = 20  # in a batch; a turn has time for few
+HISTORY_EVERY = 4  # rounds at least
 LOCKS = 1  # the class of advisory locks that analysis takes, one for each unit
 LONGEST_WAIT = timedelta(hours=1)
 
@@ -41,12 +43,13 @@ class Work:
 def drain() -> None:
     """Work until nothing is due. The topics take turns, so that none starves another.
 
-    Units that are working through history get a turn of their own, but only once current readings have caught up.
+    Units with changes far back have turns of their own, and fewer while current readings are waiting.
     """
-    while True:
+    for round_number in count():
         taken = {topic: _take_batch(topic, size) for topic, (_, size) in TOPICS.items()}
-        behind = taken["series"] == TOPICS["series"][1]
-        if not (behind or _take_batch("series", HISTORIES, history=True) or any(taken.values())):
+        if taken["series"] == TOPICS["series"][1] and round_number % HISTORY_EVERY:
+            continue
+        if not (_take_batch("series", HISTORIES, history=True) or any(taken.values())):
             return
 
 

@@ -12,7 +12,7 @@ from diagnostics.series import DAY, HOUR, MINUTE, Series, to_micros
 from diagnostics.simulation.sensor_faults import SensorFault, inject
 from diagnostics.simulation.thermal import simulate
 from diagnostics.simulation.thermal_design import WINDINGS, random_design
-from fleet.analysis.driver import drain
+from fleet.analysis.driver import TOPICS, drain
 from fleet.analysis.models import Checkpoint, Failure, Progress
 from fleet.assets.models import Transformer
 from fleet.changes.due import mark_due
@@ -151,6 +151,23 @@ def test_a_current_reading_waits_for_one_turn_of_history_at_most(unit, series, m
     monkeypatch.setattr("fleet.analysis.series.TURN", 0)
     drain()
     assert kinds == ["oil", "dry", "oil", "oil"]
+
+
+def test_a_unit_with_a_late_value_is_analysed_although_the_others_never_catch_up(unit, transformer, monkeypatch):
+    turns = []
+
+    def busy(batch):
+        turns.append(batch[0].transformer.code)
+        if len(turns) == 2:
+            mark_due("series", {unit.id: START})
+        if len(turns) < 20:
+            mark_due("series", [transformer.id])
+
+    monkeypatch.setattr("fleet.analysis.series.analyse", busy)
+    monkeypatch.setitem(TOPICS, "series", ("fleet.analysis.series.analyse", 1))
+    mark_due("series", [transformer.id])
+    drain()
+    assert "D1" in turns[:6]
 
 
 def test_undoing_an_import_leaves_an_alert_for_a_limit_that_is_still_passed(unit):
