@@ -33,7 +33,7 @@ def state_of(text: str, channel: str = "") -> float | None:
 
 
 def means_not_detected(text: str) -> bool:
-    return _NOT_DETECTED.fullmatch(key(text)) is not None
+    return _NOT_DETECTED.fullmatch(key(text)) is not None and not text.lstrip().startswith(OVER_RANGE)
 
 
 def is_bad(quality: pa.StringArray) -> Mask:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import tzinfo
+from functools import cache
 
 import numpy as np
 
@@ -20,7 +21,9 @@ from fleet.formats.tables import Block, Table
 from fleet.formats.targets import Targets
 from fleet.formats.timecolumn import TimeReader
 
-_STATED_ZONE = re.compile(r"\btime[ _]?zone[ \t\"]*[:=,;\t][ \t\",;]*\(?([A-Za-z+-][\w/:+-]{0,40})", re.IGNORECASE)
+_STATED_ZONE = re.compile(
+    r'^[^,;\t|\n]{0,40}?time[ _]?zone[ "]*[:=,;\t|][ \t",;|]*([^ \t",;|\n][^\t",;|\n]*)', re.I | re.M
+)
 _SKIPPED = "It does not exist, since the clocks went forward. If the logger ignores summer time, choose a fixed zone."
 _UNORDERED = "It falls in the hour that repeats when the clocks go back, and the rows' order does not show which pass."
 
@@ -32,8 +35,9 @@ class SeriesTable:
         self.table, self.layout = table, layout
         self._times, self._description = times, notes
         self._values = ValueReader(table, layout, targets, options, notes)
-        stated = None if options.zone else _zone_in(table.header[layout.roles["time"]]) or _zone_above(table.title)
-        self._zone = stated or zones.zone_named(options.zone or options.site_zone)
+        stated = zones.zone_named(options.zone) if options.zone else _zone_in(table.header[layout.roles["time"]])
+        # Worked out only if a time carries no zone of its own.
+        self._zone = cache(lambda: stated or _zone_above(table.title) or zones.zone_named(options.site_zone))
         self._refused: list[Refusal] = []
         self._forward = 0  # steps forward in time less steps back
         notes.columns += layout.columns
@@ -85,8 +89,8 @@ class SeriesTable:
         """For each row, as `zones.to_utc` gives it."""
         if zoned.all():
             return time, time
-        self._description.note(f"Times without a zone were read as {self._zone}.")
-        first, second = zones.to_utc(time, self._zone)
+        self._description.note(f"Times without a zone were read as {self._zone()}.")
+        first, second = zones.to_utc(time, self._zone())
         return np.where(zoned, time, first), np.where(zoned, time, second)
 
     def _repeated_hours(self, block: Block, wall: Times) -> Readings:
@@ -136,10 +140,14 @@ def _zone_in(heading: str) -> tzinfo | None:
 
 def _zone_above(title: str) -> tzinfo | None:
     """The zone that a title line such as `Time zone: UTC+10` states."""
-    match = _STATED_ZONE.search(title)
-    if match and not (zone := zones.find_zone(match[1])):
-        raise FormatError(f"The title gives the time zone {match[1]!r}. Choose the zone (--zone), as Europe/London.")
-    return zone if match else None
+    stated = {text.strip() for text in _STATED_ZONE.findall(title) if not re.match("local|site", text, re.IGNORECASE)}
+    if not stated:
+        return None
+    found = {zones.find_zone(re.sub(r"\s", "", text).replace("−", "-")) for text in stated}
+    if len(found) == 1 and (zone := found.pop()):
+        return zone
+    said = " and ".join(repr(text[:60]) for text in sorted(stated))
+    raise FormatError(f"The title gives the time zone as {said}. Choose the zone (--zone), such as Europe/London.")
 
 
 def _only_used(names: list[str], index: Indexes) -> tuple[list[str], Indexes]:

@@ -103,17 +103,29 @@ def test_readings_that_may_be_another_units_are_not_given_to_the_chosen_one():
 def test_a_saturated_sensor_reads_as_the_end_of_its_range():
     found = values(f"time,Oil temp (°F),H2\n{EARLY},>302,> 3000\n{LATE},>150 °C,≥2000")
     assert [value for *_, value in found] == [3000, 2000, 150, 150]
+    readings, _ = read(f"time,C2H2\n{EARLY},>LOQ\n{LATE},<LOQ")
+    assert (readings.value.tolist(), [refusal.row for refusal in readings.refused]) == ([0], [2])
 
 
-@pytest.mark.parametrize("title", ["Time zone: UTC+10", "Site,North\nTimezone,Australia/Brisbane", "TimeZone=+10:00"])
+@pytest.mark.parametrize("title", ["Time zone: UTC + 10", "Site,North\nTimezone,Australia/Brisbane", "TimeZone=+10:00"])
 def test_a_zone_in_the_title_is_used_unless_another_is_chosen(title):
     text = f"{title}\ntime,H2\n2024-01-02 16:00,1"
     assert [values(text)[0][2], values(text, zone="UTC")[0][2]] == ["2024-01-02 06:00", "2024-01-02 16:00"]
 
 
 def test_a_zone_or_a_unit_that_the_file_leaves_in_doubt_is_asked_for():
-    with pytest.raises(FormatError, match="time zone 'CST'"):
-        read(f"Time zone: CST\ntime,H2\n{EARLY},1")
+    for zone in (
+        "CST",
+        "UTC+5.5",
+        "(UTC+01:00) Amsterdam, Berlin",
+        "GMT Standard Time",
+        "UTC\nDevice time zone: UTC+1",
+    ):
+        with pytest.raises(FormatError, match="title gives the time zone"):
+            read(f"Time zone: {zone}\ntime,H2\n{EARLY},1")
+        assert values(f"Time zone: {zone}\ntime,co2\n2024-01-02T06:00Z,1250.5") == CLEAN[:1]
+    for title in ("Time zone: Local", "Site,Time zone,Logger"):
+        assert values(f"{title}\ntime,co2\n{EARLY},1250.5") == CLEAN[:1]
     with pytest.raises(FormatError, match="row of units"):
         read(f"time,Oil temp (°C)\n,°F\n{EARLY},140")
     assert values(f"time,Oil temp (°F)\n,degF\n{EARLY},140") == CLEAN[2:3]
