@@ -1,7 +1,7 @@
 """A series file of any size, stored in flat memory."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -40,12 +40,13 @@ class CheckedSeries:
         Several lanes each take a database connection. They share no unit, so a unit's batches stay in order.
         """
         receipt, total, groups = self.refusals, self.spool.counts.total(), list(self.spool.counts)
-        parts: Iterator[Receipt] = map(points_accept, self.spool.batches(groups))
+        parts = (points_accept(batch) for batch in self.spool.batches(groups))
         if lanes > 1 and total > BATCH and not connection.in_atomic_block:
             parts = _side_by_side(_store_apart, [self.spool.batches(groups[lane::lanes]) for lane in range(lanes)])
-        for part in parts:
-            receipt += part
-            self.progress(READING_SHARE + (1 - READING_SHARE) * receipt.accepted / total)
+        with closing(parts):  # so that no lane is still storing after an interruption
+            for part in parts:
+                receipt += part
+                self.progress(READING_SHARE + (1 - READING_SHARE) * receipt.accepted / total)
         return receipt
 
 
@@ -69,7 +70,7 @@ def series_check(
         yield CheckedSeries(series.description, list(validate.units), refusals, spool, progress)
 
 
-def _side_by_side(work: Callable[[Points], T], lanes: list[Iterable[Points]]) -> Iterator[T]:
+def _side_by_side(work: Callable[[Points], T], lanes: list[Iterable[Points]]) -> Generator[T, None, None]:
     """Works on one batch of each lane in threads, while this thread prepares the next ones."""
     with ThreadPoolExecutor(len(lanes)) as threads:
         running: Iterable[T] = ()
