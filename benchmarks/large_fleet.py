@@ -24,6 +24,7 @@ from tests.site import Site
 ORIGINALS = 20
 BATCH_EVERY = 6  # seconds: a tenth of the fleet reports each time
 LEAD = 3 * MINUTE  # for preparing, before the first live reading
+SEALED = 14 * DAY  # of history, so that no query passes for fast because its table is small
 GASES = ("h2", "ch4", "c2h4", "c2h2")
 CHANNELS = {
     "dry": (*WINDINGS, *CURRENTS, "ambient_temp", "fans_on"),
@@ -66,6 +67,15 @@ def prepare(units: int, originals: list[tuple[Design, Series]], start: int) -> N
             remember(
                 {unit: replace(memory, checkpointed=start - (1 + n % 59) * MINUTE) for n, unit in enumerate(copies)}
             )
+        sealed = series.between(start - SEALED - 2 * DAY, start - 2 * DAY)
+        for name, key in channel_ids(sealed.values).items():
+            MEASURED.append(points.make(copies[0], key, sealed.times, sealed.values[name], 0))
+        fetch(
+            f"""INSERT INTO {MEASURED.days} (transformer_id, day, channel, count, first, last, data)
+            SELECT unit, day, channel, count, first, last, data FROM unnest(%s::int[]) unit, {MEASURED.days}
+            WHERE transformer_id = %s ORDER BY 1, 2, 3""",
+            *(copies[1:], copies[0]),
+        )
         for store, source in ((MEASURED, series), (ESTIMATED, step.estimates)):
             ids, rows = channel_ids(source.values), []
             for age in range(60, 0, -1):
