@@ -45,9 +45,10 @@ def pack(points: Points, firsts: NDArray[np.intp]) -> list[bytes]:
         heads["first"][:, index], heads["scale"][:, index], heads["width"][:, index] = column[firsts], scales, widths
         columns.append(_narrowed(steps, firsts, counts, widths))
 
-    days = list(map(b"".join, zip(heads.view(f"V{_HEAD.itemsize}").tolist(), *columns, strict=True)))
-    frames = map(bytes, zstandard.ZstdCompressor(level=_LEVEL).multi_compress_to_buffer(days))
-    return list(map(bytes.__add__, (_NARROW + decimal).astype("u1").view("V1").tolist(), frames))
+    parts = zip(heads.view(f"V{_HEAD.itemsize}").tolist(), *columns, strict=True)
+    frames = zstandard.ZstdCompressor(level=_LEVEL).multi_compress_to_buffer(list(map(b"".join, parts)))
+    layouts = (_NARROW + decimal).astype("u1").view("V1").tolist()
+    return [layout + frames[index].tobytes() for index, layout in enumerate(layouts)]
 
 
 def _steps(column: NDArray[np.integer], firsts: NDArray[np.intp], counts: NDArray[np.intp]) -> tuple[Numbers, Numbers]:
