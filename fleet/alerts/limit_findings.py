@@ -6,7 +6,7 @@ from diagnostics.channels import describe
 from diagnostics.series import to_datetime, to_micros
 from fleet.alerts.excursions import Excursion
 from fleet.alerts.models import CRITICAL, WARNING
-from fleet.assets.limits import Levels
+from fleet.assets.limits import Levels, limited_as
 from fleet.findings.models import Finding
 
 SOURCE = "limits"
@@ -77,7 +77,7 @@ def describe_excursion(finding: Finding, excursion: Excursion, levels: Levels) -
         _, finding.summary, finding.action = CONTACTS[finding.channel]
     else:
         finding.summary = _summary(finding.channel, excursion, levels)
-        finding.action = ACTIONS.get(describe(finding.channel).group, OTHER_ACTIONS)[excursion.critical]
+        finding.action = ACTIONS.get(describe(limited_as(finding.channel)).group, OTHER_ACTIONS)[excursion.critical]
 
 
 def excursion_of(finding: Finding) -> Excursion:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diagnostics.channels import describe
+from diagnostics.channels import CHANNELS, describe
 from diagnostics.series import DAY
-from fleet.assets.models import Transformer
+from fleet.assets.limits import OILS, WINDINGS, limited_as
+from fleet.assets.models import Sensor, Transformer
 from fleet.findings.models import Finding
 from fleet.telemetry.channels import channel_names
 from fleet.telemetry.reading import Trace, Value, latest_values
@@ -16,6 +17,7 @@ from fleet.telemetry.thinning import thin
 
 SPARK_WIDTH, SPARK_HEIGHT = 96, 22
 SMALLEST_RANGE = 10  # K; without it, noise would look like a swing
+HEATED = WINDINGS + OILS
 
 
 @dataclass
@@ -32,11 +34,13 @@ def glances(transformers: Collection[Transformer]) -> dict[int, Glance]:
     latest = latest_values(ids)
     faults = Finding.objects.filter(transformer__in=ids, kind="sensor", cleared=None)
     faulty = set(faults.values_list("transformer_id", "channel"))
+    own = Sensor.objects.filter(transformer__in=ids).exclude(channel__in=CHANNELS).exclude(unit="")
+    units = {(key, name): unit for key, name, unit in own.values_list("transformer_id", "channel", "unit")}
     found = {}
     for transformer in transformers:
         values = latest.get(transformer.id, {})
         glance = Glance(max((value.time for value in values.values()), default=None), load=_load(transformer, values))
-        temperatures = [name for name in values if describe(name).group == "temperature" and name != "ambient_temp"]
+        temperatures = [name for name in values if limited_as(name, units.get((transformer.id, name), "")) in HEATED]
         if trusted := [name for name in temperatures if (transformer.id, name) not in faulty]:
             recent = max(values[name].time for name in trusted) - DAY
             glance.channel = max(trusted, key=lambda name: (values[name].time > recent, values[name].value))

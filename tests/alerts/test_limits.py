@@ -12,6 +12,7 @@ from fleet.analysis.driver import drain
 from fleet.analysis.models import Failure
 from fleet.assets.limits import Levels, limits_for, limits_set
 from fleet.assets.models import Transformer
+from fleet.dashboard.glance import glances
 from fleet.formats.series import read_series
 from fleet.intake import readings as intake
 
@@ -59,6 +60,8 @@ def test_a_second_windings_temperature_has_the_default_limits(api, transformer, 
     assert api.post("/api/v1/readings/", text, content_type="text/csv").json()["stored"] == 3
     assert states() == [("critical", "unacknowledged")] * alerts
     assert len([name for name in limits_for(transformer) if name.startswith("lv_")]) == alerts
+    assert all(finding.action.startswith("Reduce the load") for finding in transformer.findings.all())
+    assert glances([transformer])[transformer.id].temperature.value == (150 if alerts else 60)
 
 
 def test_a_sensor_of_ones_own_in_fahrenheit_has_no_default_limit(send, transformer):
