@@ -16,6 +16,13 @@ from tests.formats.spreadsheets import xlsx
 
 FORWARDER = Path(__file__).parents[2] / "docs" / "examples" / "forward_readings.py"
 
+# A choice made in the instant that the preview is redrawn must count too.
+CHOOSE_FAHRENHEIT_AT_ONCE = """document.addEventListener("htmx:afterSwap", () => setTimeout(() => {
+    const unit = document.querySelector('[aria-label="Unit of Probe 7"]');
+    unit.value = "°F";
+    unit.dispatchEvent(new Event("change", { bubbles: true }));
+}), { once: true })"""
+
 
 def upload(page, files):
     page.get_by_role("navigation", name="Main").get_by_role("link", name="Import").click()
@@ -39,8 +46,8 @@ def test_a_fleet_comes_in_through_the_browser_and_is_diagnosed(site, browser):
     expect(page.get_by_text("could be day first or month first")).to_be_visible()
     page.get_by_label("Dates").select_option("dmy")
     expect(page.get_by_text("2 values in 2 rows, from 1 Feb 2024")).to_be_visible()
+    page.evaluate(CHOOSE_FAHRENHEIT_AT_ONCE)
     page.get_by_label("Read Probe 7 as").select_option("top_oil_temp")
-    page.get_by_label("Unit of Probe 7").select_option("°F")
     expect(page.get_by_text("Converted from °F to °C")).to_be_visible()
     confirm(page, "2 values")
     assert site.api("transformers/IMP-1/readings/?format=csv").split()[-1].endswith(("65", "65.0"))
