@@ -69,12 +69,14 @@ def find_header(lines: list[str], separator: str, known: Known | None) -> Header
 
 
 def _with_unit(heading: str, unit: str) -> str:
+    """A row of units may repeat the heading's own, perhaps spelled differently."""
     name, own = split_unit(heading)
-    if not unit or not units.is_unit(own) or not units.is_unit(unit):
-        return f"{heading} ({unit})" if unit else heading
-    if not units.are_same(own, unit):
+    if not unit:
+        return heading
+    same = own == unit or units.are_same(own, unit)
+    if same is False:
         raise FormatError(f"{heading[:80]!r} has {unit!r} in the row of units below it. Correct one of the two.")
-    return f"{name} ({unit})"
+    return f"{name if same else heading} ({unit})"
 
 
 def _holds_units(cells: list[str]) -> bool:

@@ -19,13 +19,7 @@ def split_unit(heading: str) -> tuple[str, str]:
     """A heading's name, and whatever stands in brackets at its end."""
     heading = heading.strip()
     match = _BRACKETED.search(heading)
-    if not match or not match.start():
-        return heading, ""
-    name, unit = heading[: match.start()].rstrip(), match[1].strip()
-    # A row of units may repeat the heading's own.
-    if (twice := _BRACKETED.search(name)) and twice.start() and twice[1].strip() == unit:
-        name = name[: twice.start()].rstrip()
-    return name, unit
+    return (heading[: match.start()].rstrip(), match[1].strip()) if match and match.start() else (heading, "")
 
 
 @lru_cache(maxsize=4096)

@@ -80,13 +80,11 @@ def conversion(unit: str, to: str) -> Conversion | None:
     return _CONVERSIONS.get(to, {}).get(spelling)
 
 
-def are_same(one: str, other: str) -> bool:
-    """False only for units that are known to differ, such as °C and °F."""
-    return all(
-        table[_spelling(one)] == table[_spelling(other)]
-        for table in _CONVERSIONS.values()
-        if _spelling(one) in table and _spelling(other) in table
-    )
+def are_same(one: str, other: str) -> bool | None:
+    """None unless both are known units of one quantity, as °C and °F are."""
+    one, other = _spelling(one), _spelling(other)
+    alike = [table[one] == table[other] for table in _CONVERSIONS.values() if one in table and other in table]
+    return all(alike) if alike else (one == other or None)
 
 
 def convertible_to(unit: str) -> list[str]:

@@ -126,3 +126,9 @@ def test_a_workbook_that_declares_too_much_is_refused_before_it_is_unpacked():
         archive.getinfo("xl/large.xml").file_size = workbooks.MAX_UNPACKED_BYTES
     with pytest.raises(FormatError, match="unpacks to more than"):
         read_tables(file.getvalue())
+
+
+@pytest.mark.parametrize(("below", "heading"), [("s", "Time (s)"), ("ms", "Time (s) (ms)")])
+def test_a_row_of_units_replaces_a_headings_unit_only_with_the_same(below, heading):
+    (table,) = tables.read_tables(f"Time (s),IA\n{below},kA\n0.1,2\n".encode())
+    assert table.header == [heading, "IA (kA)"]
