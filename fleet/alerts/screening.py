@@ -12,8 +12,7 @@ from diagnostics.thermal.inputs import IMPOSSIBLE, TEMPERATURE_RANGE
 from fleet.alerts.excursions import Threshold
 from fleet.alerts.limit_findings import CONTACTS, SOURCE
 from fleet.assets.limits import (
-    OILS,
-    WINDINGS,
+    HEATED,
     Levels,
     default_limits,
     is_large,
@@ -51,7 +50,7 @@ class Watched:
 
     def evidence(self, times: Times, values: Floats) -> tuple[Times, Floats]:
         """Leaves out what a broken sensor reads, which neither raises an alert nor clears one."""
-        if self.channel in WINDINGS + OILS:
+        if self.channel in HEATED:
             possible = (values >= TEMPERATURE_RANGE[0]) & (values <= IMPOSSIBLE) & (values != 0)
             return times[possible], values[possible]
         return times, np.abs(values) if self.channel == "load" else values

@@ -28,9 +28,8 @@ def explain(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, OperationalError | InterfaceError):
         logger.error("The database refused a request: %s", error)
         return _try_again("The database is busy, full or unavailable.")
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        logger.error("The temporary folder is full: %s", error)
-        return _try_again("The server's temporary folder is full.")
+    if cause := report_if_disk_full(error):
+        return _try_again(cause)
     if isinstance(error, exceptions.ValidationError):
         error = serializers.ValidationError(serializers.as_serializer_error(error))
     elif isinstance(error, NotAuthenticated):
@@ -39,6 +38,14 @@ def explain(error: Exception, context: dict[str, Any]) -> Response | None:
         taken = " or ".join(parser.media_type for parser in context["view"].get_parsers())
         error.detail = ErrorDetail(f"Set the header Content-Type to {taken}.")
     return exception_handler(error, context)
+
+
+def report_if_disk_full(error: Exception) -> str:
+    """Logs it, and returns the cause to give the sender; "" for any other error."""
+    if not (isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)):
+        return ""
+    logger.error("The temporary folder is full: %s", error)
+    return "The server's temporary folder is full."
 
 
 def _try_again(cause: str) -> Response:

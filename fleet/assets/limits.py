@@ -30,6 +30,7 @@ class Levels(NamedTuple):
 
 WINDINGS = ("winding_temp", "winding_temp_a", "winding_temp_b", "winding_temp_c")
 OILS = ("top_oil_temp", "tap_changer_temp")
+HEATED = WINDINGS + OILS
 
 # IEC 60076-7. Top oil may reach 105 °C in normal cyclic loading; the warning leaves time to act before that.
 OIL = Levels(95, 105)
@@ -53,7 +54,7 @@ def default_limits(kind: str, insulation_temp: int | None, large: bool) -> Mappi
 def limited_as(channel: str, unit: str = "") -> str:
     """The channel whose default limits apply: a second winding's temperature, in °C, is as serious as the first's."""
     guess = None if channel in CHANNELS else guess_channel(channel)
-    if guess and guess.channel in WINDINGS + OILS:
+    if guess and guess.channel in HEATED:
         changes = [conversion(stated, guess.channel) for stated in (guess.unit, unit)]
         if all(change and not change.changes for change in changes):
             return guess.channel

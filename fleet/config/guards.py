@@ -1,8 +1,6 @@
 """Refusals that must come before Django, which reads a whole request body before any view runs."""
 
-import errno
 import json
-import logging
 from collections.abc import Awaitable, Callable
 from contextlib import closing
 from typing import Any, TypeAlias
@@ -15,8 +13,7 @@ from django.db import InterfaceError, OperationalError, connection
 from django.http import parse_cookie
 
 from fleet.accounts.tokens import token_for
-
-logger = logging.getLogger(__name__)
+from fleet.api.errors import report_if_disk_full
 
 Message: TypeAlias = dict[str, Any]
 Receive: TypeAlias = Callable[[], Awaitable[Message]]
@@ -59,10 +56,9 @@ def limit_bodies(app: App) -> App:
         try:
             await app(scope, counting, send)
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            if not (cause := report_if_disk_full(error)):
                 raise
-            logger.error("The temporary folder is full: %s", error)
-            await _refuse(send, 503, "The server's temporary folder is full. Send the request again.", _SOON)
+            await _refuse(send, 503, f"{cause} Send the request again.", _SOON)
 
     return limited
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from diagnostics.channels import CHANNELS, describe
 from diagnostics.series import DAY
-from fleet.assets.limits import OILS, WINDINGS, limited_as
+from fleet.assets.limits import HEATED, limited_as
 from fleet.assets.models import Sensor, Transformer
 from fleet.findings.models import Finding
 from fleet.telemetry.channels import channel_names
@@ -17,7 +17,6 @@ from fleet.telemetry.thinning import thin
 
 SPARK_WIDTH, SPARK_HEIGHT = 96, 22
 SMALLEST_RANGE = 10  # K; without it, noise would look like a swing
-HEATED = WINDINGS + OILS
 
 
 @dataclass

@@ -18,7 +18,7 @@ from fleet.formats.options import IGNORE, Column, Description, Options
 from fleet.formats.records import FormatError, Refusal
 from fleet.formats.reportcolumns import ROLES, find_columns, recognise
 from fleet.formats.reportunits import checked_size, conversion
-from fleet.formats.tables import Source, Table, choose_sheet, read_tables
+from fleet.formats.tables import Source, Table, choose_sheet, read_tables, sheets_are_units
 
 MOST_REPORTS = 200_000  # twenty samples from each of ten thousand units
 LONGEST = {"transformer": 200, "laboratory": 200, "comment": 2000}
@@ -187,7 +187,7 @@ def read_reports(source: Source, options: Options | None = None) -> tuple[list[E
         raise FormatError(f"The file has no column {unused[0]!r} to map.")
     entries: list[Entry] = []
     description = Description()
-    sheets_are_units = any(table.sheet and options.is_transformer(table.sheet) for table in tables)
+    by_sheet = sheets_are_units(tables, options.is_transformer)
     for table in tables:
         columns = find_columns(table.header, options)
         if not any(column.target in FIELDS for column in columns):
@@ -199,7 +199,7 @@ def read_reports(source: Source, options: Options | None = None) -> tuple[list[E
             c for c, cells in zip(columns, filled, strict=True) if c.header or any(cells.to_pylist())
         ]
         blank = Entry(0, table.sheet if len(tables) > 1 else "")
-        blank.transformer = _unit_of_unnamed_rows(table, columns, options, sheets_are_units)
+        blank.transformer = _unit_of_unnamed_rows(table, columns, options, by_sheet)
         if is_tap_changer_sheet(table.sheet) and all(column.target != "compartment" for column in columns):
             blank.compartment = "tap_changer"
             description.note(f"The samples on the sheet {table.sheet!r} were taken for the tap changer's.")
@@ -239,11 +239,11 @@ def _with_cells_seen(table: Table, columns: list[Column], options: Options) -> l
     return checked
 
 
-def _unit_of_unnamed_rows(table: Table, columns: list[Column], options: Options, sheets_are_units: bool) -> str:
+def _unit_of_unnamed_rows(table: Table, columns: list[Column], options: Options, by_sheet: bool) -> str:
     """Nobody where other rows name other units: an empty cell among them, as merged cells leave, could be any."""
     named = [index for index, column in enumerate(columns) if column.target == "transformer"]
     codes = {code.casefold() for index in named for code in next(table.blocks()).columns[index].unique().to_pylist()}
-    unit = table.sheet if sheets_are_units else options.transformer
+    unit = table.sheet if by_sheet else options.transformer
     return unit if codes <= {"", unit.casefold()} else ""
 
 

@@ -12,7 +12,7 @@ from fleet.formats.options import Description, Options, parse_mapping
 from fleet.formats.records import FormatError, Readings, joined
 from fleet.formats.roles import NoSeriesError, is_series_heading
 from fleet.formats.seriestable import SeriesTable
-from fleet.formats.tables import Source, Table, choose_sheet, read_tables
+from fleet.formats.tables import Source, Table, choose_sheet, read_tables, sheets_are_units
 from fleet.formats.targets import Targets
 from fleet.formats.timecolumn import TimeReader
 
@@ -29,7 +29,7 @@ class SeriesFile:
         tables = read_tables(source, lambda cell: cell.casefold() in said or is_series_heading(cell))
         self.tables = choose_sheet(tables, options.sheet)
         self._times = TimeReader(options.date_order, self._time_columns)
-        self._sheets_are_units = any(table.sheet and options.is_transformer(table.sheet) for table in self.tables)
+        self._sheets_are_units = sheets_are_units(self.tables, options.is_transformer)
         self._parts = [
             SeriesTable(table, layout, targets, self._options_for(table), self._times, self.description)
             for table, layout, targets in self._layouts()

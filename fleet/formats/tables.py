@@ -1,7 +1,7 @@
 """A CSV, TSV, XLSX, XLS or ODS file as a header and blocks of text cells, each row with its true line number."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import IO, TypeAlias
 
@@ -193,6 +193,11 @@ def choose_sheet(tables: list[Table], name: str) -> list[Table]:
     if not chosen:
         raise FormatError(f"The file has no sheet named {name!r}.")
     return chosen
+
+
+def sheets_are_units(tables: list[Table], is_transformer: Callable[[str], bool]) -> bool:
+    """Once one sheet is named after a transformer, the others are taken to be too."""
+    return any(table.sheet and is_transformer(table.sheet) for table in tables)
 
 
 def _line(text: io.TextIOWrapper) -> str:
