@@ -46,7 +46,7 @@ def fetch(query: str, *parameters: object) -> list[tuple[Any, ...]]:
 def copy_rows(table: str, numbers: Sequence[np.ndarray], data: Sequence[bytes]) -> None:
     """Add rows of whole numbers, each column as wide as its array's items, and a last column of bytes.
 
-    numpy lays out PostgreSQL's binary format ten times faster than psycopg does, row by row.
+    numpy lays out PostgreSQL's binary format all at once, where psycopg would go row by row.
     """
     fields = [np.full(len(data), len(numbers) + 1, ">i2")]
     for column in numbers:

@@ -145,7 +145,7 @@ class Specimen:
         return faults[0].cause in local and self.rng.random() < 0.35
 
     def cases(self, cause: str, count: int) -> Iterator[Window]:
-        """Windows that end at random, early ones more often, and the hours for which the fault shows in each."""
+        """Windows that end at random, early ones more often."""
         if cause == "overload" and not self.rated:
             return
         rng, twin = self.rng, self.twin
