@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from diagnostics.simulation.waveform_circuit import balanced
+from diagnostics.simulation.waveform.feeder_circuit import balanced
 from fleet.alerts.lifecycle.timers import alerts_tend
 from fleet.alerts.models import Alert, Entry
 from fleet.analysis.driver import drain

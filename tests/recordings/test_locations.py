@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from diagnostics.simulation.waveform_circuit import balanced
+from diagnostics.simulation.waveform.feeder_circuit import balanced
 from diagnostics.waveform.recording import Analog
 from fleet.alerts.models import Alert
 from fleet.analysis.driver import drain

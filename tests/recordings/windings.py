@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from diagnostics.simulation.waveform_circuit import balanced
+from diagnostics.simulation.waveform.feeder_circuit import balanced
 from diagnostics.waveform.nameplate import Nameplate
 from diagnostics.waveform.recording import Analog, Recording
 

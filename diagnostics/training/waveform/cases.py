@@ -7,10 +7,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from diagnostics.simulation import waveform_faults as faults
-from diagnostics.simulation import waveform_lookalikes as lookalikes
-from diagnostics.simulation.waveform import CURRENTS, LINE_VOLTAGES, VOLTAGES, Recorder, record
-from diagnostics.simulation.waveform_faults import Conditions, Scene
+from diagnostics.simulation.waveform import faults, lookalikes
+from diagnostics.simulation.waveform.faults import Conditions, Scene
+from diagnostics.simulation.waveform.recorder import CURRENTS, LINE_VOLTAGES, VOLTAGES, Recorder, record
 from diagnostics.waveform import classes
 from diagnostics.waveform.events import event_at, find_events
 from diagnostics.waveform.features import features

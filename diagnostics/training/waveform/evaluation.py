@@ -10,9 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from diagnostics.simulation import waveform_faults as faults
-from diagnostics.simulation import waveform_lookalikes as lookalikes
-from diagnostics.simulation.waveform import CURRENTS, VOLTAGES, Recorder
+from diagnostics.simulation.waveform import faults, lookalikes
+from diagnostics.simulation.waveform.recorder import CURRENTS, VOLTAGES, Recorder
 from diagnostics.training.waveform import search
 from diagnostics.training.waveform.cases import BOTH, UNSEEN_RATES, Case, draw_conditions, make_case, training_rows
 from diagnostics.training.waveform.fit import Shape, fit

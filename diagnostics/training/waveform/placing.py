@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from diagnostics.simulation.waveform_transformer import EXTERNAL, INTERNAL, Record
+from diagnostics.simulation.waveform.transformer import EXTERNAL, INTERNAL, Record
 from diagnostics.training.waveform.transformers import MIX, records
 from diagnostics.waveform import grid
 from diagnostics.waveform.diagnose import Known, diagnose

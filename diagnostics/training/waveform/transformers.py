@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from diagnostics.simulation.waveform_transformer import EXTERNAL, GROUPS, INTERNAL, Design, Record, simulate
+from diagnostics.simulation.waveform.transformer import EXTERNAL, GROUPS, INTERNAL, Design, Record, simulate
 from diagnostics.training.waveform.cases import BOTH, Case, Rows, as_arrays, labelled_rows
 from diagnostics.waveform.classes import BEYOND, CAUSES, FAULTS
 from diagnostics.waveform.differential.survey import survey

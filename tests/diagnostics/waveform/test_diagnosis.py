@@ -9,10 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
-from diagnostics.simulation import waveform_faults as faults
-from diagnostics.simulation import waveform_lookalikes as lookalikes
-from diagnostics.simulation.waveform import CURRENTS, LINE_VOLTAGES, VOLTAGES, Recorder, record, simulate_through_fault
-from diagnostics.simulation.waveform_circuit import LINE, Circuit, Fault, Run, balanced
+from diagnostics.simulation.waveform import faults, lookalikes, simulate_through_fault
+from diagnostics.simulation.waveform.feeder_circuit import LINE, Circuit, Fault, Run, balanced
+from diagnostics.simulation.waveform.recorder import CURRENTS, LINE_VOLTAGES, VOLTAGES, Recorder, record
 from diagnostics.training.waveform import search
 from diagnostics.training.waveform.evaluation import unseen_cases
 from diagnostics.waveform import wording

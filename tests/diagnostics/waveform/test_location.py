@@ -8,11 +8,11 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from diagnostics.simulation import waveform_lookalikes as lookalikes
-from diagnostics.simulation import waveform_transformer_circuit as circuits
-from diagnostics.simulation.waveform import CURRENTS, Recorder
-from diagnostics.simulation.waveform_circuit import balanced
-from diagnostics.simulation.waveform_transformer import EXTERNAL
+from diagnostics.simulation.waveform import lookalikes
+from diagnostics.simulation.waveform import transformer_circuit as circuits
+from diagnostics.simulation.waveform.feeder_circuit import balanced
+from diagnostics.simulation.waveform.recorder import CURRENTS, Recorder
+from diagnostics.simulation.waveform.transformer import EXTERNAL
 from diagnostics.training.waveform import placing
 from diagnostics.training.waveform.cases import draw_conditions, make_case
 from diagnostics.training.waveform.transformers import records

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from diagnostics.series import Floats
-from diagnostics.simulation.waveform_circuit import BUS, FAR, LINE, OPEN, SOURCE, Circuit, Fault, Run, balanced
+from diagnostics.simulation.waveform.feeder_circuit import BUS, FAR, LINE, OPEN, SOURCE, Circuit, Fault, Run, balanced
 from diagnostics.waveform import classes
 from diagnostics.waveform.phasors import Phasors
 

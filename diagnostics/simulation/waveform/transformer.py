@@ -9,9 +9,9 @@ from numpy.random import Generator
 from scipy.signal import butter, lfilter
 
 from diagnostics.series import Floats
-from diagnostics.simulation.waveform_circuit import balanced
-from diagnostics.simulation.waveform_faults import impedance, spread
-from diagnostics.simulation.waveform_transformer_circuit import (
+from diagnostics.simulation.waveform.faults import impedance, spread
+from diagnostics.simulation.waveform.feeder_circuit import balanced
+from diagnostics.simulation.waveform.transformer_circuit import (
     CORE,
     INSIDE,
     LEAKAGE,

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from diagnostics.series import Floats
-from diagnostics.simulation.waveform_circuit import BUS, FAR, LINE, OPEN, SOURCE, Fault, Run, balanced
-from diagnostics.simulation.waveform_faults import ALL_POLES, Conditions, Scene, impedance, measured, network, spread
+from diagnostics.simulation.waveform.faults import ALL_POLES, Conditions, Scene, impedance, measured, network, spread
+from diagnostics.simulation.waveform.feeder_circuit import BUS, FAR, LINE, OPEN, SOURCE, Fault, Run, balanced
 from diagnostics.waveform import classes
 
 

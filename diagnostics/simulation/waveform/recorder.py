@@ -1,19 +1,15 @@
-"""Simulated fault recordings: an event on a circuit, seen through instrument transformers and a recorder."""
+"""An event on a feeder, as instrument transformers and a recorder pass it on."""
 
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 from scipy.signal import butter, lfilter
 
 from diagnostics.series import Floats
-from diagnostics.simulation import waveform_faults as faults
-from diagnostics.simulation import waveform_lookalikes as lookalikes
-from diagnostics.simulation.waveform_circuit import BUS, LINE, Circuit, Fault, Run, balanced
-from diagnostics.simulation.waveform_faults import Conditions, Scene, spread
+from diagnostics.simulation.waveform.faults import Scene, spread
 from diagnostics.waveform.naming import PAIRS, PHASES
-from diagnostics.waveform.recording import Analog, Digital, Recording
+from diagnostics.waveform.recording import Analog, Recording
 from diagnostics.waveform.trace import Choice
 
 CURRENTS = ("current_a", "current_b", "current_c")
@@ -85,45 +81,3 @@ def _saturated(rng: Generator, primary: Floats, limit: float, rate: float) -> Fl
         secondary.append((reached - flux) / step)
         flux = reached
     return np.array(secondary)
-
-
-def simulate_through_fault(
-    label: str,
-    *,
-    trigger: datetime,
-    rated_current: float,
-    voltage_kv: float,
-    seed: int = 0,
-    station: str = "",
-    device: str = "",
-) -> Recording:
-    """What a transformer's relay records of a fault just beyond it, in primary units. Also "inrush" and "none"."""
-    rng = np.random.default_rng(seed)
-    conditions = Conditions("solid", 0.12, 0.2, 10 + rng.random(), rng.uniform(0.4, 0.8), 30)
-    cleared = conditions.inception + rng.uniform(4, 8)
-    if label in ("inrush", "none"):
-        scene = (lookalikes.inrush if label == "inrush" else lookalikes.steady)(rng, conditions)
-    else:
-        scene = _feeder_fault(label, conditions, cleared)
-    recording, _ = record(rng, scene, Recorder(samples_per_cycle=48), conditions.length)
-    peaks = {"A": rated_current * np.sqrt(2), "V": voltage_kv * 1e3 * np.sqrt(2 / 3)}
-    cycles = recording.times * 50
-    picked_up = (cycles > conditions.inception + 0.6) & (cycles < cleared + 1) & (label not in ("inrush", "none"))
-    return replace(
-        recording,
-        analog=tuple(replace(channel, gain=peaks[channel.unit], to_primary=1.0) for channel in recording.analog),
-        digital=(Digital("Overcurrent start", picked_up.astype(np.uint8)),),
-        station=station,
-        device=device,
-        start=trigger - timedelta(seconds=conditions.inception / 50),
-        trigger=conditions.inception / 50,
-    )
-
-
-def _feeder_fault(label: str, conditions: Conditions, cleared: float) -> Scene:
-    source, line, load = complex(0.008, conditions.source), 0.01 + 0.03j, np.exp(0.35j) / conditions.load
-    run = Run(Circuit((source, source), (line, 3 * line), (load, 1e6 + 1j), 0.02, 0.005, 0.1, {1.0: balanced(1.0)}))
-    phases = tuple("ABC".index(letter) for letter in label.removesuffix("G"))
-    run.switch(conditions.inception, label, fault=Fault(phases, 0.003, 0.005 if label.endswith("G") else 1e6))
-    run.clear_fault(cleared, "none")
-    return faults.measured(run, LINE, BUS)
