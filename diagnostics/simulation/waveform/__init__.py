@@ -1,20 +1,15 @@
 """Simulated fault recordings, of feeders and of transformers. The demo's own record is made here."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
-from numpy.random import Generator
-from scipy.signal import butter, lfilter
 
-from diagnostics.series import Floats
 from diagnostics.simulation.waveform import faults, lookalikes
-from diagnostics.simulation.waveform.faults import Conditions, Scene, spread
+from diagnostics.simulation.waveform.faults import Conditions, Scene
 from diagnostics.simulation.waveform.feeder_circuit import BUS, LINE, Circuit, Fault, Run, balanced
 from diagnostics.simulation.waveform.recorder import Recorder, record
-from diagnostics.waveform.naming import PAIRS, PHASES
-from diagnostics.waveform.recording import Analog, Digital, Recording
-from diagnostics.waveform.trace import Choice
+from diagnostics.waveform.recording import Digital, Recording
 
 
 def simulate_through_fault(
