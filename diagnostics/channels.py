@@ -8,7 +8,7 @@ from typing import Literal
 class Channel:
     label: str
     unit: str
-    group: Literal["temperature", "current", "voltage", "load", "gas", "tap", "state", "other"]
+    group: Literal["temperature", "current", "voltage", "load", "power", "gas", "tap", "state", "other"]
 
 
 CHANNELS = {
@@ -20,6 +20,9 @@ CHANNELS = {
     **{f"current_{phase}": Channel(f"Current {phase.upper()}", "A", "current") for phase in "abc"},
     **{f"voltage_{phase}": Channel(f"Voltage {phase.upper()}", "V", "voltage") for phase in "abc"},
     "load": Channel("Load", "p.u.", "load"),
+    "active_power": Channel("Active power", "MW", "power"),
+    "reactive_power": Channel("Reactive power", "MVAr", "power"),
+    "apparent_power": Channel("Apparent power", "MVA", "power"),
     "h2": Channel("Hydrogen", "ppm", "gas"),
     "ch4": Channel("Methane", "ppm", "gas"),
     "c2h6": Channel("Ethane", "ppm", "gas"),

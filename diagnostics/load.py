@@ -1,52 +1,141 @@
 """Per-unit load, however it is measured. Where two measures disagree, the higher counts."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 
 from diagnostics.channels import describe
-from diagnostics.series import HOUR, Floats, Mask, Series
+from diagnostics.series import DAWN, HOUR, Floats, Mask, Series
+from diagnostics.unit import Unit
+
+Latest: TypeAlias = Mapping[str, tuple[int, float]]  # each channel's newest time and value
 
 CURRENTS = ("current_a", "current_b", "current_c")
-LOAD_CHANNELS = ("load", *CURRENTS)
+POWERS = ("active_power", "reactive_power", "apparent_power")
+LOAD_CHANNELS = ("load", *CURRENTS, *POWERS)
 SAME_TIME = HOUR  # readings this close to the newest still tell of the present load
-# The most that an idle input shows, in p.u., A and V, by the group of its channel.
-NOISE = {"load": 0.02, "current": 5.0, "voltage": 10.0}
+# The most that an idle input shows, in p.u., A, MVA and V, by the group of its channel.
+NOISE = {"load": 0.02, "current": 5.0, "power": 0.2, "voltage": 10.0}
+HIGHEST_LOAD = 3.0  # p.u. IEC 60076-7 allows 2 at most, for half an hour.
 
 
-def rated_values(rated_current: float | None) -> dict[str, float]:
-    """What each channel that measures load reads at 1 p.u. Currents, in A, count only with a rating."""
-    return {"load": 1.0} | (dict.fromkeys(CURRENTS, rated_current) if rated_current else {})
+def rated_current(unit: Unit) -> float | None:
+    """In A, where the currents are measured: as stated, or else from the MVA and that winding's kV, for three phases.
+
+    If no winding is named it is the high-voltage one's, which makes the most of any current and so hides no overload.
+    """
+    kv = {"": unit.voltage_kv, "hv": unit.voltage_kv, "lv": unit.low_voltage_kv}.get(unit.measured_winding)
+    return unit.rated_current or (1000 * unit.rated_mva / (3**0.5 * kv) if unit.rated_mva and kv else None)
 
 
-def per_unit_load(rated_current: float | None, series: Series) -> Floats:
-    """The load in each row, in p.u. and in either direction. NaN where it is not known."""
-    rated = rated_values(rated_current)
-    measures = (np.abs(column) / rated[name] for name, column in series.values.items() if name in rated)
-    return reduce(np.fmax, measures, np.full(len(series), np.nan))
+def winding_is_assumed(unit: Unit) -> bool:
+    """Whether the rated current rests on a guess. The currents then count only for want of another measure."""
+    return not (unit.rated_current or unit.measured_winding) and rated_current(unit) is not None
 
 
-def present_load(rated_current: float | None, latest: Mapping[str, tuple[int, float]]) -> tuple[int, float] | None:
+def rated_values(unit: Unit) -> dict[str, float]:
+    """What each channel that measures load reads at 1 p.u. Those that the nameplate cannot scale are left out."""
+    ratings = {"load": 1.0} | dict.fromkeys(CURRENTS, rated_current(unit)) | dict.fromkeys(POWERS, unit.rated_mva)
+    return {name: rating for name, rating in ratings.items() if rating}
+
+
+def measures(series: Series, before: Latest | None = None) -> dict[str, Floats]:
+    """Those that the series has of `load` (p.u.), `current` (A, the highest phase) and `power` (MVA). No sign is kept.
+
+    MW and MVAr are paired in each row. Given the readings `before` the series, they may also arrive apart.
+    """
+    values = series.values
+    sizes = {name: np.abs(values[name]) for name in ("load", *CURRENTS, "apparent_power") if name in values}
+    found = {"load": [sizes.get("load")], "current": [sizes.get(name) for name in CURRENTS]}
+    found["power"] = [sizes.get("apparent_power")]
+    if pair := [values[name] for name in POWERS[:2] if name in values]:
+        active, reactive = (_standing(series, name, before) for name in POWERS[:2])
+        found["power"].append(np.where(np.isnan(pair).all(axis=0), np.nan, np.hypot(active, np.nan_to_num(reactive))))
+    present = {name: [column for column in columns if column is not None] for name, columns in found.items()}
+    return {name: reduce(np.fmax, columns) for name, columns in present.items() if columns}
+
+
+def per_unit_measures(unit: Unit, series: Series, before: Latest | None) -> dict[str, Floats]:
+    """Those `measures` that the nameplate can scale, in p.u."""
+    ratings = {"load": 1.0, "current": rated_current(unit), "power": unit.rated_mva}
+    loads = {name: size / rating for name, size in measures(series, before).items() if (rating := ratings[name])}
+    if "current" in loads and winding_is_assumed(unit):
+        others = (_standing(series, name, before) for name in ("load", "active_power", "apparent_power"))
+        loads["current"] = np.where(np.isnan(_highest(others, len(series))), loads["current"], np.nan)
+    return loads
+
+
+def per_unit_load(unit: Unit, series: Series, before: Latest | None = None) -> Floats:
+    """The load in each row, in p.u. and in either direction. NaN where it is not known.
+
+    Each row stands alone unless `before` is given: `{}` for a whole series, and `newest` of the earlier pieces for a
+    piece. Channels that arrive in different rows are then read together.
+    """
+    loads = per_unit_measures(unit, series, before)
+    if "current" in loads and winding_is_assumed(unit):  # more than a transformer could carry disproves the guess
+        loads["current"] = np.where(loads["current"] > HIGHEST_LOAD, np.nan, loads["current"])
+    return _highest(loads.values(), len(series))
+
+
+def newest(series: Series, before: Latest) -> dict[str, tuple[int, float]]:
+    """`before`, brought up to the end of the series for each channel that measures load."""
+    latest = dict(before)
+    for name in LOAD_CHANNELS:
+        if name in series.values and (rows := np.flatnonzero(~np.isnan(series.values[name]))).size:
+            latest[name] = int(series.times[rows[-1]]), float(series.values[name][rows[-1]])
+    return latest
+
+
+def present_load(unit: Unit | float | None, latest: Latest) -> tuple[int, float] | None:
     """The time and the load in p.u., from each channel's newest time and value. None if it is not measured."""
-    measures = [
-        (latest[name][0], abs(latest[name][1]) / rated)
-        for name, rated in rated_values(rated_current).items()
-        if name in latest
-    ]
-    newest = max((time for time, _ in measures), default=0)
-    current = (measure for measure in measures if newest - measure[0] <= SAME_TIME)
-    return max(current, key=lambda measure: measure[1], default=None)
+    if not isinstance(unit, Unit):  # its rated current alone
+        unit = Unit("oil", rated_current=unit)
+    readings = {name: latest[name] for name in rated_values(unit) if name in latest}
+    time = max((time for time, _ in readings.values()), default=0)
+    row = {name: np.array([value], float) for name, (at, value) in readings.items() if time - at <= SAME_TIME}
+    load = float(per_unit_load(unit, Series(np.array([time]), row))[0])
+    return None if np.isnan(load) else (time, load)
 
 
 def in_service(series: Series) -> Mask:
-    """The rows in which the unit is evidently in service: `energised`, or load or current above noise.
+    """The rows in which the unit is evidently in service: `energised`, or load, current or power above noise.
 
     Voltage is no evidence, since it is often measured on a busbar that stays live.
     """
     signs = (
         np.abs(column) > NOISE.get(describe(name).group, 0)
         for name, column in series.values.items()
-        if name == "energised" or describe(name).group in ("load", "current")
+        if name == "energised" or name in LOAD_CHANNELS
     )
     return reduce(np.logical_or, signs, np.zeros(len(series), bool)) & (series.values.get("energised", 1) != 0)
+
+
+def blind_spots(unit: Unit, channels: Collection[str]) -> list[str]:
+    """What is unknown or assumed about the load of a unit that reports these channels, as sentences."""
+    sent = {name for name in LOAD_CHANNELS if name in channels and name != "reactive_power"}
+    usable = sent & rated_values(unit).keys()
+    if not usable:
+        lacking = {"rated current": sent & {*CURRENTS}, "rating in MVA": sent & {*POWERS}}
+        return [f"Without the {rating}, overload cannot be seen." for rating, needed in lacking.items() if needed]
+    if winding_is_assumed(unit) and not (usable := usable - {*CURRENTS}):
+        return ["The currents are taken to be the high-voltage winding's, since the nameplate does not say."]
+    if usable == {"active_power"} and "reactive_power" not in channels:
+        return ["Without MVAr, the load is understated when the power factor is poor."]
+    return []
+
+
+def _standing(series: Series, name: str, before: Latest | None) -> Floats:
+    """A channel's column. With `before`, each reading also fills the blanks within SAME_TIME after it."""
+    column = series.values[name] if name in series.values else np.full(len(series), np.nan)
+    if before is None or not (blank := np.isnan(column)).any():
+        return column
+    time, value = before.get(name, (DAWN, np.nan))
+    last = np.cumsum(~blank)
+    ages = series.times - np.append(time, series.times[~blank])[last]
+    return np.where(np.abs(ages) <= SAME_TIME, np.append(value, column[~blank])[last], np.nan)
+
+
+def _highest(columns: Iterable[Floats], rows: int) -> Floats:
+    return reduce(np.fmax, columns, np.full(rows, np.nan))

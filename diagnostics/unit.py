@@ -17,8 +17,10 @@ class Unit:
     kind: Literal["oil", "dry"]
     cooling: str = ""  # IEC 60076-2 or -11 code: ONAN, ONAF, OFAF, ODAF, AN, AF...
     rated_mva: float | None = None
-    rated_current: float | None = None  # A, on the side where current_a|b|c are measured
+    rated_current: float | None = None  # A, on the side where current_a|b|c are measured; see `load.rated_current`
     voltage_kv: float | None = None  # of the highest winding
+    low_voltage_kv: float | None = None
+    measured_winding: Literal["", "hv", "lv", "other"] = ""  # where current_a|b|c are measured; empty if not said
     year_built: int | None = None
     fluid: Literal["mineral", "natural_ester", "sunflower_ester", "synthetic_ester", "ester", "silicone"] = "mineral"
     sealed: bool = False

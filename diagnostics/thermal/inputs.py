@@ -5,16 +5,14 @@ from functools import reduce
 
 import numpy as np
 
-from diagnostics.load import per_unit_load
+from diagnostics.load import HIGHEST_LOAD, per_unit_load
 from diagnostics.series import Floats, Series
 from diagnostics.unit import Unit
 
 WINDINGS = ("winding_temp_a", "winding_temp_b", "winding_temp_c", "winding_temp")
 VOLTAGES = ("voltage_a", "voltage_b", "voltage_c")
 
-# Beyond these a value may be a broken sensor, a fault current or a wrong unit. It still alerts, but nothing is learned
-# from it.
-HIGHEST_LOAD = 3.0
+# Beyond these a value may be a broken sensor or a wrong unit. It still alerts, but nothing is learned from it.
 TEMPERATURE_RANGE = (-60.0, 250.0)
 # Hotter than any winding may get even in a short circuit, and so an open circuit: a Pt100 input then shows 850 °C.
 # Limits leave it to sensor validation. Readings between the range above and this can alert both ways.
@@ -35,4 +33,4 @@ def ambient_of(series: Series) -> Floats:
 
 def load_of(unit: Unit, series: Series) -> Floats:
     """Per unit, and no more than a transformer could carry. NaN where it is not known."""
-    return np.minimum(per_unit_load(unit.rated_current, series), HIGHEST_LOAD)
+    return np.minimum(per_unit_load(unit, series), HIGHEST_LOAD)

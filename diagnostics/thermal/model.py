@@ -4,11 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from diagnostics.load import per_unit_load
+from diagnostics.load import HIGHEST_LOAD, per_unit_load
 from diagnostics.series import DAY, HOUR, MINUTE, Floats, Mask, Series
 from diagnostics.thermal import iec
 from diagnostics.thermal.hold import HOLD, carried, held
-from diagnostics.thermal.inputs import HIGHEST_LOAD, IMPOSSIBLE, TEMPERATURE_RANGE, WINDINGS, ambient_of, highest
+from diagnostics.thermal.inputs import IMPOSSIBLE, TEMPERATURE_RANGE, WINDINGS, ambient_of, highest
 from diagnostics.thermal.lag import lag
 from diagnostics.thermal.ratings import DRY_HOT_SPOT_FACTOR, assumed_ratings, constants
 from diagnostics.unit import Unit
@@ -90,7 +90,7 @@ def assumptions(unit: Unit, state: ThermalState) -> list[str]:
 def _inputs(unit: Unit, series: Series) -> Series:
     possible = TEMPERATURE_RANGE[0], IMPOSSIBLE
     columns = {
-        "load": per_unit_load(unit.rated_current, series),
+        "load": per_unit_load(unit, series),
         "ambient": ambient_of(series),
         "top_oil": highest(series, ["top_oil_temp"] if unit.kind == "oil" else [], possible),
         "winding": highest(series, WINDINGS, possible),

@@ -4,15 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from diagnostics.load import CURRENTS, LOAD_CHANNELS, NOISE, per_unit_load
+from diagnostics.load import CURRENTS, HIGHEST_LOAD, NOISE, per_unit_load
 from diagnostics.series import DAY, HOUR, MINUTE, Floats, Mask, Series, Times
 from diagnostics.temperature.faults import ambient
 from diagnostics.temperature.inputs.feed import Feed
 from diagnostics.temperature.open_findings import Ledger
 from diagnostics.temperature.sensors import AMBIENT
 from diagnostics.thermal.hold import HOLD, carried, held
-from diagnostics.thermal.inputs import HIGHEST_LOAD, VOLTAGES
+from diagnostics.thermal.inputs import VOLTAGES
 from diagnostics.thermal.lag import lag
+from diagnostics.unit import Unit
 
 # Minutes: from a small winding to the core and oil of a large unit. A regression on them finds the unit's own.
 LAGS = (5, 20, 60, 180, 720)
@@ -160,9 +161,12 @@ def _load(state: DriverState, load: Floats, per_unit: Mask, squares: Floats, rat
 
 
 def _loading(rated_current: float | None, times: Times, measures: Floats, late: Mask) -> Floats:
-    """Per unit, from rows × LOAD_CHANNELS. A measure that is late counts only while all are."""
+    """Per unit, from rows × (load, each current). A measure that is late counts only while all are."""
     timely, any_age = (
-        per_unit_load(rated_current, Series(times, dict(zip(LOAD_CHANNELS, table.T, strict=True))))
+        per_unit_load(
+            Unit("oil", rated_current=rated_current),
+            Series(times, dict(zip(("load", *CURRENTS), table.T, strict=True))),
+        )
         for table in (np.where(late, np.nan, measures), measures)
     )
     return np.where(np.isnan(timely), any_age, timely)

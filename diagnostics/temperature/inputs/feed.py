@@ -15,7 +15,7 @@ from diagnostics.thermal.hold import carried
 MODEL = "feed/1"
 FROZEN, GAP = "data:frozen", "data:gap"
 # Several live currents never repeat exactly for long. Whole-degree temperatures can, for most of a night.
-LIVELY_GROUPS = ("current", "voltage", "load", "other")
+LIVELY_GROUPS = ("current", "voltage", "load", "power", "other")
 FROZEN_AFTER_LIVELY = HOUR
 FROZEN_AFTER_QUIET = 12 * HOUR
 FROZEN_REPEATS = 3

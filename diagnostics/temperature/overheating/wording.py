@@ -6,9 +6,9 @@ from math import isfinite, isnan, nan
 import numpy as np
 
 from diagnostics.channels import describe
+from diagnostics.load import HIGHEST_LOAD
 from diagnostics.temperature.overheating.episodes import Episode, Sign
 from diagnostics.temperature.sensors import SENSORS
-from diagnostics.thermal.inputs import HIGHEST_LOAD
 
 _COMPARED_WITH = {
     "baseline": "load, ambient and the unit's own past explain",

@@ -9,6 +9,7 @@ import numpy as np
 from diagnostics.channels import CHANNELS, describe
 from diagnostics.load import CURRENTS, LOAD_CHANNELS, rated_values
 from diagnostics.series import Floats, Mask
+from diagnostics.unit import Unit
 from fleet.alerts.limits.findings import CONTACTS, SOURCE
 from fleet.alerts.limits.watched import Watched
 from fleet.assets.limits import Levels, default_limits, heated_as, is_large, lowest_defaults, with_sensors
@@ -131,7 +132,7 @@ def _watched(places: Collection[Place], own: Mapping[Place, Levels], ids: Mappin
         symbol, label = next((texts for channel, *texts in sensors if channel == name), ("", ""))
         default = with_sensors(default_limits(kind, system, is_large(mva)), [(name, symbol)]).get(name, Levels())
         levels = CONTACTS[name][0] if name in CONTACTS else own.get((unit, name), Levels()).over(default)
-        rated = rated_values(rated_current) if name == "load" else {name: 1.0}
+        rated = rated_values(Unit(kind, rated_current=rated_current)) if name == "load" else {name: 1.0}
         measures = {ids[channel]: one for channel, one in rated.items() if channel in ids}
         like = heated_as(name, symbol)
         heat, described = like[1] if like else None, describe(name)

@@ -20,6 +20,7 @@ class Row:
 
 TEMPERATURE = Row("Temperature", "°C", 270, main=True, from_zero=False)
 LOAD = Row("Load", "p.u.", main=True)
+POWER = Row("Power", "", main=True)  # in whichever of MW, MVAr and MVA the unit has
 CURRENT = Row("Current", "A", main=True)
 FAULT_GASES = Row("Fault gases", "ppm", 170, main=True)
 ACETYLENE = Row("Arcing gas", "ppm", 80, main=True)  # a few ppm matter, and would vanish beside the others
@@ -30,11 +31,12 @@ VOLTAGE = Row("Voltage", "V", from_zero=False)
 TAP = Row("Tap changer", "", stepped=True)
 STATES = Row("States", "", 70, stepped=True)
 
-ORDER = [TEMPERATURE, LOAD, CURRENT, FAULT_GASES, ACETYLENE, CARBON_OXIDES, AIR, MOISTURE, VOLTAGE, TAP, STATES]
+ORDER = [TEMPERATURE, LOAD, POWER, CURRENT, FAULT_GASES, ACETYLENE, CARBON_OXIDES, AIR, MOISTURE, VOLTAGE, TAP, STATES]
 BY_CHANNEL = {"c2h2": ACETYLENE, "co": CARBON_OXIDES, "co2": CARBON_OXIDES, "o2": AIR, "n2": AIR, "water": MOISTURE}
 BY_GROUP = {
     "temperature": TEMPERATURE,
     "load": LOAD,
+    "power": POWER,
     "current": CURRENT,
     "gas": FAULT_GASES,
     "voltage": VOLTAGE,
@@ -54,4 +56,6 @@ def rows_for(sensors: Iterable[Sensor]) -> list[Row]:
         for channel, sensor in fitted.items()
         if channel not in CHANNELS
     ]
-    return [replace(row, labels=labels[row.title]) for row in ORDER if labels[row.title]] + others
+    units = {POWER.title: ", ".join(describe(channel).unit for channel in labels[POWER.title])}
+    shown = (row for row in ORDER if labels[row.title])
+    return [replace(row, unit=units.get(row.title, row.unit), labels=labels[row.title]) for row in shown] + others
