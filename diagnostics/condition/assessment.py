@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from diagnostics.condition.concerns import SETTLED, Concern, Restriction
-from diagnostics.condition.coverage import Coverage, Gap, blinding_gaps, lesser_gaps
+from diagnostics.condition.coverage import OVERDUE, Coverage, Gap, blinding_gaps, lesser_gaps
+from diagnostics.condition.sampling import Sample
 from diagnostics.findings import SEVERITY_RANK, Severity
 
 LEVELS = {"critical": "Critical", "warning": "Warning", "unknown": "Not known", "info": "Watch", "normal": "Normal"}
@@ -47,6 +48,7 @@ class Evidence:
     in_service: int | None = None  # when its readings last showed it energised
     latest: Mapping[str, int] = field(default_factory=dict)  # when each channel was last read
     blind_spots: Sequence[str] = ()
+    overdue: Sample | None = None  # the earliest, of a unit that has been sampled before
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ class Condition:
     concerns: list[Concern]  # the most urgent first
     gaps: list[Gap]
     in_service: int | None = None
+    overdue: Sample | None = None
 
     @property
     def alerting(self) -> list[Concern]:
@@ -122,11 +125,14 @@ class Condition:
         actions: dict[str, Action] = {}
         for concern in told:
             actions.setdefault(concern.finding.action, Action(concern.finding.action, concern.severity, concern.due))
+        if self.overdue and not any(one.due for one in self.concerns if one.is_gas):  # whose own advice asks for it
+            text = f"Have an oil sample analysed: it was due on {self.overdue.due}."
+            actions[text] = Action(text, "info", str(self.overdue.due))
         return [action for text, action in actions.items() if text]
 
     def about(self, *kinds: str) -> "Condition":
         """The part of it that rests on these kinds of finding. The status stays the whole unit's."""
-        return replace(self, concerns=[concern for concern in self.concerns if concern.finding.kind in kinds])
+        return replace(self, concerns=[one for one in self.concerns if one.finding.kind in kinds], overdue=None)
 
     def of_gases(self) -> "Condition":
         """The part of it that rests on dissolved gases, from the laboratory or a monitor."""
@@ -164,4 +170,8 @@ def assess(evidence: Evidence, now: int) -> Condition:
     notes = [Gap(one.finding.type, one.finding.summary) for one in evidence.findings if one.is_gap]
     gaps = [*blinding_gaps(known), *notes, *lesser_gaps(known, evidence.latest, evidence.blind_spots, now)]
     status = status_of(worst(concern.severity for concern in concerns), known, evidence.retired)
-    return Condition(status, concerns, gaps, evidence.in_service)
+    if evidence.overdue:
+        gaps += [OVERDUE] * (OVERDUE not in gaps)
+        if status == NORMAL or status.key == OVERDUE.key:
+            status = replace(status, advice="")  # the action gives it
+    return Condition(status, concerns, gaps, evidence.in_service, evidence.overdue)

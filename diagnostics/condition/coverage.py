@@ -30,6 +30,7 @@ class Coverage(NamedTuple):
     tested: bool = False  # it has a report that is current and not rejected
     assessed: bool = False  # some test result has been judged
     sampled: bool = False  # a current report holds the main tank's fault gases
+    lapsed: bool = False  # it sends no readings, and its routine sample is long overdue
     unjudged: bool = False  # it has gas results that no method covers
 
 
@@ -74,6 +75,12 @@ UNSAMPLED = Gap(
     "Have an oil sample analysed.",
     "Partly assessed",
 )
+OVERDUE = Gap(
+    "sample_overdue",
+    "Its oil sample is overdue, so a fault inside could go unseen.",
+    "Have an oil sample analysed.",
+    "Sample overdue",
+)
 UNCHECKED = Gap(
     "unchecked", "No diagnosis applies to what it sends.", "Send a temperature or dissolved gases.", "Limits only"
 )
@@ -99,6 +106,7 @@ def blinding_gaps(known: Coverage) -> tuple[Gap, ...]:
         UNASSESSED: reports_only and not known.assessed,
         UNJUDGED: known.unjudged,
         UNSAMPLED: reports_only and known.oil and not known.sampled,
+        OVERDUE: reports_only and known.oil and known.sampled and known.lapsed,
         UNCHECKED: known.sends and not (known.checked or known.analysing),
         LEARNING: known.sends and known.checked and known.learning,
     }

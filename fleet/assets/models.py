@@ -7,6 +7,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 from django.db.models.functions import Lower
 from django.urls import reverse
+from django.utils import timezone
 
 from diagnostics.channels import describe
 from diagnostics.gas.fluids import FLUID_NAMES
@@ -105,6 +106,7 @@ class Transformer(models.Model):
         null=True, blank=True, help_text="The end of a period known to be healthy. Usually left empty."
     )
     retired = models.BooleanField(default=False, help_text="No longer watched. Its history is kept.")
+    registered = models.DateField(default=timezone.localdate, editable=False)
     simulated = models.BooleanField(default=False, editable=False)
 
     class Meta:

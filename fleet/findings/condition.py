@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from diagnostics.channels import CHANNELS
 from diagnostics.condition.assessment import Condition, Evidence, Status, assess, status_of, worst
-from diagnostics.condition.concerns import EVENT_STANDS, TRIPS, Concern
+from diagnostics.condition.concerns import TRIPS, Concern
 from diagnostics.condition.coverage import (
     INSTRUMENT_GROUPS,
     INSTRUMENTS_CURRENT,
@@ -26,8 +26,9 @@ from diagnostics.series import to_micros
 from fleet.assets.limits import limited_as
 from fleet.assets.models import Sensor, Transformer
 from fleet.changes.models import Due
-from fleet.findings.models import EVENTS, Finding
-from fleet.reports.models import Report
+from fleet.findings.models import Finding, standing_findings
+from fleet.findings.sampling import sampled_in_time, schedules_of
+from fleet.reports.models import GAS_SAMPLES, Report
 from fleet.telemetry.reading import latest_values
 
 BEHIND = timedelta(minutes=2)  # readings are always waiting for analysis, but never this long
@@ -41,17 +42,16 @@ def condition_of(unit: int) -> Condition:
 def conditions_of(units: Collection[int]) -> dict[int, Condition]:
     now, chosen = timezone.now(), Transformer.objects.filter(id__in=units)
     latest, findings = latest_values(units), defaultdict(list)
-    for row in _candidates(now).filter(transformer__in=units).annotate(rating=F("transformer__rated_current")):
+    for row in standing_findings(now).filter(transformer__in=units).annotate(rating=F("transformer__rated_current")):
         values = latest.get(row.transformer_id, {})
         reading = present_load(row.rating, values) if row.channel == "load" else values.get(row.channel)
         findings[row.transformer_id].append(_concern(row, reading))
-    analysed: Any = chosen.values_list("id", "progress__status__last_in_service", "progress__status__blind_spots")
-    seen = {unit: (in_service, blind_spots or ()) for unit, in_service, blind_spots in analysed}
-    conditions = {}
-    for unit, retired, coverage in _coverage(chosen, now):
-        in_service, blind_spots = seen.get(unit, (None, ()))
+    today = timezone.localdate(now)
+    overdue = {unit: plan.samples[0] for unit, plan in schedules_of(chosen).items() if plan.last and plan.due < today}
+    conditions, analysed = {}, ("progress__status__last_in_service", "progress__status__blind_spots")
+    for coverage, unit, retired, in_service, blind_spots in _coverage(chosen, now, *analysed):
         times = {name: reading.time for name, reading in latest.get(unit, {}).items()}
-        evidence = Evidence(findings[unit], coverage, retired, in_service, times, blind_spots)
+        evidence = Evidence(findings[unit], coverage, retired, in_service, times, blind_spots or (), overdue.get(unit))
         conditions[unit] = assess(evidence, to_micros(now))
     return conditions
 
@@ -60,11 +60,11 @@ def statuses_of(transformers: QuerySet[Transformer]) -> dict[int, Status]:
     """`Condition.status` alone. It is cheap enough to sort and count a whole fleet by."""
     now = timezone.now()
     severities: dict[int, Severity | None] = {}
-    standing: Any = _candidates(now).exclude(kind="data", severity="info")  # those are gaps in coverage
+    standing: Any = standing_findings(now).exclude(kind="data", severity="info")  # those are gaps in coverage
     for unit, severity in standing.values_list("transformer", "severity").distinct():
         severities[unit] = worst([severity, severities.get(unit)])
     return {
-        unit: status_of(severities.get(unit), known, retired) for unit, retired, known in _coverage(transformers, now)
+        unit: status_of(severities.get(unit), known, retired) for known, unit, retired in _coverage(transformers, now)
     }
 
 
@@ -78,25 +78,17 @@ def forbidden_units() -> QuerySet[Transformer]:
     return Transformer.objects.filter(id__in=proven.union(standing_trips().values("transformer")), retired=False)
 
 
-def _candidates(now: datetime) -> QuerySet[Finding]:
-    """Open findings, trips that nobody has released, and recent recorded faults."""
-    recent = Q(kind="recording", raised__gt=now - timedelta(microseconds=EVENT_STANDS)) & ~Q(severity="info")
-    ended = EVENTS & (recent | Q(type__in=TRIPS, severity="critical")) & Q(withdrawn=False)
-    return Finding.objects.filter(Q(cleared=None) | ended, release=None)
-
-
 def _concern(row: Finding, reading: tuple[int, float] | None = None) -> Concern:
     measures = row.channel and limited_as(row.channel)
     return Concern(row.id, row.title, row.as_result(), measures, reading)
 
 
-def _coverage(transformers: QuerySet[Transformer], now: datetime) -> Iterator[tuple[int, bool, Coverage]]:
-    """Each unit's id, whether it is retired, and how well it is watched."""
+def _coverage(transformers: QuerySet[Transformer], now: datetime, *more: str) -> Iterator[tuple[Any, ...]]:
+    """How well each unit is watched, then its id, whether it is retired, and any more fields."""
     own = {"transformer": OuterRef("id")}
     reports = Report.objects.filter(**own, date__gt=now - timedelta(microseconds=TESTS_CURRENT))
     reports = reports.exclude(review=Report.Review.REJECTED)
-    gases = reports.filter(values__has_any_keys=FAULT_GASES)
-    main, tap_changer = Q(compartment=Report.Compartment.MAIN), Q(compartment=Report.Compartment.TAP_CHANGER)
+    tap_changer = reports.filter(values__has_any_keys=FAULT_GASES, compartment=Report.Compartment.TAP_CHANGER)
     waiting = Due.objects.filter(Q(topic__in=["ranking", "recordings"]) | Q(topic="series", created__lt=now - BEHIND))
     hours_old = Q(latest__time__lt=to_micros(now) - INSTRUMENTS_CURRENT)
     facts: dict[str, Any] = {
@@ -116,9 +108,11 @@ def _coverage(transformers: QuerySet[Transformer], now: datetime) -> Iterator[tu
         "learning": Q(progress__learning=True),
         "tested": Exists(reports),
         "assessed": Q(ranking__assessed=True),
-        "sampled": Exists(gases.filter(main)),
-        "unjudged": Exists(gases.filter(tap_changer).exclude(values__has_keys=TRIANGLE.gases)),
+        "sampled": Exists(reports.filter(GAS_SAMPLES)),
+        "lapsed": Q(latest__time__isnull=True) & ~sampled_in_time(),
+        "unjudged": Exists(tap_changer.exclude(values__has_keys=TRIANGLE.gases)),
     }
-    rows: Any = transformers.order_by().annotate(**facts).values_list("id", "retired", *Coverage._fields)
-    for unit, retired, *known in rows:
-        yield unit, retired, Coverage._make(map(bool, known))
+    rows: Any = transformers.order_by().annotate(**facts).values_list(*Coverage._fields, "id", "retired", *more)
+    count = len(Coverage._fields)
+    for row in rows:
+        yield Coverage._make(map(bool, row[:count])), *row[count:]

@@ -1,17 +1,19 @@
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
 from diagnostics import findings
-from diagnostics.condition.concerns import TRIPS
+from diagnostics.condition.concerns import EVENT_STANDS, TRIPS
 from diagnostics.series import to_micros
 from fleet.assets.models import Transformer
 from fleet.findings import models_health  # noqa: F401  (registers its models)
 from fleet.findings.titles import title_of
 
 # Findings that can bear on a unit's condition after they have ended.
-EVENTS = models.Q(kind="recording") | models.Q(type__in=TRIPS)
+EVENTS = Q(kind="recording") | Q(type__in=TRIPS)
 
 
 class Severity(models.TextChoices):
@@ -49,7 +51,7 @@ class Finding(models.Model):
         ]
         constraints = [
             models.UniqueConstraint(
-                fields=["transformer", "condition"], condition=models.Q(cleared=None), name="one_open_finding"
+                fields=["transformer", "condition"], condition=Q(cleared=None), name="one_open_finding"
             )
         ]
 
@@ -64,6 +66,13 @@ class Finding(models.Model):
         values: dict[str, Any] = {name: getattr(self, name) for name in findings.Finding.__dataclass_fields__}
         values |= {name: to_micros(values[name]) for name in ("started", "raised", "cleared") if values[name]}
         return findings.Finding(**values)
+
+
+def standing_findings(now: datetime) -> models.QuerySet[Finding]:
+    """Open findings, trips that nobody has released, and recent recorded faults."""
+    recent = Q(kind="recording", raised__gt=now - timedelta(microseconds=EVENT_STANDS)) & ~Q(severity="info")
+    ended = EVENTS & (recent | Q(type__in=TRIPS, severity="critical")) & Q(withdrawn=False)
+    return Finding.objects.filter(Q(cleared=None) | ended, release=None)
 
 
 class Release(models.Model):

@@ -8,11 +8,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from diagnostics.bayes.diagnosis import Diagnosis
+from diagnostics.gas.sample import FAULT_GASES
 from diagnostics.reports.codes import REPAIRABLE
 from fleet.assets.models import Transformer
 from fleet.formats.reports.read import format_value
 
 TIME_HELP = "The time of day at the site. It orders tests and work that share a date."
+# Reports that count as a sample of the main tank's gases.
+GAS_SAMPLES = models.Q(compartment="main", values__has_any_keys=list(FAULT_GASES)) & ~models.Q(review="rejected")
 
 
 class Report(models.Model):
@@ -44,7 +47,10 @@ class Report(models.Model):
     entered_by = models.CharField(max_length=200)
 
     class Meta:
-        indexes = [models.Index(fields=["transformer", "date"])]
+        indexes = [
+            models.Index(fields=["transformer", "date"]),
+            models.Index(fields=["transformer", "date"], condition=GAS_SAMPLES, name="gas_samples"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.transformer}, report of {self.date}"
@@ -84,6 +90,9 @@ class Event(models.Model):
     faults = models.JSONField(default=list, help_text="The codes of the faults repaired, or found by the inspection.")
     same_oil = models.BooleanField(
         default=False, db_default=False, help_text="The oil was only degassed or dried, not changed or reclaimed."
+    )
+    closes_case = models.BooleanField(
+        default=False, db_default=False, editable=False, help_text="So what it found is known, and raises no alert."
     )
     note = models.TextField(max_length=2000, blank=True)
     entered = models.DateTimeField(default=timezone.now)
