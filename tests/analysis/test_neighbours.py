@@ -1,0 +1,63 @@
+"""Ambient from the other units of a substation."""
+
+import numpy as np
+import pytest
+
+from diagnostics.series import HOUR, MINUTE, Series, to_datetime
+from fleet.analysis.neighbours import HOLDS_FOR, ambient_nearby, site_ambient
+from fleet.assets.models import Substation, Transformer
+from tests.analysis.test_series import START, send
+
+
+@pytest.fixture
+def install(db):
+    def make(code, ambient=None, kind="oil", at="North", **more):
+        substation = Substation.objects.get_or_create(name=at)[0]
+        unit = Transformer.objects.create(code=code, kind=kind, substation=substation, **more)
+        if ambient:
+            times = START + np.array(list(ambient)) * MINUTE
+            send(unit, Series(times, {"ambient_temp": np.array(list(ambient.values()), float)}))
+        return unit
+
+    return make
+
+
+def test_it_is_the_median_of_the_neighbours_of_the_same_kind(install):
+    unit = install("T1", {0: 40})
+    for code, value in {"T2": 10, "T3": 11, "T4": 30}.items():
+        install(code, {0: value})
+    install("INDOORS", {0: 25}, kind="dry")
+    install("FAR", {0: 25}, at="South")
+    Transformer.objects.filter(id=install("OLD", {0: 25}).id).update(retired=True)
+    assert ambient_nearby(unit, START + HOUR) == (11, ("T2", "T3", "T4"))
+    assert ambient_nearby(unit, START - 1) is ambient_nearby(unit, START + 2 * HOUR) is None
+
+
+def test_a_faulty_sensor_counts_for_nothing_while_its_fault_lasts(install):
+    unit, faulty = install("T1"), install("T2", {0: 12, 10: 50, 20: 14})
+    install("T3", {0: 10, 10: 10, 20: 10})
+    began, ended = (to_datetime(START + minutes * MINUTE) for minutes in (10, 20))
+    faulty.findings.create(kind="sensor", channel="ambient_temp", started=began, raised=began, cleared=ended)
+    assert site_ambient({unit.id: START + np.array([5, 15, 25]) * MINUTE})[unit.id].values.tolist() == [11, 10, 12]
+    assert ambient_nearby(unit, START + 15 * MINUTE) == (10, ("T3",))
+
+
+def test_many_units_at_once_get_what_a_plain_search_gives(install):
+    random = np.random.default_rng(3)
+
+    def minutes(most):
+        return np.sort(random.choice(600, random.integers(1, most), replace=False))
+
+    sent = [{int(minute): random.integers(30) for minute in minutes(20)} for _ in range(9)]
+    units = [install(f"T{number}", ambient, at=f"S{number % 3}") for number, ambient in enumerate(sent)]
+    asked = {unit.id: START + minutes(12) * MINUTE for unit in units}
+    found = site_ambient(asked)
+    for unit in units:
+        beside = [
+            own for other, own in zip(units, sent, strict=True) if other != unit and other.substation == unit.substation
+        ]
+        for row, time in enumerate(asked[unit.id] - START):
+            held = [[value for at, value in own.items() if 0 <= time - at * MINUTE <= HOLDS_FOR] for own in beside]
+            last = [values[-1] for values in held if values]
+            given = found[unit.id].values[row] if unit.id in found else np.nan
+            np.testing.assert_equal(given, np.median(last) if last else np.nan)
