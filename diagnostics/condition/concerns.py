@@ -119,7 +119,7 @@ class Concern:
         if found.kind == "thermal":
             return bool(found.evidence.get("too_hot"))
         is_hot = group == "temperature" and self.measures != "ambient_temp" and self.severity == "critical"
-        return found.kind == "limit" and (is_hot or group in ("load", "current"))
+        return found.kind == "limit" and (is_hot or group in ("load", "current", "power"))
 
     @property
     def urgency(self) -> tuple[int, ...]:

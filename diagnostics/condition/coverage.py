@@ -12,7 +12,7 @@ from diagnostics.series import DAY, HOUR
 INSTRUMENTS_CURRENT = 3 * HOUR  # three missed readings of an hourly feed, and about an oil time constant
 MONITOR_CURRENT = 26 * HOUR  # a gas monitor that samples once a day is not yet late
 TESTS_CURRENT = 3 * 365 * DAY  # the longest usual interval between routine oil samples
-INSTRUMENT_GROUPS = ("temperature", "load", "current")
+INSTRUMENT_GROUPS = ("temperature", "load", "current", "power")
 
 
 class Coverage(NamedTuple):

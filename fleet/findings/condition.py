@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from diagnostics.channels import CHANNELS
@@ -42,9 +42,9 @@ def condition_of(unit: int) -> Condition:
 def conditions_of(units: Collection[int]) -> dict[int, Condition]:
     now, chosen = timezone.now(), Transformer.objects.filter(id__in=units)
     latest, findings = latest_values(units), defaultdict(list)
-    for row in standing_findings(now).filter(transformer__in=units).annotate(rating=F("transformer__rated_current")):
+    for row in standing_findings(now).filter(transformer__in=units).select_related("transformer"):
         values = latest.get(row.transformer_id, {})
-        reading = present_load(row.rating, values) if row.channel == "load" else values.get(row.channel)
+        reading = present_load(row.transformer.as_unit(), values) if row.channel == "load" else values.get(row.channel)
         findings[row.transformer_id].append(_concern(row, reading))
     today = timezone.localdate(now)
     overdue = {unit: plan.samples[0] for unit, plan in schedules_of(chosen).items() if plan.last and plan.due < today}

@@ -21,6 +21,7 @@ TITLES = {
     "magnetic_circuit": "Core overheating",
     "cooling": "Cooling failure",
     "high_ambient": "High ambient temperature",
+    "rating_mismatch": "Load and rating disagree",
     "gap": "Gap in the readings",
     "frozen": "Frozen feed",
     "through_fault": "Through-fault",
