@@ -19,6 +19,7 @@ HEADLINES = {
     "event": "A fault was recorded",
     "sensor": "A sensor is faulty",
     "data": "Its data cannot be relied on",
+    "network": "It could not long stand in for a partner",
 }
 
 

@@ -8,14 +8,14 @@ from diagnostics.channels import describe
 from diagnostics.findings import SEVERITY_RANK, Finding, Severity
 from diagnostics.series import DAY, HOUR
 
-Subject: TypeAlias = Literal["transformer", "event", "sensor", "data"]
+Subject: TypeAlias = Literal["transformer", "event", "sensor", "data", "network"]
 
 TRIPS = ("protection_operated", "protection_trip", "internal_fault")  # the types of finding, when critical
 EVENT_STANDS = DAY  # a recorded fault that tripped nothing is over at once, but the next shift should know of it
 SETTLED = HOUR  # readings this long after a trip cannot be left over from before it
 
-_SUBJECTS: dict[str, Subject] = {"recording": "event", "sensor": "sensor", "data": "data"}
-_TOLD_FIRST = ("limit", "gas", "report", "thermal", "recording", "sensor", "data")
+_SUBJECTS: dict[str, Subject] = {"recording": "event", "sensor": "sensor", "data": "data", "outlook": "network"}
+_TOLD_FIRST = ("limit", "gas", "report", "thermal", "recording", "sensor", "data", "outlook")
 _COMPONENTS = {
     "winding": "winding",
     "tap_changer": "tap_changer",
@@ -47,7 +47,7 @@ class Restriction(IntEnum):
 
 
 def subject_of(kind: str, type_: str) -> Subject:
-    """Whether a finding is about the transformer, a fault outside it, a sensor or the data link."""
+    """Whether a finding is about the transformer, a fault outside it, a sensor, the data link or the network."""
     return "transformer" if type_ in TRIPS else _SUBJECTS.get(kind, "transformer")
 
 
@@ -110,7 +110,7 @@ class Concern:
     def restriction(self) -> Restriction | None:
         if self.is_trip or self.defect:
             return Restriction.DO_NOT_ENERGISE
-        if self.severity == "info" or self.subject in ("event", "data"):
+        if self.severity == "info" or self.subject in ("event", "data", "network"):
             return None
         return Restriction.REDUCE_LOAD if self._needs_less_load() else Restriction.ADD_NO_LOAD
 
