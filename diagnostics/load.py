@@ -13,12 +13,14 @@ from diagnostics.unit import Unit
 Latest: TypeAlias = Mapping[str, tuple[int, float]]  # each channel's newest time and value
 
 CURRENTS = ("current_a", "current_b", "current_c")
-POWERS = ("active_power", "reactive_power", "apparent_power")
+PAIR = ("active_power", "reactive_power")
+POWERS = (*PAIR, "apparent_power")
 LOAD_CHANNELS = ("load", *CURRENTS, *POWERS)
 SAME_TIME = HOUR  # readings this close to the newest still tell of the present load
 # The most that an idle input shows, in p.u., A, MVA and V, by the group of its channel.
 NOISE = {"load": 0.02, "current": 5.0, "power": 0.2, "voltage": 10.0}
 HIGHEST_LOAD = 3.0  # p.u. IEC 60076-7 allows 2 at most, for half an hour.
+SHORT_CIRCUIT = 25.0  # p.u., through the lowest usual impedance, 4 %. More power than this is in kW, not MW.
 
 
 def rated_current(unit: Unit) -> float | None:
@@ -50,8 +52,8 @@ def measures(series: Series, before: Latest | None = None) -> dict[str, Floats]:
     sizes = {name: np.abs(values[name]) for name in ("load", *CURRENTS, "apparent_power") if name in values}
     found = {"load": [sizes.get("load")], "current": [sizes.get(name) for name in CURRENTS]}
     found["power"] = [sizes.get("apparent_power")]
-    if pair := [values[name] for name in POWERS[:2] if name in values]:
-        active, reactive = (_standing(series, name, before) for name in POWERS[:2])
+    if pair := [values[name] for name in PAIR if name in values]:
+        active, reactive = (_standing(series, name, before) for name in PAIR)
         found["power"].append(np.where(np.isnan(pair).all(axis=0), np.nan, np.hypot(active, np.nan_to_num(reactive))))
     present = {name: [column for column in columns if column is not None] for name, columns in found.items()}
     return {name: reduce(np.fmax, columns) for name, columns in present.items() if columns}
@@ -76,6 +78,8 @@ def per_unit_load(unit: Unit, series: Series, before: Latest | None = None) -> F
     loads = per_unit_measures(unit, series, before)
     if "current" in loads and winding_is_assumed(unit):  # more than a transformer could carry disproves the guess
         loads["current"] = np.where(loads["current"] > HIGHEST_LOAD, np.nan, loads["current"])
+    if "power" in loads:
+        loads["power"] = np.where(loads["power"] > SHORT_CIRCUIT, np.nan, loads["power"])
     return _highest(loads.values(), len(series))
 
 

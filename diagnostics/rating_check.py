@@ -10,7 +10,7 @@ from diagnostics.findings import Finding
 from diagnostics.series import DAWN, DAY, HOUR, MINUTE, Floats, Mask, Series
 from diagnostics.unit import Unit
 
-CONDITION, TYPE, MODEL = "data:rating", "rating_mismatch", "rating/1"
+CONDITION, RATING_MISMATCH, MODEL = "data:rating", "rating_mismatch", "rating/1"
 # How long each sign must last. Protection would have cleared an `impossible` load, and in two oil time constants
 # (IEC 60076-7, table 4) a real overload warms any unit that is `cool`.
 LASTS = {"impossible": 30 * MINUTE, "cool": 6 * HOUR, "unlike": 6 * HOUR}
@@ -68,7 +68,7 @@ def advance(unit: Unit, state: RatingState, series: Series) -> list[Finding]:
             seen = {name: float(column[row]) for name, column in loads.items() if np.isfinite(column[row])}
             summary = _summary(unit, sign, seen, float(hottest[row]))
             state.finding = Finding(
-                CONDITION, "data", TYPE, "", "warning", int(began[sign][row]), time, summary, ACTION, MODEL
+                CONDITION, "data", RATING_MISMATCH, "", "warning", int(began[sign][row]), time, summary, ACTION, MODEL
             )
             changes.append(state.finding)
     return changes

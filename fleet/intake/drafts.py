@@ -6,6 +6,7 @@ from pathlib import PurePath
 from django.db import transaction
 
 from diagnostics.channels import describe
+from diagnostics.load import POWERS
 from diagnostics.reports.quantities import FIELDS
 from fleet.formats.assets.read import is_asset_heading
 from fleet.formats.comtrade.bundle import is_recording
@@ -28,7 +29,7 @@ Kind = Import.Kind
 FEWEST_GASES = 3  # in a laboratory's report
 MOST_SAMPLES = 200  # that a laboratory takes from one unit in its life
 _ALSO_ELSEWHERE = {"oil_temp", "test_temp", "water_saturation", "colour"}  # in a series, or in an asset list
-_NOTED_BY_SAMPLERS = {"top_oil_temp", "ambient_temp", "winding_temp", "load", "tap_position"}
+_NOTED_BY_SAMPLERS = {"top_oil_temp", "ambient_temp", "winding_temp", "load", "tap_position", *POWERS}
 
 
 def drafts_create(*, files: list[File], actor: object, transformer: str = "") -> list[Import]:
@@ -98,7 +99,7 @@ def _kind_of(table: Table) -> str:
         return Kind.REPORTS if (like_samples or from_laboratory) and not from_sensors else Kind.READINGS
     if holds_samples(table):
         return Kind.RECORDINGS
-    if "time" in roles and channels:
+    if "time" in roles and channels - {"apparent_power"}:  # an asset list has MVA too
         return Kind.READINGS
     if sum(map(is_asset_heading, header)) > ("time" in roles):
         return Kind.TRANSFORMERS

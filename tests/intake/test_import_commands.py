@@ -56,13 +56,13 @@ def undo(job):
 
 def test_readings_are_converted_stored_once_and_accounted_for(run, transformer, settings):
     settings.TIME_ZONE = "Europe/London"
-    text = "time,X,Power (kW),Remark\n2024-07-01 13:00,149,900,ok\nnoon,1,2,no\n"
+    text = "time,X,Heater (kW),Remark\n2024-07-01 13:00,149,900,ok\nnoon,1,2,no\n"
     printed = run("readings", text, "--transformer", "t1", "--map", "X=top_oil_temp (°F)")
-    assert stored(transformer) == {("top_oil_temp", at(12)): 65, ("power_kw", at(12)): 900}
+    assert stored(transformer) == {("top_oil_temp", at(12)): 65, ("heater_kw", at(12)): 900}
     assert "Remark -> not used" in printed
     assert "Refused row 3, time: 'noon' is not a valid date and time." in printed
     assert "added 2 values, skipped 0 already stored, refused 1." in printed
-    assert transformer.sensors.filter(channel="power_kw", label="Power", unit="kW").exists()
+    assert transformer.sensors.filter(channel="heater_kw", label="Heater", unit="kW").exists()
     assert "added 0 values, skipped 2" in run("readings", text, "--transformer", "T1", "--map", "X=top_oil_temp (°F)")
 
 

@@ -25,7 +25,7 @@ def check_limits(written: Written, dating: Dating = AS_STAMPED) -> None:
     points = pts.join(written.stored, written.new_conflicts).sorted() if len(written.new_conflicts) else written.stored
     if len(dating.misdated):
         points = points[~dating.is_misdated(points)]
-    sensors, ongoing = sensors_to_check(points)
+    sensors, ongoing = sensors_to_check(points, written.before)
     if sensors:
         check = Check(ongoing)
         for sensor in sensors:
@@ -36,7 +36,7 @@ def check_limits(written: Written, dating: Dating = AS_STAMPED) -> None:
 
 
 def _follow(check: Check, sensor: Watched, points: Points, before: Points, dating: Dating) -> None:
-    if not len(points):  # currents, on a unit with no rating to judge them by
+    if not len(points):  # currents or power, on a unit with no rating to judge them by
         return
     latest = int(before.time.max(initial=DAWN))
     # Another phase may bring more of the newest time. A date in the future does not make the present late.

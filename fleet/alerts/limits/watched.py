@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from diagnostics.channels import describe
-from diagnostics.load import SAME_TIME
-from diagnostics.series import DAWN, MINUTE, Mask
+from diagnostics.load import PAIR, SAME_TIME, per_unit_load
+from diagnostics.series import DAWN, MINUTE, Mask, Series
 from diagnostics.thermal.inputs import IMPOSSIBLE, TEMPERATURE_RANGE
+from diagnostics.unit import Unit
 from fleet.alerts.limits.excursions import Threshold
 from fleet.assets.limits import Levels
 from fleet.formats.tabular.units import Conversion
@@ -35,10 +36,11 @@ class Watched:
     unit: int
     channel: str
     levels: Levels
-    measures: Mapping[int, float]  # by the number of each channel that measures it: what that reads at 1
+    measures: Mapping[int, str]  # the channels that measure it, by their numbers
     label: str
     symbol: str  # of its unit of measurement
     heat: Conversion | None  # to °C, for an oil or winding temperature
+    nameplate: Unit
 
     @property
     def group(self) -> str:
@@ -79,14 +81,20 @@ class Watched:
 
     def _load(self, points: Points, earlier: Points) -> Trace:
         """Measures may arrive apart. While one was last seen at a limit, a lower one is no evidence either way."""
-        times = np.unique(points.time)
-        read, held = np.zeros(len(times)), np.zeros(len(times))
+        times, read_now, standing = np.unique(points.time), {}, {}
         for _, channel, part in pts.join(earlier, points).sorted().by_sensor():
-            own = _highest(part.time, np.round(np.abs(part.value) / self.measures[channel], 9))
+            own, name = _highest(part.time, np.abs(part.value)), self.measures[channel]
             at = own.times.searchsorted(times, side="right")
-            age, value = times - np.append(DAWN, own.times)[at], np.append(0, own.values)[at]
-            read, held = np.maximum(read, value * (age == 0)), np.maximum(held, value * (age <= SAME_TIME))
-        telling = (read >= self.levels.lowest) | (held < self.levels.lowest)
+            age, value = times - np.append(DAWN, own.times)[at], np.append(np.nan, own.values)[at]
+            read_now[name], standing[name] = (
+                np.where(age == 0, value, np.nan),
+                np.where(age <= SAME_TIME, value, np.nan),
+            )
+        if not read_now.keys().isdisjoint(PAIR):  # either of the two is a reading of both
+            is_read = ~np.isnan([read_now[name] for name in PAIR if name in read_now]).all(axis=0)
+            read_now |= {name: np.where(is_read, standing[name], np.nan) for name in PAIR if name in standing}
+        read, held = (per_unit_load(self.nameplate, Series(times, rows)).round(9) for rows in (read_now, standing))
+        telling = np.isfinite(read) & ((np.fmin(read, held) >= self.levels.lowest) | (held < self.levels.lowest))
         return Trace(times[telling], held[telling])
 
 

@@ -16,6 +16,7 @@ import pandas as pd
 from diagnostics.channels import describe
 from diagnostics.findings import Finding
 from diagnostics.pipeline import Step, advance
+from diagnostics.rating_check import RATING_MISMATCH
 from diagnostics.series import Series, to_datetime, to_micros
 from diagnostics.unit import Unit
 from fleet.analysis.own_sensors import with_own_sensors
@@ -31,7 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("files", nargs="+", type=Path, metavar="FILE")
     add("--json", action="store_true", help="print JSON instead of text")
     add("--kind", choices=["dry", "oil"], help="if not given: dry when only windings are measured, otherwise oil")
-    add("--rated-current", type=_amperes, metavar="A")
+    add("--rated-current", type=_rating, metavar="A", help="where the currents are measured")
+    add("--rated-mva", type=_rating, metavar="MVA", help="lets power be judged as load")
     add("--learn-from", type=_moment, metavar="TIME", help="start the baseline afresh here, as after a repair")
     add("--learn-until", type=_moment, metavar="TIME", help="fit the baseline on the data before this time")
     add("--recovered", type=Path, metavar="OUT.csv", help="write measured values where trusted, otherwise estimates")
@@ -43,9 +45,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--sheet", default="", help="read only this sheet")
 
 
-def _amperes(text: str) -> float:
+def _rating(text: str) -> float:
     if not 0 < float(text) < np.inf:
-        raise ArgumentTypeError("the rated current must be above zero")
+        raise ArgumentTypeError("a rating must be above zero")
     return float(text)
 
 
@@ -119,7 +121,7 @@ def _file_options(options: dict[str, Any], path: Path) -> Options:
 
 
 def _unit(code: str, series: Series, measures: dict[str, str], options: dict[str, Any]) -> Unit:
-    unit = Unit("oil", **{name: options[name] for name in ("rated_current", "learn_from", "learn_until")})
+    unit = Unit("oil", **{name: options[name] for name in ("rated_current", "rated_mva", "learn_from", "learn_until")})
     unit = with_own_sensors(unit, [(name, measures.get(name, "")) for name in series.values])
     groups = {describe(name).group for name in series.values}
     if not (groups & {"temperature", "gas"} or unit.own_windings or unit.own_top_oils):
@@ -158,7 +160,7 @@ def _text(code: str, series: Series, step: Step) -> Iterator[str]:
     if thermal := step.status.thermal:
         life = f"{thermal.life_used_hours:,.1f} hours of insulation life were used in {thermal.hours_covered:,.0f}"
         yield f"  The last hot spot was about {thermal.hot_spot:.0f} °C; {life}."
-    findings = [finding for finding in _listed(step) if finding.kind != "data"]
+    findings = [finding for finding in _listed(step) if finding.kind != "data" or finding.type == RATING_MISMATCH]
     for finding in findings:
         end = "still open" if finding.cleared is None else f"cleared {_minute(finding.cleared)}"
         what = f"{finding.kind}: {finding.type.replace('_', ' ')}"
@@ -166,7 +168,7 @@ def _text(code: str, series: Series, step: Step) -> Iterator[str]:
         yield f"    {finding.summary}\n    {finding.action}"
     if not findings:
         yield "\n  No sensor, thermal or gas fault was found."
-    if breaks := Counter(finding.type for finding in step.findings if finding.kind == "data"):
+    if breaks := Counter(finding.type for finding in step.findings if finding.type in ("gap", "frozen")):
         yield f"\n  Gaps: {breaks['gap']}. Frozen spells: {breaks['frozen']}. These went unchecked; --json lists them."
 
 

@@ -32,6 +32,7 @@ _SPELLINGS = {
     "voltage_kv": "voltage hv highvoltage hvvoltage primaryvoltage primary ratedvoltage kv voltageratio",
     "low_voltage_kv": "lv lowvoltage lvvoltage secondaryvoltage secondary",
     "rated_current": "fullloadcurrent nominalcurrent current",
+    "measured_winding": "currentsmeasuredon ctside ctwinding meteredside",
     "vector_group": "vector connection",
     "cooling": "coolingclass coolingtype coolingmethod",
     "fluid": "oiltype fluidtype liquid insulatingfluid",
@@ -57,6 +58,9 @@ _CHOICES: dict[str, dict[str, Any]] = {
     | {"silicone": "silicone", "mineral": "mineral", "naphthenic": "mineral", "paraffinic": "mineral"},
     "criticality": {"low": 1, "normal": 2, "medium": 2, "high": 3, "vital": 4, "critical": 4}
     | {str(level): level for level in (1, 2, 3, 4)},
+    "measured_winding": dict.fromkeys(("hv", "high", "primary"), "hv")
+    | dict.fromkeys(("lv", "low", "secondary"), "lv")
+    | dict.fromkeys(("other", "another", "tertiary"), "other"),
     # IEC 60085 thermal classes.
     "insulation_temp": dict(zip("aebfh", (105, 120, 130, 155, 180), strict=True))
     | {str(temp): temp for temp in (105, 120, 130, 155, 180, 200, 220)},

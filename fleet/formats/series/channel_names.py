@@ -43,6 +43,14 @@ _VOCABULARY = {
     "current": "current currents cur curr amp amps amperage i strom corriente courant",
     "voltage": "voltage volt volts v u spannung tension",
     "load": "load loading loadfactor",
+    "power": "power pwr demand leistung puissance potencia",
+    "active": "active real activa",
+    "active power": "wirkleistung 有功功率",
+    "reactive": "reactive reactiva",
+    "reactive power": "blindleistung 无功功率",
+    "apparent": "apparent apparente aparente",
+    "apparent power": "scheinleistung 视在功率",
+    "total": "total",
     "a": "a l1 phase1 phse1 ph1 pha phasea phaser phaseu red an",
     "b": "b l2 phase2 phse2 ph2 phb phaseb phases phasey phasev yellow bn",
     "c": "c l3 phase3 phse3 ph3 phc phasec phaset phasew blue cn",
@@ -65,8 +73,8 @@ _VOCABULARY = {
     "bottom lower inlet outlet cooler radiator core level pressure flow humidity rh rs saturation activity relative "
     "min minimum std stdev stddev dev sd rise delta rate roc trend ratio limit setpoint threshold rated nominal "
     "forecast predicted estimate estimated recovered angle thd harmonic unbalance imbalance count hours speed "
-    "quality flag warning fault fail failure ab bc ca 12 23 31 total difference gradient conservator return "
-    "not off stopped ok healthy deenergised deenergized",
+    "quality flag warning fault fail failure ab bc ca 12 23 31 difference gradient conservator return "
+    "not off stopped ok healthy deenergised deenergized loss losses heater aux auxiliary rating capacity",
 }
 _MEANINGS = {word: meaning.split() for meaning, spelled in _VOCABULARY.items() for word in spelled.split()}
 _LONGEST_RUN = 4
@@ -91,8 +99,12 @@ _RULES = {
     "differential_trip": ["differential trip"],
 }
 _CHANNEL_OF = {frozenset(rule.split()): channel for channel, rules in _RULES.items() for rule in rules}
+# Each power channel's own meaning and symbol.
+_POWERS = {"active_power": ("active", "p"), "reactive_power": ("reactive", "q"), "apparent_power": ("apparent", "s")}
+_MIXED_CASE_UNIT = re.compile(r"(?<![A-Za-z])(kW|kVA[Rr]?|[kM]Var|MVAr)(?![a-z])")  # one word, despite its capitals
 _NUMBERED_BY_PHASE = ({"current"}, {"voltage"}, {"winding", "temp"})
-_UNITS_WITHIN_NAMES = {"f", "fahrenheit", "degf", "kelvin", "ka", "ma", "kv", "kw", "mw", "kva", "mva", "pct", "ppb"}
+_UNITS_WITHIN_NAMES = {"f", "fahrenheit", "degf", "kelvin", "ka", "ma", "kv", "pct", "ppb"}
+_UNITS_WITHIN_NAMES |= {"kw", "mw", "kva", "mva", "kvar", "mvar"}
 
 
 @dataclass(frozen=True)
@@ -121,19 +133,36 @@ def guess_channel(heading: str) -> Guess | None:
 
 
 def _match(name: str, unit: str) -> Guess | None:
-    parts = words(name)
+    parts = words(_MIXED_CASE_UNIT.sub(lambda found: f" {found[0].lower()} ", name))
     meanings, unknown = _meanings(parts)
     if stated := [word for word in unknown if word in _UNITS_WITHIN_NAMES]:
         unit = unit or stated[-1]
     if "temp" not in meanings and unit and units.conversion(unit, "°C") and meanings & {"oil", "tapchanger"}:
         meanings.add("temp")
-    channel = _CHANNEL_OF.get(frozenset(meanings - {"transformer", "max"}))
+    named = frozenset(meanings - {"transformer", "max"})
+    channel = _power(named, unknown, unit) or _CHANNEL_OF.get(named)
+    if channel == "load" and unit and units.conversion(unit, "A"):
+        channel = "current_a"
     if channel is None or conversion(unit, channel) is None:
         return None
     # A phase's temperature is a winding's only if nothing suggests another machine.
     if unknown and channel.startswith("winding") and not meanings & {"winding", "transformer"}:
         return None
     return Guess(channel, unit, len(unknown) + ("max" in meanings), parts[-1] == "c" and "phase" not in parts)
+
+
+def _power(meanings: frozenset[str], unknown: list[str], unit: str) -> str | None:
+    """The unit tells which power a load is in. With none, the words must: `Power` alone could be any, in kW or MW."""
+    for channel, (kind, symbol) in _POWERS.items():
+        if not meanings <= {kind, "power", "load", "total"} or conversion(unit, channel) is None:
+            continue
+        if not unit.strip("- "):
+            if kind in meanings and len(meanings) > 1 and not unknown:
+                return channel
+        # `Feeder 3 MW` is something else's, and `Load W` may be a phase's.
+        elif (meanings - {"total"} or {*unknown} <= {symbol, key(unit)}) and (key(unit) != "w" or meanings - {"load"}):
+            return channel
+    return None
 
 
 def conversion(unit: str, channel: str) -> units.Conversion | None:

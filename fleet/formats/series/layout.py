@@ -150,7 +150,7 @@ def checked_load(target: Target, column: pa.StringArray, hides_percent: bool) ->
     values = parse_numbers(column, ",")[0]
     values = values[values > 0]
     if len(values) and not target.unit and np.median(values) > _HIGHEST_USUAL_LOAD:
-        question = "it states no unit, and is too large for per unit; say if it is 'load (%)'"
+        question = "it states no unit, and is too large for per unit; say if it is 'load (%)' or 'active_power (MW)'"
     elif len(values) and target.unit == "%" and hides_percent and values.max() < _HIGHEST_USUAL_LOAD:
         question = "an XLS file hides per-cent formats; say if it is 'load (p.u.)', as it is if the cells show %"
     else:

@@ -47,7 +47,11 @@ _CONVERSIONS = {
     "A": _spelled((Conversion("A"), "a amp amps ampere amperes arms"), (Conversion("kA", 1e3), "ka")),
     "V": _spelled((Conversion("V"), _VOLT), (Conversion("kV", 1e3), _KILOVOLT)),
     "kV": _spelled((Conversion("kV"), _KILOVOLT), (Conversion("V", 1e-3), _VOLT)),
-    "MVA": _spelled((Conversion("MVA"), "mva"), (Conversion("kVA", 1e-3), "kva")),
+    "MVA": _spelled((Conversion("MVA"), "mva"), (Conversion("kVA", 1e-3), "kva"), (Conversion("VA", 1e-6), "va")),
+    "MW": _spelled((Conversion("MW"), "mw"), (Conversion("kW", 1e-3), "kw"), (Conversion("W", 1e-6), "w")),
+    "MVAr": _spelled(
+        (Conversion("MVAr"), "mvar mvars"), (Conversion("kvar", 1e-3), "kvar kvars"), (Conversion("var", 1e-6), "var")
+    ),
     "p.u.": _spelled((Conversion("p.u."), "pu perunit"), (Conversion("%", 0.01), f"{_PERCENT} %rated %ofrated")),
     "ppm": _spelled(
         (Conversion("ppm"), "ppm ppmv ppmw ul/l μl/l mg/kg ug/g μg/g"),
@@ -56,10 +60,7 @@ _CONVERSIONS = {
     ),
 }
 # Recognised as units, though no standard channel is kept in them.
-_OTHERS = (
-    "w kw mw va var kvar mvar kwh mwh ma mv hz s sec ms msec us μs bar mbar pa kpa psi mm m/s %rh %rs rh rs aw "
-    "ohm ω mω gω pf mn/m mgkoh/g"
-)
+_OTHERS = "kwh mwh ma mv hz s sec ms msec us μs bar mbar pa kpa psi mm m/s %rh %rs rh rs aw ohm ω mω gω pf mn/m mgkoh/g"
 _ALL = {spelling for table in _CONVERSIONS.values() for spelling in table} | set(_OTHERS.split())
 _TRAILING = re.compile(r"(.+?)(?:[\s_,/]+(?:in\s+)?|(?=[°%℃℉]))((?:deg[a-z]*[\s_]|°\s)?[^\s_,]+)", re.IGNORECASE)
 

@@ -56,6 +56,44 @@ def test_the_higher_measure_counts_though_each_arrives_by_itself(send, hot):
         assert found() == [("load", "critical", age > 10)]
 
 
+def post(api, when, **values):
+    api.post("/api/v1/readings/", [{"transformer": "T1", "time": when.isoformat(), "values": values}], format="json")
+
+
+@pytest.mark.parametrize(
+    ("winding", "values", "peak"),
+    [
+        ("", {"active_power": -48, "reactive_power": 36}, 1.5),
+        ("", {"active_power": 48, "reactive_power": 35}, None),
+        ("", {"active_power": 76}, 1.9),
+        ("", {"apparent_power": 64}, 1.6),
+        ("", {"reactive_power": 76}, None),
+        ("", {"active_power": 20_000}, None),
+        ("", {"current_a": 350}, 2),
+        ("", {"current_a": 663}, None),
+        ("", {"current_a": 350, "active_power": 20}, None),
+        ("hv", {"current_a": 350, "active_power": 20}, 2),
+        ("lv", {"current_a": 663}, None),
+        ("lv", {"current_a": 1120}, 1.6),
+        ("other", {"current_a": 350}, None),
+    ],
+)
+def test_power_and_a_derived_rated_current_are_checked_at_intake(api, minutes_ago, winding, values, peak):
+    nameplate = {"rated_current": None, "voltage_kv": 132, "low_voltage_kv": 33, "measured_winding": winding}
+    api.patch("/api/v1/transformers/T1/", nameplate, format="json")
+    post(api, minutes_ago(1), **values)
+    assert [round(row.evidence["peak"], 2) for row in Finding.objects.all()] == ([peak] if peak else [])
+
+
+def test_mw_and_mvar_count_together_though_each_arrives_by_itself(send):
+    send({50: 52}, "active_power")
+    assert found() == []
+    send({49: 32}, "reactive_power")
+    assert found() == [("load", "warning", True)]
+    send({40: 5, 20: 5}, "reactive_power")
+    assert found() == [("load", "warning", False)]
+
+
 def test_a_late_phase_raises_but_cannot_clear(send):
     send({90: 100, 70: 100, 50: 100, 10: 320}, "current_a")
     send({90: 380, 70: 100, 50: 100, 30: 100}, "current_b")

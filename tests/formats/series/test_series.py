@@ -141,14 +141,14 @@ def test_a_quality_column_of_its_own_leaves_out_only_that_channel():
 
 
 def test_every_column_is_accounted_for():
-    text = f"No.,time,Oil temp (°F),Oil temp max,Power (kW),Remark,Fans,\n1,{EARLY},140,62,900,ok,ON,5\n"
+    text = f"No.,time,Oil temp (°F),Oil temp max,Heater (kW),Remark,Fans,\n1,{EARLY},140,62,900,ok,ON,5\n"
     readings, description = read(text)
     assert description.lines()[:8] == [
         "No. -> not used (it numbers the rows)",
         "time -> time",
         "Oil temp (°F) -> top_oil_temp (converted from °F to °C)",
         "Oil temp max -> oil_temp_max (a channel of your own, since 'Oil temp (°F)' is top_oil_temp)",
-        "Power (kW) -> power_kw (a channel of your own)",
+        "Heater (kW) -> heater_kw (a channel of your own)",
         "Remark -> not used (it holds text, not numbers)",
         "Fans -> fans_on",
         "column 8 -> not used (it has no heading)",
