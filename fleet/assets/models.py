@@ -79,7 +79,16 @@ class Transformer(models.Model):
     rated_mva = _rating("rating, MVA", 0.001, 3000)
     voltage_kv = _rating("high voltage, kV", 0.1, 1500)
     low_voltage_kv = _rating("low voltage, kV", 0.1, 1500)
-    rated_current = _rating("rated current, A", 0.1, 200_000, "On the side where the currents are measured.")
+    rated_current = _rating(
+        "rated current, A", 0.1, 200_000, "Where the currents are measured. If empty, it follows from the MVA and kV."
+    )
+    measured_winding = models.CharField(
+        "currents measured on",
+        max_length=5,
+        blank=True,
+        choices={"hv": "High-voltage winding", "lv": "Low-voltage winding", "other": "Another winding, or not known"},
+        help_text="Needed only without a rated current. If empty, the high-voltage winding is assumed.",
+    )
     vector_group = models.CharField(max_length=20, blank=True)
     cooling = models.CharField(max_length=4, blank=True, choices=[(code, code) for code in COOLING])
 

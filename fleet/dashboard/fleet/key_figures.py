@@ -53,7 +53,7 @@ def key_figures(transformers: Collection[Transformer]) -> dict[int, KeyFigures]:
 
 
 def _load(transformer: Transformer, values: Mapping[str, Value]) -> Value | None:
-    load = present_load(transformer.rated_current, values)
+    load = present_load(transformer.as_unit(), values)
     return load and Value(load[0], 100 * load[1])
 
 

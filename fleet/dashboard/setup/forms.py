@@ -33,7 +33,7 @@ class TransformerForm(forms.ModelForm):
         "Identity": ["code", "name", "kind", "substation", "criticality", "retired", "external_ids"],
         "Nameplate": [
             *("manufacturer", "design", "serial_number", "year_built", "rated_mva", "voltage_kv", "low_voltage_kv"),
-            *("rated_current", "vector_group", "cooling", "insulation_temp"),
+            *("rated_current", "measured_winding", "vector_group", "cooling", "insulation_temp"),
         ],
         "Oil and paper": ["fluid", "sealed", "tap_changer_shares_oil", "upgraded_paper"],
         "Thermal ratings": ["top_oil_rise", "hot_spot_rise", "loss_ratio", "bushing_rating", "tap_changer_rating"],

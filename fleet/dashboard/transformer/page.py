@@ -32,6 +32,7 @@ NAMEPLATE = [
     "voltage_kv",
     "low_voltage_kv",
     "rated_current",
+    "measured_winding",
     "vector_group",
     "cooling",
     "insulation_temp",
