@@ -175,8 +175,8 @@ class AcknowledgeMany(generics.GenericAPIView):
         serializer.is_valid(raise_exception=True)
         asked = serializer.validated_data
         seen = dict(Alert.objects.waiting().filter(id__in=asked["ids"]).values_list("id", "annunciations"))
-        count = responses.alerts_acknowledge(seen=seen, actor=request.user, comment=asked["comment"])
-        return Response({"acknowledged": count})
+        answered = responses.alerts_acknowledge(seen=seen, actor=request.user, comment=asked["comment"])
+        return Response({"acknowledged": len(answered)})
 
 
 urlpatterns = [

@@ -76,6 +76,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "fleet.accounts.access.SignInRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "fleet.dashboard.safety.middleware.whole_pages",
+    "fleet.dashboard.safety.middleware.once",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "fleet.api.utc.UtcMiddleware",
     "axes.middleware.AxesMiddleware",

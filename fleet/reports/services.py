@@ -35,23 +35,15 @@ def check_not_future(date: datetime.date) -> None:
         raise ValidationError(f"{date} is in the future.")
 
 
-def version_of(report: Report) -> str:
-    return str(report.corrections.count())
-
-
 def reports_changed(reports: Collection[Report]) -> None:
     record_changes("report", [(report.id, report.transformer_id) for report in reports])
     _reassess({report.transformer_id for report in reports})
 
 
 @transaction.atomic
-def report_correct(*, report_id: int, reason: str, actor: object, seen: str | None = None, **changed: object) -> Report:
-    """Replaces the given attributes, and keeps what they were. `seen` is the version that the person started from."""
+def report_correct(*, report_id: int, reason: str, actor: object, **changed: object) -> Report:
+    """Replaces the given attributes, and keeps what they were."""
     report = Report.objects.select_for_update().get(id=report_id)
-    if seen not in (None, version_of(report)):
-        raise ValidationError(
-            "A colleague changed this report meanwhile, so nothing was saved. It is shown as it now stands."
-        )
     before = _as_text(report)
     for name, value in changed.items():
         setattr(report, name, value)

@@ -1,5 +1,6 @@
 // The live feed: keeps the alert bar current, passes notices on to the panels, and shows when the feed is lost.
 import { sound } from "./sound.js";
+import { steadily } from "./steady.js";
 
 const SILENCE = 20_000; // the server reports every 5 s
 const GRACE = 1_500; // leaving a page also closes its socket
@@ -30,7 +31,7 @@ function lose() {
 }
 
 function showStatus(html) {
-  if (html !== shown) bar.innerHTML = shown = html;
+  if (html !== shown) steadily(() => (bar.innerHTML = shown = html));
   if (behind) announce("*");
   clearTimeout(warning);
   [behind, warning, failures] = [false, undefined, 0];

@@ -1,5 +1,7 @@
 import "./charts.js";
 import "./clock.js";
 import "./controls.js";
+import "./forms.js";
+import "./steady.js";
 import "./panels.js";
 import "./live.js";

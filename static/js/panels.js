@@ -7,7 +7,7 @@ const refreshed = new WeakMap();
 function inUse(element) {
   const focused = document.activeElement;
   const typing = element.contains(focused) && focused.matches("textarea, select, input:not([type=checkbox])");
-  return typing && Date.now() - lastInput < 30_000;
+  return element.querySelector("[data-asking]") || typing && Date.now() - lastInput < 30_000;
 }
 
 function refresh(element, delay) {

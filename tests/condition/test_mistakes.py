@@ -1,6 +1,5 @@
 """A mistake and its correction, and two people at once."""
 
-import re
 from datetime import timedelta
 
 import pytest
@@ -9,6 +8,7 @@ from fleet.alerts.lifecycle.timers import alerts_tend
 from fleet.alerts.models import Alert
 from fleet.analysis.driver import drain
 from fleet.reports.models import Report
+from tests.dashboard.forms import hidden
 
 
 @pytest.mark.parametrize("rating", [175, None])
@@ -34,11 +34,11 @@ def test_currents_without_a_rating_are_stored_beside_an_old_load_alert(new_unit,
 def test_a_form_opened_earlier_cannot_undo_a_colleagues_correction(unit):
     unit.report(withstand_passed=1, water=10)
     url = f"/reports/{Report.objects.get().id}/correct/"
-    seen = re.search(r'name="seen" value="(\d+)"', unit.browser.get(url).text)[1]
-    form = {"reason": "Typing", "date": Report.objects.get().date, "compartment": "main", "seen": seen}
+    form = {"reason": "Typing", "date": Report.objects.get().date, "compartment": "main"}
+    form |= hidden(unit.browser.get(url), "shown")
     unit.browser.post(url, form | {"withstand_passed": 0, "water": 10})
     reply = unit.browser.post(url, form | {"withstand_passed": 1, "water": 12}, follow=True)
-    assert "A colleague changed this report" in reply.text
+    assert "changed after you opened" in reply.text
     assert Report.objects.get().values == {"withstand_passed": 0, "water": 10}
 
 

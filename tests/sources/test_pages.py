@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from fleet.sources.models import Link, Point, Source
+from tests.dashboard.forms import hidden
 from tests.sources.peers import HOST
 
 
@@ -89,11 +90,11 @@ def test_a_page_left_open_does_not_undo_what_another_admin_changed(add, api, sig
     source = add("modbus", HOST)
     admin, url = signed_in_as("admin"), f"/sources/{source.id}/settings/"
     form = {"name": "M", "address": source.address, "unit_id": 1, "interval": 30, "enabled": "on"}
-    opened = admin.get(url).context["form"].revision
+    opened = hidden(admin.get(url), "shown")
     api.patch(f"/api/v1/sources/{source.id}/", {"enabled": False}, format="json")
-    assert b"changed after you opened" in admin.post(url, form | {"revision": opened}).content
+    assert b"changed after you opened" in admin.post(url, form | opened).content
     assert not Source.objects.get().enabled
-    assert admin.post(url, form | {"revision": admin.get(url).context["form"].revision}).status_code == 302
+    assert admin.post(url, form | hidden(admin.get(url), "shown")).status_code == 302
 
 
 def test_a_unit_that_is_only_mapped_says_where_its_points_are(add, signed_in_as):

@@ -22,22 +22,30 @@ class Refused(Exception):
     """The alert's state does not allow this. The message is for the person who tried."""
 
 
-def alerts_acknowledge(*, seen: Mapping[int, int], actor: object, comment: str = "") -> int:
-    """Acknowledge alerts, given as id: annunciations, and count them. Any annunciated again since is left waiting."""
+def alerts_acknowledge(*, seen: Mapping[int, int], actor: object, comment: str = "") -> list[Alert]:
+    """Acknowledge alerts, given as id: annunciations, and return them. Any annunciated again since is left waiting.
 
-    def acknowledge(ids: set[int], skip_locked: bool) -> tuple[set[int], int]:
-        with transaction.atomic():
-            ledger = Ledger()
-            alerts = locked(Alert.objects.filter(id__in=ids), skip_locked)
-            unchanged = [alert for alert in alerts if alert.annunciations == seen[alert.id] and alert.waiting]
-            for alert in unchanged:
+    Where someone else was quicker, only the comment is added.
+    """
+    answered = []
+
+    @transaction.atomic
+    def acknowledge(ids: set[int], skip_locked: bool) -> set[int]:
+        ledger = Ledger()
+        alerts = locked(Alert.objects.filter(id__in=ids), skip_locked)
+        for alert in alerts:
+            if not alert.waiting and comment:
+                ledger.note(alert, "Commented", actor, comment)
+            elif alert.waiting and alert.annunciations == seen[alert.id]:
                 _acknowledge(ledger, alert, actor, comment)
-            ledger.save()
-        return {alert.id for alert in alerts}, len(unchanged)
+                answered.append(alert)
+        ledger.save()
+        return {alert.id for alert in alerts}
 
     # An analysis locks alerts in an order of its own. Waiting for one while holding others could deadlock with it.
-    reached, count = acknowledge(set(seen), skip_locked=True)
-    return count + sum(acknowledge({busy}, skip_locked=False)[1] for busy in seen.keys() - reached)
+    for busy in seen.keys() - acknowledge(set(seen), skip_locked=True):
+        acknowledge({busy}, skip_locked=False)
+    return answered
 
 
 def alert_acknowledge(*, alert: Alert, actor: object, comment: str = "", seen: int | None = None) -> Alert:

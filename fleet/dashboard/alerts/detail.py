@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -23,8 +24,15 @@ LONGEST_HISTORY = 200
 
 class Response(forms.Form):
     NEEDS_TEXT = {"comment": "Write the comment first.", "shelve": "Give a reason.", "remove": "Give a reason."}
+    DONE = {
+        "acknowledge": "Acknowledged",
+        "restore": "Restored",
+        "comment": "Commented on",
+        "shelve": "Shelved",
+        "remove": "Took out of service",
+    }
 
-    do = forms.ChoiceField(choices=[(name, name) for name in ("acknowledge", "restore", *NEEDS_TEXT)])
+    do = forms.ChoiceField(choices=DONE)
     seen = forms.IntegerField()
     comment = forms.CharField(required=False, max_length=responses.LONGEST_COMMENT)
     minutes = forms.TypedChoiceField(required=False, choices=SHELVING_MINUTES, coerce=int, empty_value=None)
@@ -63,6 +71,7 @@ def respond(request: HttpRequest, key: int) -> HttpResponse:
     if form.is_valid():
         try:
             form.carry_out(alert, request.user)
+            messages.success(request, f"{form.DONE[form.cleaned_data['do']]} {alert}.")
             return redirect(alert)
         except responses.Refused as refusal:
             form.add_error(None, str(refusal))

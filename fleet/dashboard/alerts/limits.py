@@ -1,5 +1,6 @@
 """A unit's own alert limits."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -12,34 +13,37 @@ from diagnostics.load import CURRENTS, present_load
 from fleet.accounts.access import requires
 from fleet.alerts.limits.changes import limits_change
 from fleet.assets.limits import Levels, defaults_for, own_limits
+from fleet.assets.models import Transformer
 from fleet.assets.selectors import transformer_or_404
+from fleet.dashboard.safety.edits import EditForm
 from fleet.telemetry.reading import Value, latest_values
 
 
-class LevelsForm(forms.Form):
-    warning = forms.FloatField(required=False)
-    critical = forms.FloatField(required=False)
+class LimitsForm(EditForm):
+    def __init__(self, data: Any, transformer: Transformer, labels: Mapping[str, str]) -> None:
+        super().__init__(data)
+        self.defaults, self.channels, own = defaults_for(transformer), list(labels), own_limits(transformer)
+        for channel, label in labels.items():
+            for name, value, usual in zip(
+                Levels._fields, own.get(channel, Levels()), self.defaults.get(channel, Levels()), strict=True
+            ):
+                shown = {"placeholder": "None" if usual is None else f"{usual:g}", "aria-label": f"{label} {name}"}
+                self.fields[f"{channel}-{name}"] = forms.FloatField(
+                    label=shown["aria-label"], required=False, initial=value, widget=forms.NumberInput(shown)
+                )
 
-    def __init__(self, data: Any, channel: str, own: Levels, default: Levels) -> None:
-        super().__init__(data, prefix=channel, initial=own._asdict())
-        self.channel, self.default = channel, default
-        for name, usual in default._asdict().items():
-            placeholder = "None" if usual is None else f"{usual:g}"
-            self.fields[name].widget.attrs |= {
-                "placeholder": placeholder,
-                "aria-label": f"{describe(channel).label} {name}",
-            }
+    def row(self, channel: str) -> list[forms.BoundField]:
+        return [self[f"{channel}-{name}"] for name in Levels._fields]
 
-    @property
-    def levels(self) -> Levels:
-        return Levels(self.cleaned_data.get("warning"), self.cleaned_data.get("critical"))
+    def levels(self, channel: str) -> Levels:
+        return Levels(*(self.cleaned_data.get(field.name) for field in self.row(channel)))
 
     def clean(self) -> None:
-        warning, critical = self.levels.over(self.default)
-        if warning is not None and critical is not None and warning >= critical:
-            raise forms.ValidationError(
-                f"The warning limit, {warning:g}, must be below the critical one, {critical:g}."
-            )
+        for channel in self.channels:
+            warning, critical = self.levels(channel).over(self.defaults.get(channel, Levels()))
+            if warning is not None and critical is not None and warning >= critical:
+                cause = f"The warning limit, {warning:g}, must be below the critical one, {critical:g}."
+                self.add_error(f"{channel}-warning", cause)
 
 
 @requires("edit")
@@ -51,14 +55,16 @@ def edit(request: HttpRequest, code: str) -> HttpResponse:
     latest = latest_values([transformer.id]).get(transformer.id, {})
     if load := present_load(transformer.rated_current, latest):
         latest["load"] = Value(*load)
-    rows = [
-        LevelsForm(request.POST or None, name, own.get(name, Levels()), defaults.get(name, Levels()))
-        for name in sorted(channels, key=lambda name: name not in sensors and name not in latest)
-    ]
-    if all([row.is_valid() for row in rows]):  # noqa: C419
-        limits_change(transformer=transformer, limits={row.channel: row.levels for row in rows}, actor=request.user)
+    channels.sort(key=lambda name: name not in sensors and name not in latest)
+    labels = {name: str(sensors.get(name) or describe(name).label) for name in channels}
+    form = LimitsForm(request.POST or None, transformer, labels)
+    if form.is_valid():
+        limits_change(
+            transformer=transformer, limits={name: form.levels(name) for name in channels}, actor=request.user
+        )
         messages.success(request, "The limits are saved, and the latest readings have been checked against them.")
         return redirect(transformer)
-    lines = [(row, sensors.get(row.channel), describe(row.channel), latest.get(row.channel)) for row in rows]
+    lines = [(form.row(name), sensors.get(name), describe(name), latest.get(name)) for name in channels]
     unrated = not transformer.rated_current and not sensors.keys().isdisjoint(CURRENTS)
-    return render(request, "alerts/limits.html", {"transformer": transformer, "lines": lines, "unrated": unrated})
+    context = {"transformer": transformer, "form": form, "lines": lines, "unrated": unrated}
+    return render(request, "alerts/limits.html", context)

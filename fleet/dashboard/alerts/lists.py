@@ -8,7 +8,6 @@ from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.template.defaultfilters import pluralize
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
@@ -27,6 +26,8 @@ from fleet.findings.condition import condition_of, conditions_of, forbidden_unit
 PAGE = 50
 ON_THE_WALL = 8
 MOST_AT_ONCE = 10_000
+NAMED = 5
+UNSENT = "unsent_comment"  # in the session, until the next page puts it back in its box
 
 
 class Filters(forms.Form):
@@ -79,7 +80,9 @@ def alerts(request: HttpRequest, tab: str) -> HttpResponse:
         "all_waiting": waiting,
         "waiting_count": len(waiting.split()),
     }
-    return render(request, "alerts/rows.html" if "HX-Request" in request.headers else "alerts/list.html", context)
+    if "HX-Request" in request.headers:
+        return render(request, "alerts/rows.html", context)
+    return render(request, "alerts/list.html", context | {"comment": request.session.pop(UNSENT, "")})
 
 
 @require_POST
@@ -88,25 +91,40 @@ def acknowledge(request: HttpRequest) -> HttpResponse:
     """Takes alerts as `Alert.as_seen` names them: from the button that was pressed, or else from the ticked boxes."""
     named = request.POST.get("these") or " ".join(request.POST.getlist("ticked"))
     seen = {int(key): int(count) for key, count in re.findall(r"\b([0-9]{1,15})-([0-9]{1,9})\b", named)[:MOST_AT_ONCE]}
-    comment = forms.CharField(required=False, max_length=LONGEST_COMMENT)
+    comment = request.POST.get("comment", "")
     try:
-        count = alerts_acknowledge(seen=seen, actor=request.user, comment=comment.clean(request.POST.get("comment")))
+        comment = forms.CharField(required=False, max_length=LONGEST_COMMENT).clean(comment)
     except forms.ValidationError as error:
         messages.error(request, f"Nothing was acknowledged. The comment: {error.messages[0]}")
+        placed = False
     else:
-        _tell(request, count, len(seen))
+        answered = alerts_acknowledge(seen=seen, actor=request.user, comment=comment)
+        placed = _tell(request, answered, seen.keys() - {alert.id for alert in answered}, comment)
+    if comment and not placed:
+        request.session[UNSENT] = comment[: 2 * LONGEST_COMMENT]
     back = request.POST.get("back", "")
     return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "alerts")
 
 
-def _tell(request: HttpRequest, count: int, asked: int) -> None:
-    if not asked:
+def _tell(request: HttpRequest, answered: list[Alert], others: set[int], comment: str) -> bool:
+    """Names what was answered and what was not. False if the comment has yet to reach an alert that it was for."""
+    rest = list(Alert.objects.filter(id__in=others).with_places().by_urgency())
+    changed, late = [alert for alert in rest if alert.waiting], [alert for alert in rest if not alert.waiting]
+    if answered:
+        messages.success(request, f"Acknowledged {_named(answered)}.")
+    if late:
+        added = " Your comment was added." if comment else ""
+        messages.warning(request, f"Someone had already answered {_named(late)}.{added}")
+    if changed:
+        messages.warning(request, f"Not acknowledged, as there is news since you looked: {_named(changed)}.")
+    if not answered and not rest:
         messages.warning(request, "Tick the alerts to acknowledge.")
-    elif count == asked:
-        messages.success(request, f"Acknowledged {count} alert{pluralize(count)}.")
-    else:
-        others = "The rest had been dealt with already, or had changed since you saw them."
-        messages.warning(request, f"Acknowledged {count} of {asked}. {others}")
+    return bool(answered or late) and not changed
+
+
+def _named(alerts: list[Alert]) -> str:
+    names = "; ".join(map(str, sorted(alerts, key=lambda alert: alert.severity != CRITICAL)[:NAMED]))
+    return f"{names}; and {len(alerts) - NAMED:,} more" if len(alerts) > NAMED else names
 
 
 def panel(request: HttpRequest, code: str) -> HttpResponse:
@@ -121,6 +139,7 @@ def panel(request: HttpRequest, code: str) -> HttpResponse:
         "links": links.filter(cleared=None).with_places(),
         "waiting": [alert.as_seen for alert in found if alert.waiting],
         "evidence": tripped and Evidence(Alert(transformer=transformer)),
+        "comment": request.session.pop(UNSENT, ""),
         "window": maintenance_of([transformer]).get(transformer.id),
     }
     return render(request, "alerts/panel.html", context)

@@ -6,7 +6,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 from django.utils import timezone
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from fleet.accounts.access import requires
@@ -22,7 +21,6 @@ def people(request: HttpRequest) -> HttpResponse:
 
 
 @requires("administer")
-@never_cache
 def person(request: HttpRequest, key: int | None = None) -> HttpResponse:
     form = PersonForm(request.POST or None, instance=get_object_or_404(User, id=key) if key else None)
     if not form.is_valid():
@@ -33,18 +31,22 @@ def person(request: HttpRequest, key: int | None = None) -> HttpResponse:
         return redirect("people")
     password = password_generate(user=form.instance, actor=request.user)
     update_session_auth_hash(request, form.instance)
-    context = {"heading": f"Password for {form.instance}", "secret": password, "back": reverse("people")}
-    return render(request, "setup/secret.html", context)
+    return _show_once(request, f"Password for {form.instance}", password, reverse("people"))
+
+
+def _show_once(request: HttpRequest, heading: str, secret: str, back: str) -> HttpResponse:
+    """The `Location` is where a reload leads."""
+    response = render(request, "setup/secret.html", {"heading": heading, "secret": secret, "back": back})
+    response["Location"] = back
+    return response
 
 
 @requires("administer")
-@never_cache
 def tokens(request: HttpRequest) -> HttpResponse:
     form = TokenForm(request.POST or None)
     if form.is_valid():
         secret = token_create(**form.cleaned_data, actor=request.user)
-        context = {"heading": f"Token for {form.instance.name}", "secret": secret, "back": reverse("tokens")}
-        return render(request, "setup/secret.html", context)
+        return _show_once(request, f"Token for {form.instance.name}", secret, reverse("tokens"))
     listed = Token.objects.order_by("-revoked", "name")
     return render(request, "setup/tokens.html", {"form": form, "tokens": listed, "now": timezone.now()})
 

@@ -9,6 +9,7 @@ from diagnostics.channels import CHANNELS
 from fleet.accounts.models import Token, User
 from fleet.accounts.roles import Role
 from fleet.assets.models import Sensor, Substation, Transformer
+from fleet.dashboard.safety.edits import ModelEditForm
 
 
 def _time_input() -> forms.DateTimeInput:
@@ -28,7 +29,7 @@ class ExternalIds(forms.CharField):
         return {system.strip(): key.strip() for system, _, key in pairs}
 
 
-class TransformerForm(forms.ModelForm):
+class TransformerForm(ModelEditForm):
     SECTIONS = {
         "Identity": ["code", "name", "kind", "substation", "criticality", "retired", "external_ids"],
         "Nameplate": [
@@ -54,13 +55,13 @@ class TransformerForm(forms.ModelForm):
         return [(title, [self[name] for name in names]) for title, names in self.SECTIONS.items()]
 
 
-class SubstationForm(forms.ModelForm):
+class SubstationForm(ModelEditForm):
     class Meta:
         model = Substation
         fields = ["name"]
 
 
-class SensorForm(forms.ModelForm):
+class SensorForm(ModelEditForm):
     class Meta:
         model = Sensor
         fields = ["channel", "label", "unit", "tag"]
@@ -71,7 +72,7 @@ class SensorForm(forms.ModelForm):
         self.fields["channel"].disabled = bool(self.instance.pk)  # its readings are stored under this name
 
 
-class PersonForm(forms.ModelForm):
+class PersonForm(ModelEditForm):
     new_password = forms.BooleanField(required=False, label="Generate a new password")
 
     class Meta:

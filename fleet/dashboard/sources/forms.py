@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
+from fleet.dashboard.safety.edits import EditForm
 from fleet.formats.wire.registers import ORDERS
 from fleet.sources import services
 from fleet.sources.addresses import EXAMPLES
@@ -22,7 +23,7 @@ def _code_field(**options: Any) -> forms.CharField:
     return forms.CharField(max_length=64, widget=widget, **options)
 
 
-class SourceForm(forms.Form):
+class SourceForm(EditForm):
     """A secret is never sent back to the browser, so an empty field means no change."""
 
     def __init__(self, source: Source, data: Any) -> None:
@@ -30,7 +31,6 @@ class SourceForm(forms.Form):
         shown = {name: getattr(source, name) for name in settings if name not in Source.SECRETS}
         super().__init__(data, initial=shown | {"interval": f"{source.interval:g}"})
         self.source, self.points = source, list[Point]()
-        self.revision = self.data.get("revision", str(source.revision))  # of the settings that the page showed
         self.fields = forms.fields_for_model(Source, settings)
         self.fields["address"].help_text = f"As {EXAMPLES[source.kind]}"
         for name, field in self.fields.items():
@@ -64,8 +64,6 @@ class SourceForm(forms.Form):
         if self.errors:
             return
         values, source = dict(self.cleaned_data), self.source
-        if self.revision != str(source.revision):
-            raise ValidationError({"name": "This source was changed after you opened the page. Open it again."})
         monitor, code = values.pop("monitor", ""), values.pop("transformer", "")
         if values.get("unit_id", 0) is None:
             values["unit_id"] = MONITORS[monitor].unit_id if monitor else 1
@@ -108,13 +106,14 @@ class MonitorForm(forms.Form):
             self.points = _monitor_points(self.source, *self.cleaned_data.values())
 
 
-class PointForm(forms.Form):
+class PointForm(EditForm):
     def __init__(self, source: Source, point: Point | None, data: Any, initial: dict[str, Any]) -> None:
         settings = Point.settings(source.kind)
         if point:
             initial = {name: getattr(point, name) for name in settings}
         super().__init__(data, initial=initial)
         self.source, self.points = source, list[Point]()
+        self.is_new = point is None
         self.replaced = source.points.filter(id=point.id if point else 0)
         self.fields = {"transformer": _code_field(help_text="Its code.")} | forms.fields_for_model(Point, settings[1:])
         self.fields["channel"].widget.attrs |= {"list": "channels", "autocomplete": "off"}

@@ -17,8 +17,8 @@ from fleet.analysis.ranking import ranking_state
 from fleet.assets.selectors import transformer_or_404
 from fleet.dashboard.figures import theme as figures
 from fleet.dashboard.tags import percent
+from fleet.dashboard.transformer.report_forms import LimitForm
 from fleet.findings.condition import condition_of
-from fleet.reports.forms import LimitForm
 from fleet.reports.models import LimitOverride, Ranking
 from fleet.reports.selectors import limit_overrides
 from fleet.reports.services import limit_set

@@ -21,12 +21,12 @@ from diagnostics.reports.quantities import FIELDS
 from fleet.accounts.access import requires
 from fleet.assets.models import Transformer
 from fleet.assets.selectors import transformer_or_404
+from fleet.dashboard.transformer.report_forms import CorrectionForm, EventForm, ReportForm, ReviewForm
 from fleet.formats.reports.read import Entry
 from fleet.intake.reports import reports_accept
-from fleet.reports.forms import CorrectionForm, EventForm, ReportForm, ReviewForm
 from fleet.reports.models import Event, Report
 from fleet.reports.selectors import history_of
-from fleet.reports.services import event_record, event_remove, report_correct, version_of
+from fleet.reports.services import event_record, event_remove, report_correct
 
 IN_PANEL, ON_PAGE = 6, 50
 _UNTIMED = {Event: time.min, Report: time.max}  # as in the diagnosis, a day's tests follow its work
@@ -119,14 +119,9 @@ def correct_report(request: HttpRequest, id: int) -> HttpResponse:
     initial = {name: getattr(report, name) or "" for name in ReportForm.base_fields} | report.written()
     form = CorrectionForm(request.POST or None, has_oil=report.transformer.kind == "oil", initial=initial)
     if form.is_valid():
-        try:
-            report_correct(report_id=id, actor=request.user, seen=request.POST.get("seen"), **form.cleaned_data)
-        except ValidationError as error:
-            messages.warning(request, error.messages[0])
-            return redirect("report-correct", id)
+        report_correct(report_id=id, actor=request.user, **form.cleaned_data)
         return redirect(report)
-    seen = request.POST.get("seen") or version_of(report)
-    context = {"form": form, "seen": seen, "heading": f"Correct {report}", "back": report.get_absolute_url()}
+    context = {"form": form, "heading": f"Correct {report}", "back": report.get_absolute_url()}
     return render(request, "reports/form.html", context)
 
 

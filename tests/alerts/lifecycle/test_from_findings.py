@@ -181,7 +181,7 @@ def test_a_unit_that_carries_load_is_not_taken_for_de_energised(report, send):
 def test_an_acknowledgement_does_not_cover_a_worsening_that_the_person_has_not_seen(report):
     seen = report()
     report("critical")
-    assert responses.alerts_acknowledge(seen={seen.id: seen.annunciations}, actor="test") == 0
+    assert responses.alerts_acknowledge(seen={seen.id: seen.annunciations}, actor="test") == []
     with pytest.raises(responses.Refused):
         responses.alert_acknowledge(alert=seen, actor="test", seen=seen.annunciations)
     assert now(seen)[1] == "unacknowledged"

@@ -1,3 +1,5 @@
+"""Forms for test reports, events and test limits."""
+
 from itertools import groupby
 from typing import Any
 
@@ -6,6 +8,7 @@ from django import forms
 from diagnostics.reports.codes import REPAIRABLE
 from diagnostics.reports.limits import LIMITS, VOLTAGE_CLASSES, Pair
 from diagnostics.reports.quantities import FIELDS, GAS, OIL
+from fleet.dashboard.safety.edits import EditForm
 from fleet.formats.reports.read import LONGEST, parse_value, typed_mark
 from fleet.reports.models import Event, Report
 from fleet.reports.services import check_not_future
@@ -88,7 +91,7 @@ class ReportForm(forms.Form):
         }
 
 
-class CorrectionForm(ReportForm):
+class CorrectionForm(ReportForm, EditForm):
     reason = forms.CharField(label="Reason for the correction", max_length=500)
     field_order = ["reason"]
 
@@ -116,7 +119,7 @@ class EventForm(forms.Form):
     note = forms.CharField(max_length=2000, required=False, widget=forms.Textarea({"rows": 3}))
 
 
-class LimitForm(forms.Form):
+class LimitForm(EditForm):
     """One test's two limits in each voltage class."""
 
     source = forms.CharField(label="Source of the new limits", max_length=200, required=False)
