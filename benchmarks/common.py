@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import django
+import psutil
 from django.db import connection
 
 from fleet.config.cli import migrate
@@ -62,12 +63,15 @@ def empty_database() -> Iterator[None]:
 
 @contextmanager
 def paused(site: Site, queue: str) -> Iterator[None]:
-    worker = site.child(queue)
+    """With `up`, which would replace it."""
+    worker, up = site.child(queue), psutil.Process(site.process.pid)
+    up.suspend()
     worker.suspend()
     try:
         yield
     finally:
         worker.resume()
+        up.resume()
 
 
 def median_ms(action: Callable[[], object], repeats: int = 9) -> float:

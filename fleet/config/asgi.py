@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
 
-from fleet.config.guards import Message, Receive, Send, limit_bodies, shed_load
+from fleet.config.guards import Message, Receive, Send, answer_in_time, limit_bodies, shed_load
 from fleet.config.static import static_files
 from fleet.dashboard.live.sockets import routes
 
@@ -33,10 +33,12 @@ class _Handler(ASGIHandler):
 
 _django = shed_load(limit_bodies(_Handler()))  # type: ignore[arg-type]
 _static = limit_bodies(static_files())
+_BY_PATH = {"/healthz": answer_in_time(_django)}
 
 
 async def _http(scope: Message, receive: Receive, send: Send) -> None:
-    await (_static if scope["path"].startswith(settings.STATIC_URL) else _django)(scope, receive, send)
+    app = _static if scope["path"].startswith(settings.STATIC_URL) else _BY_PATH.get(scope["path"], _django)
+    await app(scope, receive, send)
 
 
 application = ProtocolTypeRouter({"http": _http, "websocket": AuthMiddlewareStack(URLRouter(routes))})

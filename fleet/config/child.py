@@ -1,15 +1,18 @@
 import argparse
 import os
+import select
 import signal
+import socket
 import sys
 import threading
+from contextlib import suppress
 from typing import Any
 
 from django.core.management import BaseCommand
 
 
 class ChildCommand(BaseCommand):
-    """A long-running process that `up` may have started. If so, it does not outlive `up`."""
+    """A long-running process that `up` may have started. If so, it shows `up` that it runs, and ends with it."""
 
     requires_system_checks: list[str] = []
 
@@ -18,10 +21,13 @@ class ChildCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         if options["supervised"]:
-            threading.Thread(target=_stop_with_parent, daemon=True).start()
+            threading.Thread(target=_pulse_until_parent_ends, daemon=True).start()
         return super().execute(*args, **options)
 
 
-def _stop_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _pulse_until_parent_ends() -> None:
+    with socket.socket(fileno=os.dup(sys.stdin.fileno())) as parent:
+        while not select.select([parent], [], [], 1)[0]:
+            with suppress(OSError):  # full, while the parent is suspended
+                parent.send(b".", socket.MSG_DONTWAIT)
     os.kill(os.getpid(), signal.SIGTERM)

@@ -14,6 +14,7 @@ from django.db import OperationalError, connection
 from fleet import __version__
 from fleet.config import paths
 from fleet.config.embedded import DatabaseUnavailable, EmbeddedDatabase
+from fleet.config.stalls import take_lease
 
 WITHOUT_DATABASE = {"diagnose", "evaluate", "spectacular", "test", "train"}
 WITHOUT_MIGRATING = {"makemigrations", "migrate", "restore", "showmigrations"}
@@ -37,6 +38,7 @@ def main() -> None:
             if command in get_commands().keys() - WITHOUT_DATABASE and not {"-h", "--help"} & set(sys.argv):
                 if not os.environ.get("DATABASE_URL"):
                     stack.enter_context(EmbeddedDatabase(paths.data_dir()).joined())
+                take_lease()
                 stack.callback(connection.close_pool)  # type: ignore[attr-defined]
                 if command not in WITHOUT_MIGRATING and "--supervised" not in sys.argv:
                     migrate()
@@ -70,10 +72,10 @@ def migrate() -> None:
 
     from fleet.changes.feed import begin_era_if_moved
 
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
             call_command("migrate", verbosity=0)
-        begin_era_if_moved()
-        cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+    begin_era_if_moved()

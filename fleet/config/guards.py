@@ -1,5 +1,6 @@
 """Refusals that must come before Django, which reads a whole request body before any view runs."""
 
+import asyncio
 import io
 import json
 from collections.abc import Awaitable, Callable
@@ -25,6 +26,7 @@ App: TypeAlias = Callable[[Message, Receive, Send], Awaitable[None]]
 
 LARGE = 2**20  # bytes, from which a body is read only if its sender is known
 MOST_SENDERS = 64  # API writes under way in one process; more would only queue for the database
+HEALTH_WITHIN = 3  # seconds
 _SOON = (b"retry-after", b"2")
 
 
@@ -106,7 +108,33 @@ def shed_load(app: App) -> App:
     return shedding
 
 
+def answer_in_time(app: App) -> App:
+    """For the health check. A database that is paused gives no error, and so would leave it without an answer."""
+    under_way: set[asyncio.Future[None]] = set()
+
+    async def answering(scope: Message, receive: Receive, send: Send) -> None:
+        reply: list[Message] = []
+
+        async def hold(message: Message) -> None:
+            reply.append(message)
+
+        if len(under_way) < MOST_SENDERS:  # each takes a thread
+            under_way.add(check := asyncio.ensure_future(app(scope, receive, hold)))
+            check.add_done_callback(under_way.discard)
+            await asyncio.wait([check], timeout=HEALTH_WITHIN)
+        for message in reply:
+            await send(message)
+        if not reply:
+            await send_json(send, 503, b'{"database": false}')
+
+    return answering
+
+
 async def _refuse(send: Send, status: int, detail: str, *headers: tuple[bytes, bytes]) -> None:
-    start = {"type": "http.response.start", "status": status}
-    await send({**start, "headers": [(b"content-type", b"application/json"), *headers]})
-    await send({"type": "http.response.body", "body": json.dumps({"detail": detail}).encode()})
+    await send_json(send, status, json.dumps({"detail": detail}).encode(), *headers)
+
+
+async def send_json(send: Send, status: int, body: bytes, *headers: tuple[bytes, bytes]) -> None:
+    described = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    await send({"type": "http.response.start", "status": status, "headers": [*described, *headers]})
+    await send({"type": "http.response.body", "body": body})

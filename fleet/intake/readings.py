@@ -1,10 +1,14 @@
 """Readings from any source: validated, stored, checked against the limits and marked for analysis, all at once."""
 
+import math
+import time
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from django.db import transaction
+import numpy as np
+from django.db import OperationalError, connection, transaction
 from django.utils import timezone
+from psycopg.errors import LockNotAvailable
 
 from diagnostics.series import DAY, to_micros
 from fleet.accounts.audit import audit
@@ -17,14 +21,18 @@ from fleet.changes.live import announce
 from fleet.changes.sql import fetch
 from fleet.formats.records import Readings, Refusal
 from fleet.intake.validation import Validator, has_possible_time, is_unattended
+from fleet.telemetry import points as pts
 from fleet.telemetry import undoing
 from fleet.telemetry.channels import channel_ids
 from fleet.telemetry.models import Qualifier
 from fleet.telemetry.points import LIVE, Points
-from fleet.telemetry.writing import lock_units, mark_live, write
+from fleet.telemetry.writing import Written, lock_free_units, mark_live, write
 
 MOST_REFUSALS_LISTED = 10_000
 ONE_DROP = timedelta(minutes=5)  # files that reach the inbox this close together set no rhythm
+PATIENCE = 20  # seconds that live readings wait for a unit which another writer holds
+LONGEST_PAUSE = 0.1  # seconds between tries at such a unit
+LOCK_WAIT = "100ms"  # for anything else of a unit's, such as an alert, after which the other units go ahead without it
 
 
 @dataclass
@@ -49,18 +57,51 @@ class Receipt:
 def readings_accept(readings: Readings, *, source: int = LIVE) -> Receipt:
     """Store the valid values."""
     points, refused = Validator(source, new_channels=False)(readings)
-    return Receipt(refused=refused, refused_count=len(refused)) + (points_accept(points) if len(points) else Receipt())
+    return Receipt(refused=refused, refused_count=len(refused)) + points_accept(points, PATIENCE)
 
 
-@transaction.atomic
-def points_accept(points: Points) -> Receipt:
-    points = points.sorted()
-    storable = points[has_possible_time(points.time)]
-    if len(storable) < len(points):
-        lock_units(points.unit_spans[0].tolist())
-    written = write(storable)
+def points_accept(points: Points, patience: float = math.inf) -> Receipt:
+    """Units that another writer holds are stored after the others, and awaited without a database connection."""
+    receipt, points, began = Receipt(), points.sorted(), time.monotonic()
+    while len(points):
+        commits, points = points_offer(points)
+        for written in commits:
+            receipt += Receipt(len(written.stored), written.repeated, written.conflicting)
+        if len(points):
+            if (waited := time.monotonic() - began) > patience:
+                raise OperationalError("Another writer holds a transformer for too long.")
+            if waited > LONGEST_PAUSE and not connection.in_atomic_block:
+                connection.close()
+            time.sleep(min(waited / 4, LONGEST_PAUSE))
+    return receipt
+
+
+def points_offer(points: Points) -> tuple[list[Written], Points]:
+    """Commit the sorted points of the units that are free now. Returns what was written, and the others' points."""
+    units, outermost = points.unit_spans[0], not connection.in_atomic_block
+    try:
+        with transaction.atomic():
+            if outermost:
+                fetch("SELECT set_config('lock_timeout', %s, true)", LOCK_WAIT)
+            latest, held = lock_free_units(units)
+            if not len(held):
+                return [_store(points, latest)], pts.NONE
+            is_held = np.isin(points.unit, held)
+            return [] if is_held.all() else [_store(points[~is_held], latest)], points[is_held]
+    except OperationalError as error:
+        if not isinstance(error.__cause__, LockNotAvailable):
+            raise
+    if len(units) == 1:
+        return [], points
+    middle = points.unit_places[0][len(units) // 2]
+    (first, first_left), (second, second_left) = points_offer(points[:middle]), points_offer(points[middle:])
+    return first + second, pts.join(first_left, second_left)
+
+
+def _store(points: Points, latest: Points) -> Written:
+    written = write(points[has_possible_time(points.time)], latest)
     _add_sensors(written.first_use)
-    unattended = len(points) > 0 and is_unattended(int(points.source[0]))
+    unattended = is_unattended(int(points.source[0]))
     if unattended and points.source[0] != LIVE:  # the inbox's files are a feed, whose silence must be noticed
         senders, _, newest = points.unit_spans
         mark_live(senders[newest > to_micros(timezone.now()) - DAY].tolist(), together=ONE_DROP)
@@ -69,7 +110,7 @@ def points_accept(points: Points) -> Receipt:
         units, earliest, _ = (column.tolist() for column in written.stored.unit_spans)
         mark_due("series", dict(zip(units, earliest, strict=True)))
         announce("readings", units)
-    return Receipt(len(written.stored), written.repeated, written.conflicting)
+    return written
 
 
 def readings_undo(source: int) -> int:

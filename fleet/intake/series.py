@@ -3,12 +3,12 @@
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TypeVar
 
-from django.db import connection
+from django.db import OperationalError, connection
 
 from fleet.formats.options import Description, Options
 from fleet.formats.records import Qualified
@@ -23,6 +23,7 @@ from fleet.telemetry.qualifiers import qualifiers_store
 T = TypeVar("T")
 
 READING_SHARE = 0.5  # of the time that an import takes; storing is the rest
+LANES = 2
 _SPOOL_IN_MEMORY = 8 * 2**20
 
 
@@ -42,15 +43,18 @@ class CheckedSeries:
     def codes(self) -> list[str]:
         return list(self.units)
 
-    def store(self, lanes: int = 1) -> Receipt:
+    def store(self) -> Receipt:
         """A transaction for each batch, so that live readings of the same units never wait long.
 
-        Several lanes each take a database connection. They share no unit, so a unit's batches stay in order.
+        Each lane takes a database connection of its own. Lanes share no unit, so a unit's batches stay in order.
         """
         receipt, total, groups = self.refusals, self.spool.counts.total(), list(self.spool.counts)
         qualifiers_store(self.qualified, self.units, self.source)
         parts = (points_accept(batch) for batch in self.spool.batches(groups))
-        if lanes > 1 and total > BATCH and not connection.in_atomic_block:
+        if not connection.in_atomic_block:
+            if self.source == LIVE:  # an import's connection holds its lock
+                connection.close()
+            lanes = LANES if total > BATCH else 1
             parts = _side_by_side(_store_apart, [self.spool.batches(groups[lane::lanes]) for lane in range(lanes)])
         with closing(parts):  # so that no lane is still storing after an interruption
             for part in parts:
@@ -94,5 +98,8 @@ def _side_by_side(work: Callable[[Points], T], lanes: list[Iterable[Points]]) ->
 
 
 def _store_apart(batch: Points) -> Receipt:
-    with closing(connection):  # this thread's, which goes back to the pool
+    """It tries twice, as an import that was suspended finds its transaction ended when it goes on."""
+    with suppress(OperationalError), closing(connection):  # this thread's, which goes back to the pool
+        return points_accept(batch)
+    with closing(connection):
         return points_accept(batch)

@@ -46,9 +46,8 @@ def pack(points: Points, firsts: NDArray[np.intp]) -> list[bytes]:
         columns.append(_narrowed(steps, firsts, counts, widths))
 
     parts = zip(heads.view(f"V{_HEAD.itemsize}").tolist(), *columns, strict=True)
-    frames = zstandard.ZstdCompressor(level=_LEVEL).multi_compress_to_buffer(list(map(b"".join, parts)))
-    layouts = (_NARROW + decimal).astype("u1").view("V1").tolist()
-    return [layout + frames[index].tobytes() for index, layout in enumerate(layouts)]
+    frames = map(zstandard.ZstdCompressor(level=_LEVEL).compress, map(b"".join, parts))
+    return list(map(bytes.__add__, (_NARROW + decimal).astype("u1").view("V1").tolist(), frames))
 
 
 def _steps(column: NDArray[np.integer], firsts: NDArray[np.intp], counts: NDArray[np.intp]) -> tuple[Numbers, Numbers]:

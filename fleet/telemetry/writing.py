@@ -23,6 +23,12 @@ _LIVE = """live_at = CASE WHEN live THEN now() ELSE live_at END,
         least(date_part('epoch', now() - live_at), greatest(4 * coalesce(live_gap, 86400), 3600)),
         live_gap * exp(-least(date_part('epoch', now() - live_at) / 21600, 20))
     ) ELSE live_gap END"""
+_LOCK = (
+    "SELECT transformer_id, points FROM telemetry_latest WHERE transformer_id = ANY(%b::int[]) ORDER BY 1 FOR UPDATE"
+)
+_ADD_LATEST = """INSERT INTO telemetry_latest (transformer_id) SELECT unit FROM unnest(%b::int[]) unit
+    WHERE NOT EXISTS (SELECT FROM telemetry_latest WHERE transformer_id = unit)
+    ON CONFLICT DO NOTHING RETURNING transformer_id"""
 
 
 @dataclass(frozen=True)
@@ -37,10 +43,14 @@ class Written:
     new_conflicts: Points  # those of them not seen before
 
 
-def write(points: Points) -> Written:
-    """Store points of one source, in the caller's transaction. The units stay locked until it ends."""
+def write(points: Points, latest: Points | None = None) -> Written:
+    """Store points of one source, in the caller's transaction. The units stay locked until it ends.
+
+    A caller that has locked them gives the `latest` points that it got.
+    """
     points = points.sorted()
-    latest = lock_units(points.unit_spans[0].tolist())
+    if latest is None:
+        latest = lock_units(points.unit_spans[0].tolist())
     newest = _newest_times(latest, points.oldest.sensor)
     late = points.time <= newest.repeat(points.counts)
     is_new = pts.starts(points.sensor, points.time) & ~late
@@ -71,10 +81,18 @@ def write(points: Points) -> Written:
 def lock_units(units: Collection[int]) -> Points:
     """Become the only writer of these units' measured values, and get each sensor's newest point."""
     ids = np.array(sorted(units), np.int64)
-    theirs = "FROM telemetry_latest WHERE transformer_id = ANY(%b::int[])"
-    if fetch(f"SELECT count(*) {theirs}", ids) != [(len(ids),)]:
-        fetch("INSERT INTO telemetry_latest (transformer_id) SELECT unnest(%b::int[]) ON CONFLICT DO NOTHING", ids)
-    return pts.from_bytes(row for (row,) in fetch(f"SELECT points {theirs} ORDER BY transformer_id FOR UPDATE", ids))
+    fetch(_ADD_LATEST, ids)
+    return pts.from_bytes(points for _, points in fetch(_LOCK, ids))
+
+
+def lock_free_units(units: Numbers) -> tuple[Points, Numbers]:
+    """As `lock_units`, but it waits for none. It also returns those that another writer holds."""
+    rows = fetch(f"{_LOCK} SKIP LOCKED", units)
+    held = units[:0]
+    if len(rows) < len(units):
+        held = np.setdiff1d(units, [unit for unit, _ in rows])
+        held = np.setdiff1d(held, [unit for (unit,) in fetch(_ADD_LATEST, held)])
+    return pts.from_bytes(points for _, points in rows), held
 
 
 def mark_live(units: Collection[int], together: timedelta = timedelta()) -> None:

@@ -1,5 +1,6 @@
-"""Kills a site's own processes while it works. COILWATCH_TEST_KILLS sets how many times."""
+"""Kills and suspends a site's own processes while it works. COILWATCH_TEST_KILLS sets how many times in all."""
 
+import csv
 import http.client
 import os
 import random
@@ -7,14 +8,19 @@ import threading
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import islice
 
 import psutil
 import psycopg
 
+from tests.config.suspending import suspended
 from tests.site import Mailbox, Site, eventually
 
-KILLS = int(os.environ.get("COILWATCH_TEST_KILLS", 5))
-ROLES = ["postgres", "web", "alerts", "analysis", "imports"]
+KILLS = int(os.environ.get("COILWATCH_TEST_KILLS", 8))
+ROLES = ["postgres", "web", "alerts", "analysis", "imports", "sources"]
+# Seconds: over at once, long enough to lose its transactions, and long enough to be replaced.
+SUSPENSIONS = [0.3, 1, 4, 14]
 
 
 class Gateway(threading.Thread):
@@ -36,7 +42,7 @@ class Gateway(threading.Thread):
                 {
                     "transformer": code,
                     "time": moment,
-                    "values": {"top_oil_temp": 110 if code in hot else 60, "h2": turn},
+                    "values": {"top_oil_temp": 110 if code in hot else 60, "water": turn / 1000},
                 }
                 for code in self.codes
             ]
@@ -46,12 +52,29 @@ class Gateway(threading.Thread):
                     self.overheated = hot
 
 
-def kill(site, role):
+def strikes(chance):
+    """Each role with each fault, in random order: None to kill it, or for how long to suspend it.
+
+    A short run kills the database, the web process and each worker, and suspends three of them briefly.
+    """
+    first = [(role, None) for role in ROLES[:5]] + list(zip(chance.sample(ROLES[:5], 3), SUSPENSIONS, strict=False))
+    every = [(role, fault) for role in ROLES for fault in [None] * len(SUSPENSIONS) + SUSPENSIONS]
+    yield from chance.sample(first, len(first))
+    while True:
+        yield from chance.sample(every, len(every))
+
+
+def strike(site, role, seconds):
     with suppress(psutil.Error, OSError, StopIteration):  # it may still be dead from the last time
         victim = site.postmaster() if role == "postgres" else site.child(role)
-        if victim.status() != psutil.STATUS_ZOMBIE:
+        if victim.status() == psutil.STATUS_ZOMBIE:
+            return False
+        if seconds is None:
             victim.kill()
-            return True
+        else:
+            with suspended(victim):
+                time.sleep(seconds)
+        return True
     return False
 
 
@@ -63,22 +86,22 @@ def hurry(site):
         site.sql("INSERT INTO procrastinate_jobs (queue_name, task_name) VALUES ('imports', 'seal')")
 
 
-def test_nothing_accepted_is_lost_when_processes_are_killed():
+def test_nothing_accepted_is_lost_when_processes_are_killed_or_suspended():
     chance, mailbox = random.Random(1), Mailbox()
     mailbox.start()
     with Site(EMAIL_URL=f"smtp://127.0.0.1:{mailbox.port}") as site:
         site.command("login", "night", "--role", "dispatcher", "--email", "night@example.org")
-        codes = [f"K{number:03}" for number in range(4 * KILLS)]
+        codes = [f"K{number:04}" for number in range(5 * KILLS)]
         site.api("transformers/", [{"code": code, "kind": "oil"} for code in codes])
         gateway = Gateway(site, codes)
         gateway.start()
         try:
-            for turn in range(KILLS):
+            for role, seconds in islice(strikes(chance), KILLS):
                 sent = len(gateway.accepted)
                 eventually(lambda sent=sent: len(gateway.accepted) > sent + 6)
                 hurry(site)
                 time.sleep(chance.uniform(0, 0.15))
-                eventually(lambda turn=turn: kill(site, ROLES[turn % len(ROLES)]))
+                eventually(partial(strike, site, role, seconds))
         finally:
             gateway.finish.set()
             gateway.join()
@@ -88,19 +111,17 @@ def test_nothing_accepted_is_lost_when_processes_are_killed():
         eventually(lambda: site.sql("SELECT count(*) FROM telemetry_measuredarrival") == [(0,)])
 
         for code in codes:
-            rows = eventually(
-                lambda code=code: site.request(f"/api/v1/transformers/{code}/readings/")[1].get("results")
-            )
-            stored = [(row["time"], row["values"]["h2"]) for row in rows]
-            assert stored[: len(gateway.accepted)] == [(moment, turn) for turn, moment in enumerate(gateway.accepted)]
+            lines = csv.DictReader(site.api(f"transformers/{code}/readings/?format=csv").splitlines())
+            stored = [(line["time"], float(line["water"])) for line in lines]
+            assert stored[: len(gateway.accepted)] == [
+                (when, turn / 1000) for turn, when in enumerate(gateway.accepted)
+            ]
         counted = "SELECT sum(count) FROM telemetry_measuredday"
         assert site.sql(counted) == [
             (2 * len(codes) * len(stored),)
         ]  # a value stored twice would not show in the export
 
-        alerts = [
-            alert["transformer"] for alert in site.api("alerts/?limit=2000")["results"] if alert["kind"] == "limit"
-        ]
+        alerts = [alert["transformer"] for alert in site.api("alerts/?limit=2000&kind=limit")["results"]]
         assert len(alerts) == len(set(alerts))
         assert set(alerts) >= set(gateway.overheated)
 

@@ -28,21 +28,22 @@ def fleet(transactional_db, monkeypatch):
     return {code: Transformer.objects.create(code=code, kind="oil").id for code in "ABCDEF"}
 
 
-def accept(rows, lanes=2):
+def accept(rows):
     lines = [f"{code},{to_datetime(time).isoformat()},{value}" for code, time, value in rows]
     with series_check("\n".join(["transformer,time,top_oil_temp", *lines]).encode(), site_options(), 1) as checked:
-        return checked.store(lanes)
+        return checked.store()
 
 
 @pytest.mark.parametrize("lanes", [1, 2])
-def test_the_first_value_in_the_file_wins_in_whatever_order_the_rows_come(fleet, lanes):
+def test_the_first_value_in_the_file_wins_in_whatever_order_the_rows_come(fleet, monkeypatch, lanes):
+    monkeypatch.setattr(series, "LANES", lanes)
     draw = random.Random(lanes)
     rows = [(draw.choice("ABCDEFX"), START + draw.randrange(200) * HOUR, draw.randrange(50, 53)) for _ in range(1200)]
     known = [row for row in rows if row[0] in fleet]
     first = {(code, time): value for code, time, value in reversed(known)}
     differing = [row for row in known if first[row[:2]] != row[2]]
 
-    receipt = accept(rows, lanes)
+    receipt = accept(rows)
     assert (receipt.stored, receipt.conflicting, receipt.accepted) == (len(first), len(differing), len(known))
     assert [refusal.row for refusal in receipt.refused] == [at for at, row in enumerate(rows, 2) if row[0] == "X"]
     assert Conflict.objects.count() == len(set(differing))

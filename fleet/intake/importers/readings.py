@@ -106,7 +106,7 @@ class ReadingsImporter(Importer):
             ids = transformer_ids(series.codes)
             sensors = Sensor.objects.filter(transformer_id__in=ids.values())
             before = set(sensors.values_list("id", flat=True))
-            receipt = series.store(lanes=2)
+            receipt = series.store()
         job.trail = {"sensors": sorted(set(sensors.values_list("id", flat=True)) - before)}
         _label_sensors(job.trail["sensors"], series.description.columns)
         return Outcome(
