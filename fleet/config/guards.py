@@ -1,21 +1,11 @@
 """Refusals that must come before Django, which reads a whole request body before any view runs."""
 
 import asyncio
-import io
 import json
 from collections.abc import Awaitable, Callable
-from contextlib import closing, suppress
 from typing import Any, TypeAlias
 
-from asgiref.sync import sync_to_async
 from django.conf import settings
-from django.contrib.auth import get_user
-from django.contrib.sessions.middleware import SessionMiddleware
-from django.core.handlers.asgi import ASGIRequest
-from django.db import InterfaceError, OperationalError, connection
-from django.http import HttpResponse
-from django.urls import Resolver404, resolve
-from rest_framework.exceptions import APIException
 
 from fleet.api.errors import report_if_disk_full
 
@@ -25,6 +15,7 @@ Send: TypeAlias = Callable[[Message], Awaitable[None]]
 App: TypeAlias = Callable[[Message, Receive, Send], Awaitable[None]]
 
 LARGE = 2**20  # bytes, from which a body is read only if its sender is known
+ANY_CREDENTIALS = "/api/v2/write"  # an endpoint that takes a token in either form, or a session
 MOST_SENDERS = 64  # API writes under way in one process; more would only queue for the database
 HEALTH_WITHIN = 3  # seconds
 _SOON = (b"retry-after", b"2")
@@ -43,7 +34,7 @@ def limit_bodies(app: App) -> App:
                 await _refuse(send, 413, f"The request is larger than {limit // 2**20} MiB. Send it in parts.")
                 return True
             if size >= LARGE and not known:
-                known = await _admit(scope, send)
+                known = await _admit(app, scope, send)
                 return not known
             return False
 
@@ -65,27 +56,33 @@ def limit_bodies(app: App) -> App:
     return limited
 
 
-async def _admit(scope: Message, send: Send) -> bool:
-    try:
-        if await sync_to_async(_is_known, thread_sensitive=False)(scope):
-            return True
-        await _refuse(send, 401, "Sign in, or send a valid token.")
-    except (OperationalError, InterfaceError):
+async def _admit(app: App, scope: Message, send: Send) -> bool:
+    """Asks the site itself whether it knows the sender, by a request with the same credentials and no body."""
+    headers = [(name, value) for name, value in scope["headers"] if not name.startswith(b"content-")]
+    question: asyncio.Queue[Message] = asyncio.Queue()
+    question.put_nowait({"type": "http.request"})
+    reply = await _reply(app, scope | {"method": "OPTIONS", "path": ANY_CREDENTIALS, "headers": headers}, question.get)
+    status = reply[0]["status"]
+    if status in (200, 403):  # whether their role may do it is the view's to say
+        return True
+    if status >= 500:
         await _refuse(send, 503, "The database is unavailable. Send the request again.", _SOON)
+    elif status == 400:
+        for message in reply:  # which explains an unknown host name
+            await send(message)
+    else:
+        await _refuse(send, 401, "Sign in, or send a valid token.")
     return False
 
 
-def _is_known(scope: Message) -> bool:
-    """Asks the view's own authentication about the headers alone. As a GET, they need no CSRF token from the body."""
-    request = ASGIRequest({**scope, "method": "GET"}, io.BytesIO())
-    with closing(connection), suppress(Resolver404, APIException):
-        SessionMiddleware(HttpResponse).process_request(request)
-        request.user = get_user(request)
-        view = getattr(resolve(request.path_info).func, "cls", None)
-        return bool(
-            view().initialize_request(request).successful_authenticator if view else request.user.is_authenticated
-        )
-    return False
+async def _reply(app: App, scope: Message, receive: Receive) -> list[Message]:
+    messages: list[Message] = []
+
+    async def hold(message: Message) -> None:
+        messages.append(message)
+
+    await app(scope, receive, hold)
+    return messages
 
 
 def shed_load(app: App) -> App:
@@ -110,22 +107,18 @@ def shed_load(app: App) -> App:
 
 def answer_in_time(app: App) -> App:
     """For the health check. A database that is paused gives no error, and so would leave it without an answer."""
-    under_way: set[asyncio.Future[None]] = set()
+    under_way: set[asyncio.Future[list[Message]]] = set()
 
     async def answering(scope: Message, receive: Receive, send: Send) -> None:
-        reply: list[Message] = []
-
-        async def hold(message: Message) -> None:
-            reply.append(message)
-
         if len(under_way) < MOST_SENDERS:  # each takes a thread
-            under_way.add(check := asyncio.ensure_future(app(scope, receive, hold)))
+            under_way.add(check := asyncio.ensure_future(_reply(app, scope, receive)))
             check.add_done_callback(under_way.discard)
             await asyncio.wait([check], timeout=HEALTH_WITHIN)
-        for message in reply:
-            await send(message)
-        if not reply:
-            await send_json(send, 503, b'{"database": false}')
+            if check.done():
+                for message in check.result():
+                    await send(message)
+                return
+        await send_json(send, 503, b'{"database": false}')
 
     return answering
 

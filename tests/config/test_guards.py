@@ -36,12 +36,14 @@ def test_senders_are_turned_away_while_too_many_wait_but_acknowledgements_are_no
 
 
 @pytest.mark.parametrize(("known", "expected"), [(True, (5, 413)), (False, (0, 401))])
-def test_an_endless_chunked_body_is_cut_off(settings, monkeypatch, known, expected):
-    monkeypatch.setattr(guards, "_is_known", lambda scope: known)
+def test_an_endless_chunked_body_is_cut_off(settings, known, expected):
     settings.LARGEST_UPLOAD = 5 * 2**20
     received, replies = [], []
 
     async def reader(scope, receive, send):
+        if scope["method"] == "OPTIONS":
+            await send({"status": 200 if known else 401})
+            return
         while (message := await receive())["type"] == "http.request":
             received.append(message)
 
