@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Literal, TypeAlias
 
 from django.db.models import Q
@@ -40,6 +41,19 @@ def changes_after(transaction: int, change_id: int, limit: int) -> list[Change]:
     settled = Change.objects.filter(transaction__gte=transaction, transaction__lt=RawSQL(_OLDEST_RUNNING, []))
     later = Q(transaction__gt=transaction) | Q(id__gt=change_id)
     return list(settled.filter(later).order_by("transaction", "id")[:limit])
+
+
+def changes_expire(before: datetime) -> None:
+    """Drop older entries whose object has a later one. Each gives the object as it is now, so no reader misses any."""
+    fetch(
+        """DELETE FROM changes_change WHERE id IN (
+            SELECT id FROM (
+                SELECT id, time, lead(id) OVER (PARTITION BY entity, entity_id ORDER BY transaction, id) AS later
+                FROM changes_change
+            ) entries WHERE time < %s AND later IS NOT NULL
+        )""",
+        before,
+    )
 
 
 def begin_era() -> None:

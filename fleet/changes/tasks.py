@@ -1,5 +1,10 @@
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
 from procrastinate.contrib.django import app
 
+from fleet.changes.feed import changes_expire
 from fleet.changes.sql import fetch
 
 
@@ -18,3 +23,10 @@ def tidy_jobs(timestamp: int = 0) -> None:
             )) FOR UPDATE SKIP LOCKED
         )"""
     )
+
+
+@app.periodic(cron="47 2 * * *")
+@app.task(name="expire_changes", queue="imports")
+def expire_changes(timestamp: int = 0) -> None:
+    if settings.KEEP_CHANGES_DAYS:
+        changes_expire(timezone.now() - timedelta(days=settings.KEEP_CHANGES_DAYS))

@@ -28,6 +28,8 @@ shared_buffers = 256MB
 max_wal_size = 2GB
 jit = off
 """
+# Given at each start, so that older folders get them too. After a checkpoint, each page that changes is logged whole.
+START_OPTIONS = "-c checkpoint_timeout=30min -c wal_compression=on"
 
 
 class DatabaseUnavailable(Exception):
@@ -74,7 +76,7 @@ class EmbeddedDatabase:
             while not self.is_running():
                 if time.monotonic() > deadline:
                     raise DatabaseUnavailable(f"PostgreSQL did not start. See {self.log}.")
-                if self._run("pg_ctl", "start", "--pgdata", self.cluster, "--log", self.log).returncode:
+                if self._run("pg_ctl", "start", "-D", self.cluster, "--log", self.log, "-o", START_OPTIONS).returncode:
                     time.sleep(0.3)
 
     def _make_folder(self) -> None:
@@ -115,9 +117,9 @@ class EmbeddedDatabase:
             if own := installed("pg_ctl").get(major):
                 return own.parent
             raise DatabaseUnavailable(
-                f"{self.cluster} is from PostgreSQL {major}, and this release has {MAJOR}. Nothing was changed. Install "
-                f"PostgreSQL {major}, or put its pg_ctl on the PATH, and the folder opens with that. To move to {MAJOR}, "
-                "then run `backup`, and `restore` with COILWATCH_DATA_DIR set to a new folder."
+                f"{self.cluster} is from PostgreSQL {major}, and this release has {MAJOR}. Nothing was changed. "
+                f"Install PostgreSQL {major}, or put its pg_ctl on the PATH, and the folder opens with that. To move "
+                f"to {MAJOR}, then run `backup`, and `restore` with COILWATCH_DATA_DIR set to a new folder."
             )
         if self._owner is None:
             return packaged(PROGRAMS)

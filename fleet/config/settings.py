@@ -12,6 +12,14 @@ from fleet.config.embedded import EmbeddedDatabase
 
 env = environ.Env()
 
+
+def _days(name: str) -> int | None:
+    text = env.str(name, "").strip()
+    if text and not (text.isdecimal() and 0 < int(text) <= 36_500):
+        raise SystemExit(f"{name} must be a whole number of days, from 1 to 36500. Leave it unset to keep everything.")
+    return int(text) if text else None
+
+
 # The address people reach the site at. Links in email start with it.
 SITE_URL = env.str("COILWATCH_URL", "http://127.0.0.1:8000").rstrip("/")
 ALLOWED_HOSTS = [
@@ -25,6 +33,9 @@ TIME_ZONE = env.str("COILWATCH_TIME_ZONE", "UTC")
 USE_I18N = False
 DEMO = env.bool("COILWATCH_DEMO", False)  # set by `up --demo` for its children
 INBOX = (folder := env.str("COILWATCH_INBOX", "")) and str(Path(folder).expanduser().absolute())
+# By default nothing is deleted for its age.
+KEEP_READINGS_DAYS = _days("COILWATCH_KEEP_READINGS_DAYS")
+KEEP_CHANGES_DAYS = _days("COILWATCH_KEEP_CHANGES_DAYS")
 
 # Generated at the first use and kept in the database, which is all that a site's processes share.
 SECRET_KEY = SimpleLazyObject(lambda: import_string("fleet.accounts.secret.secret_key")())

@@ -135,3 +135,9 @@ class Extent(models.Model):
     source = models.IntegerField(db_index=True)
     first = models.BigIntegerField()
     last = models.BigIntegerField()
+
+
+class Horizon(models.Model):
+    """Exists once readings have been deleted for their age."""
+
+    time = models.BigIntegerField(help_text="Before which they were.")

@@ -66,7 +66,7 @@ def stored_span(unit: int) -> tuple[int, int] | None:
         ), (SELECT time FROM telemetry_latest WHERE transformer_id = unit) FROM (SELECT %s::int AS unit) asked""",
         unit,
     )
-    return None if last is None else (first, last)
+    return None if first is None or last is None else (first, last)
 
 
 def windows(unit: int, start: int, stop: int, scale: float = 1) -> Iterator[tuple[int, int]]:
