@@ -8,11 +8,14 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django_filters import CharFilter
+from django_filters.rest_framework import DjangoFilterBackend
 from rest_framework import renderers
+from rest_framework.filters import BaseFilterBackend
 from rest_framework.generics import ListAPIView
 from rest_framework.request import Request
 
 from fleet.api.streaming import stream
+from fleet.assets.regions import in_region, region_of
 from fleet.assets.selectors import transformer_or_404
 
 CSV_TYPE = "text/csv; charset=utf-8"
@@ -35,6 +38,16 @@ class ByTransformer(CharFilter):
 
     def filter(self, rows: QuerySet, code: str) -> QuerySet:
         return rows.filter(transformer=transformer_or_404(code)) if code else rows
+
+
+class ByRegion(BaseFilterBackend):
+    """A view whose rows reach their transformer indirectly names the way in `region_via`."""
+
+    def filter_queryset(self, request: Any, queryset: Any, view: Any) -> Any:
+        return in_region(queryset, region_of(request), getattr(view, "region_via", "transformer"))
+
+    def get_schema_operation_parameters(self, view: Any) -> list[Any]:
+        return [{"name": "region", "in": "query", "description": "A region's name.", "schema": {"type": "string"}}]
 
 
 def csv_cell(value: object) -> object:
@@ -64,6 +77,7 @@ class ExportedList(ListAPIView):
     """A list that `?format=csv` gives whole, with the serializer's fields as its columns."""
 
     renderer_classes = [renderers.JSONRenderer, CsvRenderer]
+    filter_backends = [DjangoFilterBackend, ByRegion]
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Any:
         if request.accepted_renderer.format != "csv":

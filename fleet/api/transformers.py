@@ -16,8 +16,9 @@ from fleet.api.lists import ExportedList
 from fleet.api.readings import RefusalSerializer
 from fleet.api.strict import StrictSerializer
 from fleet.assets.models import Sensor, Transformer, valid_code
+from fleet.assets.regions import NO_SUBSTATION
 from fleet.assets.selectors import transformer_ids, transformer_or_404
-from fleet.assets.services import sensor_save, substation_named, transformer_update, transformers_create
+from fleet.assets.services import region_set, sensor_save, substation_named, transformer_update, transformers_create
 
 MOST_AT_ONCE = 20_000
 CODE_IN_USE = "This code is in use."
@@ -28,13 +29,29 @@ class TransformerSerializer(StrictSerializer):
     substation = serializers.CharField(
         max_length=100, required=False, allow_null=True, allow_blank=True, help_text="By name; added if it is new."
     )
+    region = serializers.CharField(
+        max_length=100,
+        required=False,
+        allow_null=True,
+        allow_blank=True,
+        help_text="Its substation's. Setting it moves the whole substation.",
+    )
     external_ids = serializers.DictField(child=serializers.CharField(max_length=200), required=False)
     health_score = serializers.FloatField(source="health.score", read_only=True, allow_null=True)
     health_band = serializers.IntegerField(source="health.band", read_only=True, allow_null=True)
 
     class Meta:
         model = Transformer
-        fields = [*(field.name for field in Transformer._meta.fields), "health_score", "health_band"]
+        fields = [*(field.name for field in Transformer._meta.fields), "region", "health_score", "health_band"]
+
+    def to_representation(self, instance: Transformer) -> dict[str, Any]:
+        region = instance.substation.region if instance.substation else ""
+        return super().to_representation(instance) | {"region": region or None}
+
+    def validate(self, values: dict[str, Any]) -> dict[str, Any]:
+        if values.get("region") and not values.get("substation", getattr(self.instance, "substation", None)):
+            raise serializers.ValidationError({"region": [NO_SUBSTATION]})
+        return super().validate(values)
 
     def validate_external_ids(self, ids: dict[str, str]) -> dict[str, str]:
         if not all(system.isprintable() for system in ids):
@@ -42,9 +59,13 @@ class TransformerSerializer(StrictSerializer):
         return ids
 
 
-def _assign(transformer: Transformer, values: dict[str, Any]) -> Transformer:
+def _assign(transformer: Transformer, values: dict[str, Any], actor: object) -> Transformer:
+    """An empty region changes nothing, so that adding a unit cannot take its substation out of a region."""
+    region = values.pop("region", None)
     for name, value in values.items():
         setattr(transformer, name, (substation_named(value) if value else None) if name == "substation" else value)
+    if region and transformer.substation:
+        region_set(substation=transformer.substation, region=region, actor=actor)
     return transformer
 
 
@@ -93,7 +114,7 @@ class Transformers(ExportedList):
             raise serializers.ValidationError(errors[1])
         try:
             with transaction.atomic():
-                added = [_assign(Transformer(), values) for values in valid]
+                added = [_assign(Transformer(), values, request.user) for values in valid]
                 transformers_create(transformers=added, actor=request.user)
         except IntegrityError:
             raise Conflict from None
@@ -137,7 +158,7 @@ class OneTransformer(generics.RetrieveUpdateAPIView):
 
     def perform_update(self, serializer: Any) -> None:
         with transaction.atomic():
-            transformer = _assign(serializer.instance, serializer.validated_data)
+            transformer = _assign(serializer.instance, serializer.validated_data, self.request.user)
             if transformer_ids([transformer.code]).get(transformer.code, transformer.id) != transformer.id:
                 raise serializers.ValidationError({"code": [CODE_IN_USE]})
             transformer_update(transformer=transformer, actor=self.request.user)

@@ -32,8 +32,16 @@ def _rating(label: str, lowest: float, highest: float, help_text: str = "") -> A
     return models.FloatField(label, null=True, blank=True, validators=validators, help_text=help_text)
 
 
+def _count(label: str, highest: int, help_text: str, lowest: int = 0) -> Any:
+    validators = [MinValueValidator(lowest), MaxValueValidator(highest)]
+    return models.BigIntegerField(label, null=True, blank=True, validators=validators, help_text=help_text)
+
+
 class Substation(models.Model):
     name = models.CharField(max_length=100)
+    region = models.CharField(
+        max_length=100, blank=True, db_default="", help_text="Lists can be narrowed to it, and people subscribe to it."
+    )
     simulated = models.BooleanField(default=False, editable=False)
 
     class Meta:
@@ -107,6 +115,10 @@ class Transformer(models.Model):
     loss_ratio = _rating("loss ratio", 0.1, 1000, "Load loss over no-load loss.")
     bushing_rating = _rating("bushing rating, p.u.", 0.1, 10)
     tap_changer_rating = _rating("tap-changer rating, p.u.", 0.1, 10)
+
+    replacement_cost = _count("replacement cost", 10**13, "Installed. Use one currency for all costs.", lowest=1)
+    failure_cost = _count("cost of a failure", 10**13, "Beyond the new unit: lost supply, hire, clean-up, penalties.")
+    customers = _count("customers served", 10**8, "Who lose supply if it fails.")
 
     learn_from = models.DateTimeField(
         null=True, blank=True, help_text="Learn normal behaviour afresh from here, after a repair or a sensor change."

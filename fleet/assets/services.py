@@ -69,8 +69,16 @@ def sensor_save(*, sensor: Sensor, actor: object) -> None:
     audit(actor, "set sensor", sensor.transformer, **model_to_dict(sensor, ["channel", "label", "unit", "tag"]))
 
 
+def region_set(*, substation: Substation, region: str, actor: object) -> None:
+    if region.lower() != substation.region.lower():
+        substation.region = region
+        substation_save(substation=substation, actor=actor)
+
+
 @transaction.atomic
 def substation_save(*, substation: Substation, actor: object) -> None:
+    others = Substation.objects.exclude(id=substation.id).filter(same_text("region", substation.region))
+    substation.region = others.values_list("region", flat=True).first() or substation.region  # one spelling a region
     substation.save()
-    audit(actor, "named substation", substation, id=substation.id)
+    audit(actor, "set substation", substation, id=substation.id, region=substation.region)
     record_changes("transformer", substation.transformers.values_list("id", "id"))

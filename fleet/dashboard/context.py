@@ -4,6 +4,7 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from fleet.accounts.roles import RIGHTS
+from fleet.assets.regions import region_names
 
 
 def site(request: HttpRequest) -> dict[str, Any]:
@@ -12,5 +13,6 @@ def site(request: HttpRequest) -> dict[str, Any]:
         "can": dict.fromkeys(RIGHTS.get(role, ()), True),
         "demo": settings.DEMO,
         "email_enabled": settings.EMAIL_ENABLED,
+        "regions": region_names(),  # queried only by a page that shows them
         "site_zone": settings.TIME_ZONE,
     }

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from fleet.formats.assets.amounts import AMOUNTS, read_amount, scale_in
 from fleet.formats.assets.ratings import UNITS, read_ratings, with_questions
 from fleet.formats.options import IGNORE, Column, Description, Options
 from fleet.formats.records import FormatError, Refusal
@@ -23,6 +24,7 @@ _SPELLINGS = {
     "name": "transformername assetname unitname description",
     "kind": "type transformertype insulation insulationtype construction",
     "substation": "site station location substationname plant",
+    "region": "regionname district operatingarea servicearea",
     "criticality": "importance",
     "manufacturer": "make maker oem vendor",
     "design": "model designtype",
@@ -45,6 +47,9 @@ _SPELLINGS = {
     "loss_ratio": "",
     "bushing_rating": "",
     "tap_changer_rating": "",
+    "replacement_cost": "replacementvalue costtoreplace costofreplacement",
+    "failure_cost": "costofafailure costoffailure consequencecost consequenceoffailure",
+    "customers": "customersserved customercount numberofcustomers noofcustomers connectedcustomers consumers",
     "retired": "",
     "external_ids": "",
 }
@@ -190,6 +195,7 @@ def _chosen(heading: str, target: str) -> tuple[str, str]:
 
 def _read_rows(table: Table, columns: list[Column], options: Options, result: AssetList) -> None:
     rated = [index for index, column in enumerate(columns) if column.target in UNITS]
+    rated += [index for index, column in enumerate(columns) if column.target in AMOUNTS and scale_in(column.header) > 1]
     mark, first = decimal_mark(table, rated, options.decimal, worded=True), next(table.blocks()).columns
     columns = with_questions(columns, first, mark)
     result.description.columns += [
@@ -242,6 +248,8 @@ def _read_cell(column: Column, cell: str, mark: str, fields: dict[str, Any]) -> 
         fields[name] = amounts[0]
         if name == "voltage_kv" and len(amounts) > 1:
             fields.setdefault("low_voltage_kv", amounts[1])
+    elif name in AMOUNTS:
+        fields[name] = read_amount(cell, column.header, mark)
     elif name == "fluid" and key(cell) in ("air", "dry"):
         fields.setdefault("kind", "dry")
     elif name in _CHOICES:

@@ -7,7 +7,8 @@ from django.utils.text import capfirst
 
 from fleet.accounts.models import AuditEntry
 from fleet.assets.models import Substation, Transformer
-from fleet.assets.services import substation_named, transformer_update, transformers_create
+from fleet.assets.regions import NO_SUBSTATION
+from fleet.assets.services import region_set, substation_named, transformer_update, transformers_create
 from fleet.formats.assets.ratings import UNITS
 from fleet.formats.assets.read import FIELDS, AssetList, is_asset_heading, read_transformers
 from fleet.formats.options import Options
@@ -30,16 +31,17 @@ class _Plan:
     rows: list[dict[str, Any]] = field(default_factory=list)  # without what is refused
     new: list[dict[str, Any]] = field(default_factory=list)
     changes: dict[Transformer, dict[str, Any]] = field(default_factory=dict)
+    regions: dict[str, str] = field(default_factory=dict)  # by the substation's name in lower case
     same: int = 0
 
 
 class TransformersImporter(Importer):
     noun = "transformer"
     template = (
-        "code,name,substation,kind,Rating (MVA),Voltage (kV),Low voltage (kV),Rated current (A),cooling,vector_group,"
-        "year_built,manufacturer,criticality,Maximo ID\n"
-        "T1,North grid transformer 1,North,oil,40,110,20,210,ONAF,YNd11,1998,,high,\n"
-        "T2,North auxiliary,North,dry,1.6,20,0.4,2310,AN,Dyn11,2015,,normal,\n"
+        "code,name,substation,region,kind,Rating (MVA),Voltage (kV),Low voltage (kV),Rated current (A),cooling,"
+        "vector_group,year_built,manufacturer,criticality,Maximo ID\n"
+        "T1,North grid transformer 1,North,Uplands,oil,40,110,20,210,ONAF,YNd11,1998,,high,\n"
+        "T2,North auxiliary,North,Uplands,dry,1.6,20,0.4,2310,AN,Dyn11,2015,,normal,\n"
     )
 
     @property
@@ -84,6 +86,12 @@ class TransformersImporter(Importer):
             job.trail["changed"][unit.id] = {name: [getattr(unit, name), value] for name, value in changes.items()}
             vars(unit).update(changes)
             transformer_update(transformer=unit, actor=job.actor)
+        job.trail["regions"] = {}
+        for site in Substation.objects.order_by("id"):
+            if region := plan.regions.get(site.name.lower()):
+                before = site.region
+                region_set(substation=site, region=region, actor=job.actor)
+                job.trail["regions"][site.id] = [before, site.region]
         job.save(update_fields=["trail"])
         refused, description = plan.listed.refused, plan.listed.description
         return Outcome(
@@ -107,6 +115,10 @@ class TransformersImporter(Importer):
             if unit.substation_id and not Substation.objects.filter(id=unit.substation_id).exists():  # removed since
                 unit.substation = None
             transformer_update(transformer=unit, actor=actor)
+        for site in Substation.objects.filter(id__in=job.trail.get("regions", {})).order_by("id"):
+            before, after = job.trail["regions"][str(site.id)]
+            if site.region == after:
+                region_set(substation=site, region=before, actor=actor)
         # Locked first, so that nothing can arrive between the check and the deletion.
         created = list(
             Transformer.objects.filter(id__in=job.trail.get("created", [])).select_for_update().order_by("id")
@@ -130,12 +142,16 @@ class TransformersImporter(Importer):
         )
 
 
+def _field(name: str) -> Any:
+    return (Substation if name == "region" else Transformer)._meta.get_field(name)
+
+
 def _label(name: str) -> str:
-    return capfirst(str(Transformer._meta.get_field(name).verbose_name))  # type: ignore[union-attr]
+    return capfirst(str(_field(name).verbose_name))
 
 
 def _shown(name: str, value: object) -> str:
-    choices = dict(Transformer._meta.get_field(name).flatchoices)  # type: ignore[union-attr]
+    choices = dict(_field(name).flatchoices)
     return f"{value:g}" if isinstance(value, float) else str(choices.get(value, value))
 
 
@@ -164,12 +180,14 @@ def _plan(files: list[File], options: Options) -> _Plan:
         if "code" in bad:
             continue
         plan.rows.append(fields := {name: value for name, value in fields.items() if name not in bad})
+        fields = fields.copy()
+        moves = _plan_region(plan, line, fields.pop("region", ""), fields.get("substation"), unit)
         if unit is None:
             if "kind" not in fields:
                 # The lower limits of the two: a dry type then alarms too early, rather than an oil unit too late.
                 plan.listed.description.note("Units with no kind or cooling class were taken as oil-immersed.")
             plan.new.append({"kind": "oil", **fields})
-        elif changes := _differences(unit, fields):
+        elif (changes := _differences(unit, fields)) or moves:
             plan.changes[unit] = changes
         else:
             plan.same += 1
@@ -177,14 +195,29 @@ def _plan(files: list[File], options: Options) -> _Plan:
     return plan
 
 
+def _plan_region(plan: _Plan, line: int, region: str, site: str | None, unit: Transformer | None) -> bool:
+    """Whether a stored unit's region changes."""
+    stored = unit.substation if unit else None
+    site = site or (stored.name if stored else None)
+    if not region:
+        return False
+    if not site:
+        plan.listed.refused.append(Refusal(line, "region", NO_SUBSTATION))
+        return False
+    first = plan.regions.setdefault(site.lower(), region)
+    if first.lower() != region.lower():
+        plan.listed.refused.append(Refusal(line, "region", f"An earlier row puts {site} in {first}."))
+    return bool(stored and stored.region.lower() != first.lower())
+
+
 def _check(line: int, fields: dict[str, Any], unit: Transformer | None) -> list[Refusal]:
     if unit and unit.simulated:
         return [Refusal(line, "code", "A simulated transformer of the demo has this code.")]
     refused = []
     for name, value in fields.items():
-        column = Substation._meta.get_field("name") if name == "substation" else Transformer._meta.get_field(name)
+        column = Substation._meta.get_field("name") if name == "substation" else _field(name)
         try:
-            column.clean(value, None)  # type: ignore[union-attr]
+            column.clean(value, None)
         except ValidationError as error:
             refused.append(Refusal(line, name, error.messages[0]))
     return refused
