@@ -14,6 +14,7 @@ class Nameplate:
     voltage_kv: float | None = None  # of the highest winding
     low_voltage_kv: float | None = None
     vector_group: str = ""
+    impedance: float | None = None  # short-circuit, in per cent on `rated_mva`
 
     @property
     def windings(self) -> list[tuple[str, int]]:

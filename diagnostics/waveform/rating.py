@@ -34,7 +34,7 @@ def against_rating(recording: Recording, found: Diagnosis, nameplate: Nameplate)
     if not (rated and nameplate.rated_mva):
         return found
     # Where the winding is not known, the highest-voltage one that could have carried the current is the cautious guess.
-    could_be = [own for own in rated if stress.rms < p.MOST_THROUGH / 2 * highest_multiple(nameplate.rated_mva) * own]
+    could_be = [own for own in rated if stress.rms < _most_through(nameplate) / 2 * own]
     own = could_be[0] if could_be else rated[1]
     if own == float("inf"):
         return found
@@ -42,6 +42,11 @@ def against_rating(recording: Recording, found: Diagnosis, nameplate: Nameplate)
     return replace(
         found, rated_current=own, withstand=judge(nameplate, stress.rms / own, found.duration) if passed else None
     )
+
+
+def _most_through(nameplate: Nameplate) -> float:
+    """In times the rated current. A mistyped impedance, or that of another pair of windings, must not hide a fault."""
+    return p.MOST_THROUGH * max(highest_multiple(nameplate), highest_multiple(replace(nameplate, impedance=None)))
 
 
 def _winding(found: Diagnosis, nameplate: Nameplate) -> str:
@@ -68,7 +73,7 @@ def _doubt(
     if (load := stage.load / rated[1]) > p.MOST_LOAD and not found.is_cut_off:
         return f"The load before the event would be {load:,.0f} times the rating."
     multiple = stress.rms / rated[1]
-    if found.location == "external" and multiple > p.MOST_THROUGH * highest_multiple(nameplate.rated_mva):
+    if found.location == "external" and multiple > _most_through(nameplate):
         return f"No transformer lets {multiple:,.0f} times its rated current through."
     return ""
 

@@ -15,6 +15,7 @@ _MECHANICAL_FROM = {0.5: np.inf, 5: 0.7, np.inf: 0.5}
 _LEAST_IMPEDANCE = {0.63: 0.04, 1.25: 0.05, 2.5: 0.06, 6.3: 0.07, 25: 0.08, 40: 0.1, 63: 0.11, np.inf: 0.125}
 # Our own choices.
 _USUAL_OVER_LEAST = 1.3  # for the impedance of a usual unit with the system behind it
+_WITH_SYSTEM = 1.1  # over the nameplate's impedance, for the system behind it
 _SEVERE_CURRENT = 0.7  # of the highest, which gives half the force that the windings were built for
 _SEVERE_SHARE = 0.5  # of the time that the curve allows
 
@@ -35,16 +36,21 @@ def _for_rating(table: dict[float, float], mva: float) -> float:
     return next(value for limit, value in table.items() if mva <= limit)
 
 
-def highest_multiple(rated_mva: float) -> float:
-    """The symmetrical current of a bolted fault at the terminals, over the rated one, for a usual unit of this size."""
-    return 1 / (_USUAL_OVER_LEAST * _for_rating(_LEAST_IMPEDANCE, rated_mva))
+def highest_multiple(nameplate: Nameplate) -> float:
+    """The symmetrical current of a bolted fault at the terminals, over the rated one.
+
+    Without the nameplate's impedance, it is that of a usual unit of this size.
+    """
+    if nameplate.impedance:
+        return 100 / (_WITH_SYSTEM * nameplate.impedance)
+    return 1 / (_USUAL_OVER_LEAST * _for_rating(_LEAST_IMPEDANCE, nameplate.rated_mva or 0))
 
 
 def judge(nameplate: Nameplate, multiple: float, seconds: float) -> Withstand | None:
     """`multiple` of the rated current for `seconds`. None without a rating, or below twice it, where no curve runs."""
     if not nameplate.rated_mva or multiple < np.exp(_THERMAL[0, 0]):
         return None
-    highest = max(highest_multiple(nameplate.rated_mva), multiple)
+    highest = max(highest_multiple(nameplate), multiple)
     allowed = float(np.exp(np.interp(np.log(multiple), *_THERMAL)))
     if multiple > _for_rating(_MECHANICAL_FROM, nameplate.rated_mva) * highest:
         allowed = min(allowed, _FULL_FAULT_SECONDS * (highest / multiple) ** 2)

@@ -36,7 +36,7 @@ AT_ONCE = 20  # for each unit, newest first, so that an archive does not hold up
 def analyse(batch: Sequence[Work]) -> None:
     for work in batch:
         unit = work.transformer
-        nameplate = Nameplate(unit.rated_mva, unit.voltage_kv, unit.low_voltage_kv, unit.vector_group)
+        nameplate = Nameplate(unit.rated_mva, unit.voltage_kv, unit.low_voltage_kv, unit.vector_group, unit.impedance)
         is_current = Q(
             pending=False, result__model=MODEL, result__nameplate=asdict(nameplate), result__has_key="nameplate"
         )

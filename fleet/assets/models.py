@@ -97,6 +97,7 @@ class Transformer(models.Model):
         choices={"hv": "High-voltage winding", "lv": "Low-voltage winding", "other": "Another winding, or not known"},
         help_text="Needed only without a rated current. If empty, the high-voltage winding is assumed.",
     )
+    impedance = _rating("impedance, %", 1, 60, "Short-circuit, on the rating above. Through-faults are judged by it.")
     vector_group = models.CharField(max_length=20, blank=True)
     cooling = models.CharField(max_length=4, blank=True, choices=[(code, code) for code in COOLING])
 

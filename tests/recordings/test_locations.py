@@ -143,3 +143,14 @@ def test_a_rating_given_later_judges_the_stored_records(transformer):
     mark_due("recordings", [transformer.id])
     drain()
     assert Recording.objects.get().diagnosis.withstand.is_severe
+
+
+def test_the_nameplates_impedance_decides_whether_a_through_fault_was_severe(transformer, api):
+    url, severe = f"/api/v1/transformers/{transformer.code}/", []
+    diagnosed(transformer, two_windings(inside=False, fault=balanced(-4j)))
+    for impedance in (None, 20):  # at 20 %, four times the rating is nearly a bolted fault
+        nameplate = {"rated_mva": 40, "voltage_kv": 110, "low_voltage_kv": 20, "impedance": impedance}
+        assert api.patch(url, nameplate, format="json").status_code == 200
+        drain()
+        severe.append(Recording.objects.get().diagnosis.withstand.is_severe)
+    assert severe == [False, True]

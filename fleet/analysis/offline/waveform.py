@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--voltage-kv", type=_positive, metavar="N", help="of the highest winding")
     parser.add_argument("--low-voltage-kv", type=_positive, metavar="N")
     parser.add_argument("--vector-group", default="", metavar="GROUP", help="such as YNd11")
+    parser.add_argument("--impedance", type=_positive, metavar="PERCENT", help="short-circuit, on the rating")
 
 
 def _positive(text: str) -> float:

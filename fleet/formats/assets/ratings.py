@@ -13,6 +13,7 @@ from fleet.formats.tabular.numbers import parse_number, parse_numbers
 
 UNITS = {"rated_mva": "MVA", "voltage_kv": "kV", "low_voltage_kv": "kV", "rated_current": "A", "loss_ratio": ""}
 UNITS |= {"top_oil_rise": "K", "hot_spot_rise": "K", "bushing_rating": "p.u.", "tap_changer_rating": "p.u."}
+UNITS |= {"impedance": "%"}
 
 _AMOUNT = re.compile(r"(.*?\d)\s*([^\d\s]*)")
 # What a nameplate adds to a voltage: the tapping range of 132±8x1.25%, and the connection of 13.8GrdY/7.97.

@@ -35,6 +35,7 @@ _SPELLINGS = {
     "low_voltage_kv": "lv lowvoltage lvvoltage secondaryvoltage secondary",
     "rated_current": "fullloadcurrent nominalcurrent current",
     "measured_winding": "currentsmeasuredon ctside ctwinding meteredside",
+    "impedance": "shortcircuitimpedance impedancevoltage percentimpedance nameplateimpedance z uk",
     "vector_group": "vector connection",
     "cooling": "coolingclass coolingtype coolingmethod",
     "fluid": "oiltype fluidtype liquid insulatingfluid",
