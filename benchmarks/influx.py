@@ -30,10 +30,11 @@ log-enabled = false
 
 @dataclass(frozen=True)
 class Influx:
-    url: str
+    port: int
+    pid: int
 
     def post(self, path: str, body: bytes = b"") -> bytes:
-        with urllib.request.urlopen(self.url + path, body) as reply:
+        with urllib.request.urlopen(f"http://127.0.0.1:{self.port}{path}", body) as reply:
             return reply.read()
 
     def write(self, lines: bytes) -> None:
@@ -57,7 +58,7 @@ def influx() -> Iterator[Influx | None]:
         config.write_text(_CONFIG.format(folder=folder, port=port, rpc_port=free_port()))
         server = subprocess.Popen(["influxd", "-config", config], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         try:
-            peer = Influx(f"http://127.0.0.1:{port}")
+            peer = Influx(port, server.pid)
             eventually(peer.create_database)
             yield peer
         finally:

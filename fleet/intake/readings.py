@@ -41,7 +41,7 @@ class Receipt:
 
     stored: int = 0
     repeated: int = 0  # already stored
-    conflicting: int = 0  # differ from the stored value; kept aside
+    conflicting: int = 0  # differ from the stored value
     refused: list[Refusal] = field(default_factory=list)
     refused_count: int = 0
 
@@ -66,7 +66,7 @@ def points_accept(points: Points, patience: float = math.inf) -> Receipt:
     while len(points):
         commits, points = points_offer(points)
         for written in commits:
-            receipt += Receipt(len(written.stored), written.repeated, written.conflicting)
+            receipt += Receipt(len(written.stored), len(written.repeated), len(written.conflicting))
         if len(points):
             if (waited := time.monotonic() - began) > patience:
                 raise OperationalError("Another writer holds a transformer for too long.")

@@ -10,6 +10,7 @@ import numpy as np
 from diagnostics.series import DAWN, DAY, Mask, Times
 from fleet.changes.sql import fetch
 from fleet.telemetry import points as pts
+from fleet.telemetry.conflicts import keep_aside, ration
 from fleet.telemetry.models import Repeat
 from fleet.telemetry.packing import pack_times
 from fleet.telemetry.points import LIVE, Numbers, Points
@@ -38,9 +39,10 @@ class Written:
     stored: Points
     before: Points  # the newest point that each sensor of these units had until now
     first_use: Points  # one point from each sensor that had no value before
-    repeated: int  # values that were already stored
-    conflicting: int  # values that differ from the stored one, and are kept aside
-    new_conflicts: Points  # those of them not seen before
+    repeated: Points  # that were already stored
+    conflicting: Points  # that differ from the stored one
+    new_conflicts: Points  # those of them that were kept aside, and not seen before
+    surplus: Points  # those of them that differ materially, but found no room
 
 
 def write(points: Points, latest: Points | None = None) -> Written:
@@ -54,9 +56,13 @@ def write(points: Points, latest: Points | None = None) -> Written:
     newest = _newest_times(latest, points.oldest.sensor)
     late = points.time <= newest.repeat(points.counts)
     is_new = pts.starts(points.sensor, points.time) & ~late
-    conflicts = pts.NONE
+    repeated = conflicts = kept = surplus = pts.NONE
     if not is_new.all():
-        is_new, conflicts = _settle(points, late)
+        is_new, winners = _settle(points, late)
+        differs = winners.value != points.value
+        repeated, conflicts = points[~is_new & ~differs], points[differs]
+        _note_repeats(points[~differs & (winners.source != LIVE) & (winners.source != points.source)])
+        kept, surplus = ration(conflicts, winners[differs])
 
     stored = points[is_new]
     if len(stored):
@@ -72,9 +78,10 @@ def write(points: Points, latest: Points | None = None) -> Written:
         stored=stored,
         before=latest,
         first_use=points.oldest[newest == DAWN],
-        repeated=len(points) - len(stored) - len(conflicts),
-        conflicting=len(conflicts),
-        new_conflicts=_keep_aside(conflicts),
+        repeated=repeated,
+        conflicting=conflicts,
+        new_conflicts=keep_aside(kept),
+        surplus=surplus,
     )
 
 
@@ -112,19 +119,16 @@ def _newest_times(latest: Points, sensors: Numbers) -> Times:
 
 
 def _settle(points: Points, late: Mask) -> tuple[Mask, Points]:
-    """Which points are the first for their sensor and time, and those of the others that differ from the first."""
+    """Which points are the first for their sensor and time, and for each point the one that is."""
     stored = _rivals(points[late]) if late.any() else pts.NONE
     is_new = pts.starts(points.sensor, points.time)
     if not len(stored) and is_new.all():
-        return is_new, pts.NONE
+        return is_new, points
     both = pts.join(stored, points)
     order = both.order()
     is_first = pts.starts(both.sensor[order], both.time[order])
     incoming = order >= len(stored)
-    is_new, winner = is_first[incoming], order[is_first][is_first.cumsum() - 1][incoming]
-    differs = both.value[winner] != points.value
-    _note_repeats(points[~differs & (both.source[winner] != LIVE) & (both.source[winner] != points.source)])
-    return is_new, points[differs]
+    return is_first[incoming], both[order[is_first][is_first.cumsum() - 1][incoming]]
 
 
 def _rivals(late: Points) -> Points:
@@ -156,18 +160,6 @@ def _update_latest(latest: Points, stored: Points) -> None:
         WHERE transformer_id = unit""",
         *(units, times, np.isin(units, newest.unit[current]), *merged.unit_bytes()),
     )
-
-
-def _keep_aside(conflicts: Points) -> Points:
-    if not len(conflicts):
-        return conflicts
-    rows = fetch(
-        """INSERT INTO telemetry_conflict (transformer_id, channel_id, time, value, source)
-        SELECT * FROM unnest(%b::int[], %b::int[], %b::bigint[], %b::float8[], %b::int[])
-        ON CONFLICT DO NOTHING RETURNING transformer_id, channel_id, time, value, source""",
-        *(conflicts.unit, conflicts.channel, conflicts.time, conflicts.value.tolist(), conflicts.source),
-    )
-    return pts.from_rows(rows).sorted()
 
 
 def _note_repeats(points: Points) -> None:

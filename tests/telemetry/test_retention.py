@@ -6,13 +6,16 @@ from django.db.models import F
 from django.utils import timezone
 
 from diagnostics.series import DAWN, DAY, DOOM, HOUR, to_micros
+from fleet.alerts.limits.changes import limits_undo
 from fleet.changes.feed import record_changes
 from fleet.changes.models import Change
 from fleet.changes.tasks import expire_changes
+from fleet.findings.models import Finding
+from fleet.intake.readings import points_accept
 from fleet.telemetry import points
 from fleet.telemetry.channels import channel_ids
 from fleet.telemetry.models import Conflict
-from fleet.telemetry.retention import expired_before
+from fleet.telemetry.retention import expired_before, readings_expire
 from fleet.telemetry.store import ESTIMATED, MEASURED
 from fleet.telemetry.tasks import expire_readings
 from fleet.telemetry.writing import write
@@ -36,6 +39,16 @@ def test_old_readings_are_deleted_only_when_the_site_asks(transformer, settings)
     expire_readings()
     assert kept() == [times[-30 * 24 :].tolist()] * 2
     assert (Conflict.objects.get().time, expired_before()) == (times[-1], today - 30 * DAY)
+
+
+def test_a_finding_outlives_the_readings_that_it_rested_on(transformer):
+    began = to_micros(timezone.now()) - 100 * DAY
+    values = np.r_[np.full(10, 130), np.full(2000, 60)]
+    channel = channel_ids(["top_oil_temp"])["top_oil_temp"]
+    points_accept(points.make(transformer.id, channel, began + np.arange(len(values)) * HOUR, values, 1))
+    readings_expire(began + 10 * DAY)
+    limits_undo(transformer.id)
+    assert not Finding.objects.get().withdrawn
 
 
 def test_the_feed_keeps_its_recent_entries_and_each_objects_last(db, settings):

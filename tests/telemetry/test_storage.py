@@ -75,8 +75,8 @@ def test_the_first_value_wins_however_values_arrive_and_are_sealed(db, monkeypat
             before = len(expected)
             differing = sum(expected.setdefault(row[:3], row[3]) != row[3] for row in rows)
             written = write(points.from_rows(rows))
-            assert (len(written.stored), written.conflicting) == (len(expected) - before, differing)
-            assert written.repeated == len(rows) - len(written.stored) - differing
+            assert (len(written.stored), len(written.conflicting)) == (len(expected) - before, differing)
+            assert len(written.repeated) == len(rows) - len(written.stored) - differing
             if route == "seal":
                 MEASURED.seal(units)
         found = MEASURED.read(dict.fromkeys(units, (DAWN, DOOM))).rows()
@@ -98,7 +98,11 @@ def test_a_few_late_values_are_compared_with_years_of_stored_ones(transformer, m
     monkeypatch.setattr("fleet.telemetry.reading.WINDOW", 300)
     monkeypatch.setattr("fleet.telemetry.writing.COMPARED_AT_ONCE", at_once)
     written = send(transformer, START + np.array([0, 900 * DAY + 1, 1000 * DAY, 1999 * DAY]), [0.5, 0.6, 0.7, 0.5])
-    assert (written.stored.value.tolist(), written.repeated, written.new_conflicts.value.tolist()) == ([0.6], 2, [0.7])
+    assert [part.value.tolist() for part in (written.stored, written.repeated, written.new_conflicts)] == [
+        [0.6],
+        [0.5, 0.5],
+        [0.7],
+    ]
 
 
 def test_sealing_a_day_does_not_read_the_rest_of_history(transformer):

@@ -16,13 +16,15 @@ from fleet.findings.models import Finding
 from fleet.telemetry import points as pts
 from fleet.telemetry.aside import keep_redated, newest_redated
 from fleet.telemetry.channels import channel_ids
+from fleet.telemetry.conflicts import keep_aside
 from fleet.telemetry.points import LIVE, Points
 from fleet.telemetry.writing import Written, lock_units
 
 
 def check_limits(written: Written, dating: Dating = AS_STAMPED) -> None:
     """Call while the units are locked for writing."""
-    points = pts.join(written.stored, written.new_conflicts).sorted() if len(written.new_conflicts) else written.stored
+    aside = [part for part in (written.new_conflicts, _keep_at_limits(written)) if len(part)]
+    points = pts.join(written.stored, *aside).sorted() if aside else written.stored
     if len(dating.misdated):
         points = points[~dating.is_misdated(points)]
     sensors, ongoing = sensors_to_check(points, written.before)
@@ -33,6 +35,12 @@ def check_limits(written: Written, dating: Dating = AS_STAMPED) -> None:
         check.save()
     if dating.now and len(dating.misdated):
         _check_as_of_arrival(pts.join(_taken_for_history(dating), dating.misdated).sorted(), dating.now)
+
+
+def _keep_at_limits(written: Written) -> Points:
+    """A conflicting value that an alert may rest on is kept, however many its unit has."""
+    sensors, _ = sensors_to_check(written.surplus, written.before)
+    return keep_aside(pts.join(*(sensor.own(written.surplus) for sensor in sensors))) if sensors else pts.NONE
 
 
 def _follow(check: Check, sensor: Watched, points: Points, before: Points, dating: Dating) -> None:

@@ -17,6 +17,7 @@ from fleet.assets.models import Transformer
 from fleet.findings.models import Finding, Release
 from fleet.telemetry import points as pts
 from fleet.telemetry.aside import newest_redated
+from fleet.telemetry.retention import expired_before
 from fleet.telemetry.writing import lock_units
 
 
@@ -25,6 +26,7 @@ def limits_undo(unit: int) -> None:
     """Withdraw the findings that rested on an undone import or a wrong rating, and judge afresh what is left."""
     latest = lock_units([unit])
     findings = list(Finding.objects.filter(transformer=unit, source=SOURCE, withdrawn=False).order_by("started"))
+    horizon = expired_before()
     sensors = watched_on(unit, {finding.channel for finding in findings})
     released = set(Release.objects.filter(trip__transformer=unit).values_list("trip", flat=True))
     left, shortened = [], []
@@ -33,7 +35,7 @@ def limits_undo(unit: int) -> None:
         span = excursion.began, DOOM if excursion.ended is None else excursion.ended + 1
         lowest = min(sensor.levels.lowest, levels_of(finding).lowest)
         times, values = readings = readings_of(replace(sensor, levels=Levels(lowest)), *span)
-        if excursion.is_borne_out(times, values, lowest):
+        if excursion.began < horizon or excursion.is_borne_out(times, values, lowest):
             continue
         if finding.id in released and (tripped := times[values >= lowest].tolist()):  # a release covers what is left
             ended = excursion.ended if excursion.ended in times else tripped[-1]
