@@ -92,10 +92,8 @@ def newest(series: Series, before: Latest) -> dict[str, tuple[int, float]]:
     return latest
 
 
-def present_load(unit: Unit | float | None, latest: Latest) -> tuple[int, float] | None:
+def present_load(unit: Unit, latest: Latest) -> tuple[int, float] | None:
     """The time and the load in p.u., from each channel's newest time and value. None if it is not measured."""
-    if not isinstance(unit, Unit):  # its rated current alone
-        unit = Unit("oil", rated_current=unit)
     readings = {name: latest[name] for name in rated_values(unit) if name in latest}
     time = max((time for time, _ in readings.values()), default=0)
     row = {name: np.array([value], float) for name, (at, value) in readings.items() if time - at <= SAME_TIME}

@@ -37,3 +37,4 @@ class Unit:
     # Channels of the user's own that measure a winding or the top oil, such as `lv_winding_temp`.
     own_windings: tuple[OwnSensor, ...] = ()
     own_top_oils: tuple[OwnSensor, ...] = ()
+    ambient_from: tuple[str, ...] = ()  # codes of the units whose ambient makes the series' `site_ambient`

@@ -87,7 +87,7 @@ class Evidence:
     @property
     def readings(self) -> list[Shown]:
         """The newest values that bear on the alert, its own channel's first."""
-        groups = {"gas"} if self.alert.kind in ("gas", "report") else {"temperature", "load", "current"}
+        groups = {"gas"} if self.alert.kind in ("gas", "report") else {"temperature", "load", "current", "power"}
         names = [name for name in CHANNELS if describe(name).group in groups or name in ("fans_on", "energised")]
         return self._shown(list(dict.fromkeys([self.alert.channel, *names])))
 
@@ -142,7 +142,7 @@ class Evidence:
         own = self.latest.get(self.alert.channel)
         near = {name: other for name, other in self.latest.items() if own and abs(other.time - own.time) <= HOUR}
         now = {name: reading.value for name, reading in near.items()}
-        load = present_load(self.alert.transformer.rated_current if self.alert.transformer else None, near)
+        load = present_load(self.alert.transformer.as_unit(), near) if self.alert.transformer else None
         if load and load[1] > 1:
             return f"Overload: the unit carries {quantity(load[1], 'load')}"
         if now.get("fans_on") == 0:

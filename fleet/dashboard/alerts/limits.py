@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from diagnostics.channels import describe
-from diagnostics.load import CURRENTS, present_load
+from diagnostics.load import blind_spots, present_load
 from fleet.accounts.access import requires
 from fleet.alerts.limits.changes import limits_change
 from fleet.assets.limits import Levels, defaults_for, own_limits
@@ -53,7 +53,7 @@ def edit(request: HttpRequest, code: str) -> HttpResponse:
     sensors = {sensor.channel: sensor for sensor in transformer.sensors.all()}
     channels = [name for name in {**defaults, **sensors, **own} if describe(name).group != "state"]
     latest = latest_values([transformer.id]).get(transformer.id, {})
-    if load := present_load(transformer.rated_current, latest):
+    if load := present_load(transformer.as_unit(), latest):
         latest["load"] = Value(*load)
     channels.sort(key=lambda name: name not in sensors and name not in latest)
     labels = {name: str(sensors.get(name) or describe(name).label) for name in channels}
@@ -65,6 +65,6 @@ def edit(request: HttpRequest, code: str) -> HttpResponse:
         messages.success(request, "The limits are saved, and the latest readings have been checked against them.")
         return redirect(transformer)
     lines = [(form.row(name), sensors.get(name), describe(name), latest.get(name)) for name in channels]
-    unrated = not transformer.rated_current and not sensors.keys().isdisjoint(CURRENTS)
-    context = {"transformer": transformer, "form": form, "lines": lines, "unrated": unrated}
+    notes = blind_spots(transformer.as_unit(), sensors)
+    context = {"transformer": transformer, "form": form, "lines": lines, "notes": notes}
     return render(request, "alerts/limits.html", context)
