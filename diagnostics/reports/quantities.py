@@ -75,7 +75,7 @@ FIELDS = {
     **_each("tan_delta_{}", SIDES, "{} winding tan δ", "%", INSULATION, 1000),
     **_each("leakage_current_{}", SIDES, "{} DC leakage current", "µA", INSULATION),
     **_each("leakage_voltage_{}", SIDES, "{} DC test voltage", "kV", INSULATION, 1000),
-    "withstand_passed": Field("Withstand test passed", "", INSULATION, 1, choices=("Failed", "Passed")),
+    "withstand_passed": Field("Withstand test", "", INSULATION, 1, choices=("Failed", "Passed")),
     "partial_discharge": Field("Partial discharge", "pC", INSULATION),
     "core_insulation": Field("Core insulation resistance", "MΩ", INSULATION),
     "core_earth_current": Field("Core earth current", "A", INSULATION, 10_000),
@@ -150,3 +150,9 @@ class Report:
             return None
         below = frozenset(gas for gas in ppm if self.qualifiers.get(gas) == "<")
         return GasSample(ppm, self.time, below, self.compartment == "tap_changer") if ppm else None
+
+
+def in_words(name: str, written: str) -> str:
+    """A value as it is shown to people: a verdict, which is stored as a number, by its name."""
+    choices = FIELDS[name].choices if name in FIELDS else ()
+    return choices[int(written)] if choices and written.isdecimal() else written

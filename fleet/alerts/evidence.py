@@ -1,5 +1,6 @@
 """What else is known about an alert's unit, for its page and its email."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,9 +12,11 @@ from diagnostics.channels import CHANNELS, describe
 from diagnostics.condition.assessment import Action, Condition
 from diagnostics.condition.concerns import TRIPS, Concern
 from diagnostics.load import present_load
-from diagnostics.series import HOUR, to_datetime
+from diagnostics.series import HOUR, MINUTE, to_datetime
 from fleet.alerts.limits.findings import quantity
+from fleet.alerts.limits.screening import watched_on
 from fleet.alerts.models import Alert
+from fleet.assets.models import Sensor
 from fleet.findings.condition import condition_of
 from fleet.findings.models import Finding
 from fleet.recordings.models import Recording
@@ -153,10 +156,33 @@ class Evidence:
             return "Poor cooling or a fault inside, since the load is within the rating."
         return "Overload, poor cooling or a fault inside."
 
+    @property
+    def clears(self) -> str:
+        """What would end an alert that rests on a limit."""
+        alert = self.alert
+        if not (alert.active and alert.transformer_id):
+            return ""
+        if alert.condition.startswith("impossible:"):
+            return "The sensor reads a possible temperature again."
+        if alert.kind != "limit" or describe(alert.channel).group == "state":
+            return ""
+        for sensor in watched_on(alert.transformer_id, [alert.channel]).values():
+            lower, _ = sensor.thresholds()
+            if math.isfinite(lower.limit):
+                calm = quantity(lower.limit - lower.deadband, sensor.channel, sensor.symbol)
+                return f"{sensor.label} stays below {calm} for {lower.delay // MINUTE} minutes."
+        return ""
+
+    @cached_property
+    def _sensors(self) -> dict[str, Sensor]:
+        return {sensor.channel: sensor for sensor in Sensor.objects.filter(transformer=self.alert.transformer_id)}
+
     def _shown(self, channels: list[str]) -> list[Shown]:
-        present = [(name, self.latest[name]) for name in channels if name in self.latest]
-        return [Shown(describe(name).label, _written(name, reading.value), reading.time) for name, reading in present]
+        present = [(self._sensors.get(name) or Sensor(channel=name), self.latest.get(name)) for name in channels]
+        return [Shown(str(sensor), _written(sensor, read.value), read.time) for sensor, read in present if read]
 
 
-def _written(channel: str, value: float) -> str:
-    return ("Yes" if value else "No") if describe(channel).group == "state" else quantity(value, channel)
+def _written(sensor: Sensor, value: float) -> str:
+    if describe(sensor.channel).group == "state":
+        return "Yes" if value else "No"
+    return quantity(value, sensor.channel, sensor.unit)

@@ -1,5 +1,6 @@
 """When a warning is to be expected: during planned work, or from a unit that is switched out."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
@@ -35,12 +36,16 @@ def maintenance_now() -> QuerySet[Maintenance]:
     return Maintenance.objects.filter(starts__lte=now, ends__gt=now).order_by("ends")
 
 
-def maintenance_of(transformers: Sequence[Transformer]) -> dict[int, Maintenance]:
-    """The window that each unit is in now, by its id. Units in none are left out."""
+def maintenance_of(transformers: Sequence[Transformer]) -> dict[int, list[Maintenance]]:
+    """The windows that each unit is in now, its own and its substation's, by its id. The last to end comes last."""
     places = Q(transformer__in=transformers) | Q(substation__in={unit.substation_id for unit in transformers})
-    windows = {(window.transformer_id, window.substation_id): window for window in maintenance_now().filter(places)}
-    found = {unit.id: windows.get((unit.id, None)) or windows.get((None, unit.substation_id)) for unit in transformers}
-    return {unit: window for unit, window in found.items() if window}
+    at = defaultdict(list)
+    for window in maintenance_now().filter(places):
+        at[window.transformer_id, window.substation_id].append(window)
+    return {
+        unit.id: sorted(at[unit.id, None] + at[None, unit.substation_id], key=lambda window: window.ends)
+        for unit in transformers
+    }
 
 
 class Expectations:
@@ -54,11 +59,11 @@ class Expectations:
     def reason(self, alert: Alert, arose: datetime | None = None) -> str:
         """Empty if it is not. Work does not explain what `arose` before it began, however late that is learnt."""
         if alert.transformer_id:
-            window = self.windows.get(alert.transformer_id)
+            windows = self.windows.get(alert.transformer_id, [])
         else:
-            window = maintenance_now().filter(substation=alert.substation_id, transformer=None).last()
-        if window and not (arose and arose < window.starts):
-            return f"Maintenance: {window.reason}"
+            windows = list(maintenance_now().filter(substation=alert.substation_id, transformer=None))
+        if covering := [window for window in windows if not (arose and arose < window.starts)]:
+            return f"Maintenance: {covering[-1].reason}"
         if alert.kind in NUISANCE_KINDS and alert.transformer_id in self.de_energised:
             return "The unit is de-energised."
         return ""

@@ -15,7 +15,7 @@ from fleet.formats.reports.read import Entry
 from fleet.intake.models import Import
 from fleet.intake.readings import MOST_REFUSALS_LISTED
 from fleet.reports.models import Correction, Report
-from fleet.reports.services import check_not_future, digest_of, reports_changed
+from fleet.reports.services import check_date, digest_of, reports_changed
 
 DIRECT = 0  # the source of a report that came by form or by REST
 ROWS_AT_ONCE = 2_000
@@ -82,7 +82,7 @@ def report_check(entry: Entry, ids: dict[str, int]) -> None:
         entry.refuse("date", "The date is missing.", whole=True)
     else:
         try:
-            check_not_future(entry.date)
+            check_date(entry.date)
         except ValidationError as error:
             entry.refuse("date", error.messages[0], whole=True)
 

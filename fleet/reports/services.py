@@ -20,6 +20,7 @@ from fleet.changes.live import announce
 from fleet.reports.models import Correction, Event, LearnedLinks, LimitOverride, Report
 
 DETAILS = ("date", "time", "compartment", "laboratory", "comment", "review")
+FIRST_YEAR = 1900
 
 
 def digest_of(report: Report, *, timed: bool = True) -> uuid.UUID:
@@ -29,10 +30,12 @@ def digest_of(report: Report, *, timed: bool = True) -> uuid.UUID:
     return uuid.UUID(bytes=hashlib.sha256(content.encode()).digest()[:16])
 
 
-def check_not_future(date: datetime.date) -> None:
+def check_date(date: datetime.date) -> None:
     """A day's grace allows for a sender in a zone ahead of the site's."""
     if date > timezone.localdate() + datetime.timedelta(days=1):
         raise ValidationError(f"{date} is in the future.")
+    if date.year < FIRST_YEAR:
+        raise ValidationError(f"{date} is before {FIRST_YEAR}. Write the year in full.")
 
 
 def reports_changed(reports: Collection[Report]) -> None:
@@ -74,7 +77,7 @@ def event_record(
     note: str = "",
     actor: object,
 ) -> Event:
-    check_not_future(date)
+    check_date(date)
     faults = sorted(set(faults))
     if kind == Event.Kind.REPAIR and not faults:
         raise ValidationError({"faults": "Say which faults were repaired."})

@@ -173,7 +173,9 @@ class Follower:
             return
         if not alert.waiting or finding.kind == "report":
             alert.severity = finding.severity
-        alert_raise(self.ledger, alert, self.expectations.reason(alert, arose=finding.raised))
+        # A finding that had eased below a warning keeps its first time, but as a warning it arises now.
+        had_faded = alert.id and alert.history.filter(what=FADED, finding=finding).exists()
+        alert_raise(self.ledger, alert, self.expectations.reason(alert, arose=None if had_faded else finding.raised))
 
     def _gather(self, alert: Alert, finding: Finding) -> None:
         """A reading that stands at a critical limit waits for nothing."""

@@ -1,6 +1,6 @@
 """Alerts from data that came late: which recent readings bear out, and how an import's share one email."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
 
 from django.db import transaction
@@ -11,7 +11,6 @@ from diagnostics.series import to_micros
 from fleet.alerts.delivery.recipients import mail_queue
 from fleet.alerts.models import CRITICAL, WARNING, Alert, AlertQuerySet, Delivery
 from fleet.changes.models import Due
-from fleet.changes.sql import fetch
 from fleet.changes.workers import wake
 from fleet.findings.models import Finding
 from fleet.telemetry.models import Latest
@@ -20,6 +19,7 @@ from fleet.telemetry.models import Latest
 LONGEST_HOLD = {CRITICAL: timedelta(minutes=1), WARNING: timedelta(minutes=30)}
 SMALLEST_EXCESS = 3.0  # K, below which no sensor is ever called hot
 NEWS = timedelta(hours=24)  # older data are shown without email or sound
+MORE_DATA_COMING: list[Callable[[], bool]] = []  # the layers above add what only they can tell
 
 
 def mail_gathered(alerts: Sequence[Alert], analysed: Collection[int]) -> None:
@@ -67,5 +67,4 @@ def _more_may_follow(analysed: Collection[int] = ()) -> bool:
     now = timezone.now()
     late = Q(topic="ranking") | Q(topic="series", since__lt=to_micros(now - NEWS))
     backlog = Due.objects.filter(late, created__gt=now - LONGEST_HOLD[WARNING]).exclude(transformer_id__in=analysed)
-    importing = "SELECT 1 FROM intake_import WHERE state IN ('queued', 'running') LIMIT 1"
-    return backlog.exists() or confirmed(analysed).exists() or bool(fetch(importing))
+    return backlog.exists() or confirmed(analysed).exists() or any(coming() for coming in MORE_DATA_COMING)

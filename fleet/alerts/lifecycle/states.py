@@ -19,6 +19,7 @@ class Event(StrEnum):
     RAISE_CRITICAL = "raise_critical"  # a critical condition begins or comes back, or a warning becomes critical
     RENEW = "renew"  # at the same severity, there is news that an earlier answer cannot have covered
     CLEAR = "clear"
+    CLEAR_UNANSWERED = "clear_unanswered"  # it was suppressed on its return, and the time before still waits
     DISMISS = "dismiss"  # there is nothing to respond to: it is history, it was withdrawn, or the unit is retired
     REINSTATE = "reinstate"  # it was acknowledged, and the data that then closed it have gone
     ACKNOWLEDGE = "acknowledge"
@@ -38,10 +39,11 @@ _UNACK, _ACK, _CLEARED, _SHELVED, _SUPPRESSED, _OUT, _CLOSED = State
 # when it clears, which is what quietens one that comes and goes. Nothing holds back RAISE_CRITICAL.
 TRANSITIONS: dict[Event, dict[State, State]] = {
     Event.RAISE: {_CLOSED: _UNACK, _CLEARED: _UNACK, _SHELVED: _SHELVED, _OUT: _OUT},
-    Event.RAISE_EXPECTED: {_CLOSED: _SUPPRESSED, _CLEARED: _UNACK, _SHELVED: _SHELVED, _OUT: _OUT},
+    Event.RAISE_EXPECTED: {_CLOSED: _SUPPRESSED, _CLEARED: _SUPPRESSED, _SHELVED: _SHELVED, _OUT: _OUT},
     Event.RAISE_CRITICAL: dict.fromkeys(State, _UNACK),
     Event.RENEW: {_UNACK: _UNACK, _ACK: _UNACK, _SHELVED: _UNACK, _SUPPRESSED: _SUPPRESSED, _OUT: _UNACK},
     Event.CLEAR: {_UNACK: _CLEARED, _ACK: _CLOSED, _SHELVED: _SHELVED, _SUPPRESSED: _CLOSED, _OUT: _OUT},
+    Event.CLEAR_UNANSWERED: {_SUPPRESSED: _CLEARED},
     Event.DISMISS: dict.fromkeys(State, _CLOSED),
     Event.REINSTATE: {_CLOSED: _ACK},
     Event.ACKNOWLEDGE: {_UNACK: _ACK, _CLEARED: _CLOSED},

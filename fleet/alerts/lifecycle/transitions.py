@@ -23,14 +23,14 @@ def alert_describe(alert: Alert, finding: Finding) -> None:
 
 
 def alert_raise(ledger: Ledger, alert: Alert, expected: str) -> None:
-    """The condition begins or returns. `expected` is the reason, if any, to suppress a new warning."""
+    """The condition begins or returns. `expected` is the reason, if any, to suppress a warning."""
     is_new, alert.cleared = alert.state == State.CLOSED, None
     what = "Raised" if is_new else "Returned"
     if alert.severity == CRITICAL:
         ledger.apply(alert, Event.RAISE_CRITICAL, what, comment=alert.summary)
-    elif expected and is_new:
+    elif expected and not alert.set_aside:
         alert.reason = expected
-        ledger.apply(alert, Event.RAISE_EXPECTED, "Raised, and suppressed", comment=f"{alert.summary}\n{expected}")
+        ledger.apply(alert, Event.RAISE_EXPECTED, f"{what}, and suppressed", comment=f"{alert.summary}\n{expected}")
     else:
         ledger.apply(alert, Event.RAISE, what, comment=alert.summary)
 
@@ -51,8 +51,12 @@ def alert_renew(ledger: Ledger, alert: Alert, what: str = "Confirmed by recent d
 def alert_clear(ledger: Ledger, alert: Alert, when: datetime, what: str = "Cleared") -> None:
     """What was history when it came, and is over, needs nobody's acknowledgement."""
     alert.cleared = when
-    is_history = not alert.pages and alert.state == State.UNACKNOWLEDGED
-    ledger.apply(alert, Event.DISMISS if is_history else Event.CLEAR, what)
+    event = Event.CLEAR
+    if alert.state == State.UNACKNOWLEDGED and not alert.pages:
+        event = Event.DISMISS
+    elif alert.state == State.SUPPRESSED and alert.pages and alert.annunciations and not alert.acknowledged:
+        event = Event.CLEAR_UNANSWERED
+    ledger.apply(alert, event, what)
 
 
 def alert_dismiss(ledger: Ledger, alert: Alert, why: str) -> None:

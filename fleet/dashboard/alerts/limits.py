@@ -1,6 +1,6 @@
 """A unit's own alert limits."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
@@ -12,22 +12,24 @@ from diagnostics.channels import describe
 from diagnostics.load import blind_spots, present_load
 from fleet.accounts.access import requires
 from fleet.alerts.limits.changes import limits_change
+from fleet.alerts.limits.plausibility import limit_fault
 from fleet.assets.limits import Levels, defaults_for, own_limits
-from fleet.assets.models import Transformer
+from fleet.assets.models import Sensor, Transformer
 from fleet.assets.selectors import transformer_or_404
 from fleet.dashboard.safety.edits import EditForm
 from fleet.telemetry.reading import Value, latest_values
 
 
 class LimitsForm(EditForm):
-    def __init__(self, data: Any, transformer: Transformer, labels: Mapping[str, str]) -> None:
+    def __init__(self, data: Any, transformer: Transformer, sensors: Sequence[Sensor]) -> None:
         super().__init__(data)
-        self.defaults, self.channels, own = defaults_for(transformer), list(labels), own_limits(transformer)
-        for channel, label in labels.items():
+        self.defaults, self.sensors, own = defaults_for(transformer), sensors, own_limits(transformer)
+        for sensor in sensors:
+            channel = sensor.channel
             for name, value, usual in zip(
                 Levels._fields, own.get(channel, Levels()), self.defaults.get(channel, Levels()), strict=True
             ):
-                shown = {"placeholder": "None" if usual is None else f"{usual:g}", "aria-label": f"{label} {name}"}
+                shown = {"placeholder": "None" if usual is None else f"{usual:g}", "aria-label": f"{sensor} {name}"}
                 self.fields[f"{channel}-{name}"] = forms.FloatField(
                     label=shown["aria-label"], required=False, initial=value, widget=forms.NumberInput(shown)
                 )
@@ -39,7 +41,11 @@ class LimitsForm(EditForm):
         return Levels(*(self.cleaned_data.get(field.name) for field in self.row(channel)))
 
     def clean(self) -> None:
-        for channel in self.channels:
+        for sensor in self.sensors:
+            channel = sensor.channel
+            for field, limit in zip(self.row(channel), self.levels(channel), strict=True):
+                if limit not in (None, field.initial) and (cause := limit_fault(channel, sensor.unit, limit or 0)):
+                    self.add_error(field.name, cause)
             warning, critical = self.levels(channel).over(self.defaults.get(channel, Levels()))
             if warning is not None and critical is not None and warning >= critical:
                 cause = f"The warning limit, {warning:g}, must be below the critical one, {critical:g}."
@@ -56,15 +62,15 @@ def edit(request: HttpRequest, code: str) -> HttpResponse:
     if load := present_load(transformer.as_unit(), latest):
         latest["load"] = Value(*load)
     channels.sort(key=lambda name: name not in sensors and name not in latest)
-    labels = {name: str(sensors.get(name) or describe(name).label) for name in channels}
-    form = LimitsForm(request.POST or None, transformer, labels)
+    listed = [sensors.get(name) or Sensor(channel=name) for name in channels]
+    form = LimitsForm(request.POST or None, transformer, listed)
     if form.is_valid():
         limits_change(
             transformer=transformer, limits={name: form.levels(name) for name in channels}, actor=request.user
         )
         messages.success(request, "The limits are saved, and the latest readings have been checked against them.")
         return redirect(transformer)
-    lines = [(form.row(name), sensors.get(name), describe(name), latest.get(name)) for name in channels]
-    notes = blind_spots(transformer.as_unit(), sensors)
-    context = {"transformer": transformer, "form": form, "lines": lines, "notes": notes}
+    lines = [(form.row(sensor.channel), sensor, latest.get(sensor.channel)) for sensor in listed]
+    unseen = blind_spots(transformer.as_unit(), sensors)
+    context = {"transformer": transformer, "form": form, "lines": lines, "unseen": unseen}
     return render(request, "alerts/limits.html", context)

@@ -140,7 +140,7 @@ def panel(request: HttpRequest, code: str) -> HttpResponse:
         "waiting": [alert.as_seen for alert in found if alert.waiting],
         "evidence": tripped and Evidence(Alert(transformer=transformer)),
         "comment": request.session.pop(UNSENT, ""),
-        "window": maintenance_of([transformer]).get(transformer.id),
+        "windows": maintenance_of([transformer])[transformer.id],
     }
     return render(request, "alerts/panel.html", context)
 

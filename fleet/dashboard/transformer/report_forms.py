@@ -11,12 +11,12 @@ from diagnostics.reports.quantities import FIELDS, GAS, OIL
 from fleet.dashboard.safety.edits import EditForm
 from fleet.formats.reports.read import LONGEST, parse_value, typed_mark
 from fleet.reports.models import Event, Report
-from fleet.reports.services import check_not_future
+from fleet.reports.services import check_date
 
 
 def _date_field(label: str) -> forms.DateField:
     widget = forms.DateInput(attrs={"type": "date"}, format="%Y-%m-%d")
-    return forms.DateField(label=label, widget=widget, input_formats=["%Y-%m-%d"], validators=[check_not_future])
+    return forms.DateField(label=label, widget=widget, input_formats=["%Y-%m-%d"], validators=[check_date])
 
 
 def _time_field() -> forms.TimeField:
@@ -94,6 +94,11 @@ class ReportForm(forms.Form):
 class CorrectionForm(ReportForm, EditForm):
     reason = forms.CharField(label="Reason for the correction", max_length=500)
     field_order = ["reason"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self["date"].data == str(self.initial["date"]):  # whatever is stored stays editable
+            self.fields["date"].validators = []
 
 
 class ReviewForm(forms.Form):

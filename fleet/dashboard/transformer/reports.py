@@ -17,7 +17,7 @@ from diagnostics.findings import SEVERITY_RANK
 from diagnostics.gas.sample import FAULT_GASES, JUDGED_GASES
 from diagnostics.reports.codes import SYMPTOMS, UNRANKED
 from diagnostics.reports.history import History
-from diagnostics.reports.quantities import FIELDS
+from diagnostics.reports.quantities import FIELDS, in_words
 from fleet.accounts.access import requires
 from fleet.assets.models import Transformer
 from fleet.assets.selectors import transformer_or_404
@@ -75,9 +75,7 @@ def _is_partly_judged(report: Report, history: History) -> bool:
 
 
 def _in_words(report: Report) -> dict[str, str]:
-    """Its values as written, but a verdict by its name."""
-    verdicts = {name: FIELDS[name].choices[int(v)] for name, v in report.values.items() if FIELDS[name].choices}
-    return report.written() | verdicts
+    return {name: in_words(name, text) for name, text in report.written().items()}
 
 
 def report(request: HttpRequest, id: int) -> HttpResponse:
@@ -93,7 +91,7 @@ def report(request: HttpRequest, id: int) -> HttpResponse:
     corrections = [
         (
             correction,
-            [(FIELDS[n].label if n in FIELDS else n.capitalize(), *texts) for n, texts in correction.changes.items()],
+            [(FIELDS[n].label if n in FIELDS else n.capitalize(), in_words(n, old), in_words(n, new)) for n, (old, new) in correction.changes.items()],
         )
         for correction in report.corrections.all()
     ]

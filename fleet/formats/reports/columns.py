@@ -85,7 +85,7 @@ def _spellings() -> dict[str, list[str]]:
         "test_temp": "test temperature, winding temperature, winding temp, temperature, temp",
         "absorption_ratio": "dar, dielectric absorption ratio, 吸收比",
         "polarisation_index": "pi, polarization index, 极化指数",
-        "withstand_passed": "withstand, withstand test, power frequency withstand, applied voltage test",
+        "withstand_passed": "withstand, withstand test passed, power frequency withstand, applied voltage test",
         "partial_discharge": "pd, pd level, apparent charge",
         "core_insulation": "core ir, core resistance, core megger, core ground ir, core earth ir, "
         "core ground insulation, core earth insulation, core to ground, core to earth",

@@ -1,7 +1,7 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from diagnostics.reports.quantities import FIELDS
+from diagnostics.reports.quantities import FIELDS, in_words
 from fleet.assets.selectors import transformer_ids
 from fleet.formats.options import ColumnsError, Description, Options
 from fleet.formats.records import FormatError
@@ -110,5 +110,5 @@ def _origin(entry: Entry) -> str:
 
 
 def _row(entry: Entry, shown: list[str]) -> list[str]:
-    values = {name: format_value(value, entry.qualifiers.get(name, "")) for name, value in entry.values.items()}
+    values = {name: in_words(name, format_value(value, entry.qualifiers.get(name, ""))) for name, value in entry.values.items()}
     return [entry.transformer, f"{entry.date:%-d %b %Y}", _origin(entry), *(values.get(name, "") for name in shown)]

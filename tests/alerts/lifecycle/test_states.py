@@ -20,7 +20,13 @@ def test_an_alert_closes_once_it_has_both_cleared_and_been_acknowledged_in_eithe
 @pytest.mark.parametrize("state", WAITING)
 def test_only_a_person_or_a_withdrawal_ends_the_wait_for_acknowledgement(state):
     ending = {event for event in Event if after(state, event) not in (None, *WAITING)}
-    assert ending == {Event.ACKNOWLEDGE, Event.SHELVE, Event.REMOVE, Event.DISMISS}
+    deferring = {Event.RAISE_EXPECTED} if state == State.CLEARED_UNACKNOWLEDGED else set()
+    assert ending == {Event.ACKNOWLEDGE, Event.SHELVE, Event.REMOVE, Event.DISMISS} | deferring
+
+
+def test_maintenance_only_puts_off_the_wait():
+    held = after(State.CLEARED_UNACKNOWLEDGED, Event.RAISE_EXPECTED)
+    assert {after(held, Event.RELEASE), after(held, Event.CLEAR_UNANSWERED)} == set(WAITING)
 
 
 @pytest.mark.parametrize("state", SET_ASIDE)
