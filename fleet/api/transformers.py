@@ -16,6 +16,7 @@ from fleet.api.lists import ExportedList
 from fleet.api.readings import RefusalSerializer
 from fleet.api.strict import StrictSerializer
 from fleet.assets.models import Sensor, Transformer, valid_code
+from fleet.assets.plausibility import nameplate_faults
 from fleet.assets.regions import NO_SUBSTATION
 from fleet.assets.selectors import transformer_ids, transformer_or_404
 from fleet.assets.services import region_set, sensor_save, substation_named, transformer_update, transformers_create
@@ -51,6 +52,8 @@ class TransformerSerializer(StrictSerializer):
     def validate(self, values: dict[str, Any]) -> dict[str, Any]:
         if values.get("region") and not values.get("substation", getattr(self.instance, "substation", None)):
             raise serializers.ValidationError({"region": [NO_SUBSTATION]})
+        if faults := nameplate_faults(values, self.instance):
+            raise serializers.ValidationError(faults)
         return super().validate(values)
 
     def validate_external_ids(self, ids: dict[str, str]) -> dict[str, str]:

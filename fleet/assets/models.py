@@ -13,6 +13,7 @@ from diagnostics.channels import describe
 from diagnostics.gas.fluids import FLUID_NAMES
 from diagnostics.series import to_micros
 from diagnostics.unit import Unit
+from fleet.assets.plausibility import nameplate_faults
 
 valid_code = RegexValidator(
     r"\A\w([\w .,:#+()&-]*[\w)#+.])?\Z", "Start with a letter or digit; then use letters, digits, spaces and .,:#+()&-_"
@@ -144,6 +145,10 @@ class Transformer(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("transformer", args=[self.code])
+
+    def clean(self) -> None:
+        if faults := nameplate_faults(vars(self), Transformer.objects.filter(id=self.id).first()):
+            raise ValidationError(faults)
 
     def as_unit(self) -> Unit:
         """The nameplate as the diagnostics take it."""

@@ -10,8 +10,8 @@ ON_ORDER = 2  # years; a unit may be registered before it is built
 
 def nameplate_faults(given: Mapping[str, Any], stored: object = None) -> dict[str, str]:
     """By field, what is wrong with giving these values to a transformer, or to a new one."""
-    changed = {name for name, value in given.items() if value != getattr(stored, name, None)}
     names = ("year_built", "voltage_kv", "low_voltage_kv", "kind", "cooling")
+    changed = {name for name in names if name in given and given[name] != getattr(stored, name, None)}
     faults = _faults(*(given.get(name, getattr(stored, name, None)) for name in names))
     return {name: cause for fields, cause in faults for name in fields if name in changed}
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.contrib.postgres.aggregates import ArrayAgg
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
@@ -49,7 +50,7 @@ def conditions_of(units: Collection[int]) -> dict[int, Condition]:
     today = timezone.localdate(now)
     overdue = {unit: plan.samples[0] for unit, plan in schedules_of(chosen).items() if plan.last and plan.due < today}
     conditions, analysed = {}, ("progress__status__last_in_service", "progress__status__blind_spots")
-    for coverage, unit, retired, in_service, blind_spots in _coverage(chosen, now, *analysed):
+    for coverage, unit, retired, in_service, blind_spots in _coverage(chosen, now, "id", "retired", *analysed):
         times = {name: reading.time for name, reading in latest.get(unit, {}).items()}
         evidence = Evidence(findings[unit], coverage, retired, in_service, times, blind_spots or (), overdue.get(unit))
         conditions[unit] = assess(evidence, to_micros(now))
@@ -63,9 +64,11 @@ def statuses_of(transformers: QuerySet[Transformer]) -> dict[int, Status]:
     standing: Any = standing_findings(now).exclude(kind="data", severity="info")  # those are gaps in coverage
     for unit, severity in standing.values_list("transformer", "severity").distinct():
         severities[unit] = worst([severity, severities.get(unit)])
-    return {
-        unit: status_of(severities.get(unit), known, retired) for known, unit, retired in _coverage(transformers, now)
-    }
+    statuses: dict[int, Status] = {}
+    for known, retired, units in _coverage(transformers, now, "retired", units=ArrayAgg("id")):
+        statuses |= dict.fromkeys(units, status_of(None, known, retired))
+        statuses |= {unit: status_of(severities[unit], known, retired) for unit in severities.keys() & units}
+    return statuses
 
 
 def standing_trips() -> QuerySet[Finding]:
@@ -83,8 +86,10 @@ def _concern(row: Finding, reading: tuple[int, float] | None = None) -> Concern:
     return Concern(row.id, row.title, row.as_result(), measures, reading)
 
 
-def _coverage(transformers: QuerySet[Transformer], now: datetime, *more: str) -> Iterator[tuple[Any, ...]]:
-    """How well each unit is watched, then its id, whether it is retired, and any more fields."""
+def _coverage(
+    transformers: QuerySet[Transformer], now: datetime, *more: str, **totals: Any
+) -> Iterator[tuple[Any, ...]]:
+    """How well each unit is watched, then more of its fields. With `totals`, units that are alike share a row."""
     own = {"transformer": OuterRef("id")}
     reports = Report.objects.filter(**own, date__gt=now - timedelta(microseconds=TESTS_CURRENT))
     reports = reports.exclude(review=Report.Review.REJECTED)
@@ -112,7 +117,7 @@ def _coverage(transformers: QuerySet[Transformer], now: datetime, *more: str) ->
         "lapsed": Q(latest__time__isnull=True) & ~sampled_in_time(),
         "unjudged": Exists(tap_changer.exclude(values__has_keys=TRIANGLE.gases)),
     }
-    rows: Any = transformers.order_by().annotate(**facts).values_list(*Coverage._fields, "id", "retired", *more)
+    rows: Any = transformers.order_by().annotate(**facts).values_list(*Coverage._fields, *more).annotate(**totals)
     count = len(Coverage._fields)
     for row in rows:
         yield Coverage._make(map(bool, row[:count])), *row[count:]

@@ -129,3 +129,48 @@ def test_reports_that_nothing_judged_do_not_make_a_unit_normal(api, page):
 def test_a_critical_unit_says_what_to_do_without_a_click(api, page):
     add(api, "A", 120)
     assert Transformer.objects.get().alerts.get().action in page().content.decode()
+
+
+def test_it_is_sorted_as_people_count(api, page):
+    for code, heat, place in [("T100", 50, "Bay 9"), ("T99", 120, "Bay 10"), ("t7", 70, ""), ("T8", None, "")]:
+        add(api, code, heat, substation=place)
+    for query, codes in {
+        "": "T99 t7 T8 T100",
+        "?sort=code": "t7 T8 T99 T100",
+        "?sort=-code": "T100 T99 T8 t7",
+        "?sort=hottest": "T99 t7 T100 T8",
+        "?sort=-hottest": "T100 t7 T99 T8",
+        "?sort=substation": "T100 T99 t7 T8",
+        "?sort=reading": "T100 T99 t7 T8",
+        "?sort=nonsense": "T99 t7 T8 T100",
+    }.items():
+        assert " ".join(code for code, _ in listed(page(query))) == codes
+    for code, load in {"T8": 0.9, "T100": 0.2}.items():
+        api.post(
+            "/api/v1/readings/", {"transformer": code, "time": timezone.now(), "values": {"load": load}}, format="json"
+        )
+    assert [code for code, _ in listed(page("?sort=load"))] == ["T8", "T100", "t7", "T99"]
+
+
+@pytest.mark.parametrize("words", ["munster", "MÜNSTER+strasse", "sn-77", "A-1042", "lodz"])
+def test_every_list_finds_a_unit_by_any_of_its_names_and_shows_where_it_is(api, signed_in_as, words):
+    names = {"name": "Łódź", "substation": "Münster Straße", "serial_number": "SN-77"}
+    add(api, "FOUND", 120, external_ids={"maximo": "A-1042"}, **names)
+    add(api, "OTHER", 100)
+    for url in ("/", "/alerts/", "/setup/"):
+        content = signed_in_as("engineer").get(f"{url}?q={words}").text.partition("<main")[2]
+        assert ("FOUND" in content, "Münster Straße" in content.partition("<table")[2], "OTHER" in content) == (
+            True,
+            True,
+            False,
+        )
+
+
+def test_a_region_narrows_every_list(api, signed_in_as):
+    add(api, "HERE", 100, substation="HERE", region="North")
+    add(api, "AWAY", 100, substation="AWAY", region="South")
+    for unit in Transformer.objects.all():
+        unit.maintenance.create(starts=timezone.now(), ends=timezone.now() + timedelta(1))
+    for url in ("", "alerts/", "wall/", "alerts/maintenance/", "alerts/performance/", "setup/", "setup/substations/"):
+        content = signed_in_as("engineer").get(f"/{url}?region=north").text.partition("<main")[2].partition("<table")[2]
+        assert ("HERE" in content, "AWAY" in content) == (True, False), url

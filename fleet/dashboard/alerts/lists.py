@@ -19,8 +19,10 @@ from fleet.alerts.lifecycle.states import State
 from fleet.alerts.maintenance import maintenance_of
 from fleet.alerts.models import CRITICAL, SEVERITIES, Alert, AlertQuerySet
 from fleet.assets.models import Substation, Transformer
+from fleet.assets.regions import in_region, region_of
+from fleet.assets.search import matching
 from fleet.assets.selectors import transformer_or_404
-from fleet.dashboard.alerts.status import current_status
+from fleet.dashboard.alerts.status import COUNTS
 from fleet.findings.condition import condition_of, conditions_of, forbidden_units
 
 PAGE = 50
@@ -54,15 +56,13 @@ class Filters(forms.Form):
             alerts = alerts.filter(transformer__code__iexact=chosen["transformer"])
         if place := chosen.get("substation"):
             alerts = alerts.filter(Q(substation=place) | Q(transformer__substation=place))
-        for word in chosen.get("q", "").split()[:8]:
-            fields = ("transformer__code", "transformer__name", "title", "summary")
-            alerts = alerts.filter(Q(*((f"{name}__icontains", word) for name in fields), _connector=Q.OR))
-        return alerts
+        return matching(alerts, chosen.get("q", ""), "transformer__", ("title", "summary", "substation__name"))
 
 
 def alerts(request: HttpRequest, tab: str) -> HttpResponse:
     filters = Filters(request.GET)
-    found = filters.narrow(Alert.objects.with_places())
+    region = region_of(request)
+    found = filters.narrow(in_region(Alert.objects.with_places(), region))
     waiting = ""
     if tab == "alerts":
         listed = found.shown().by_urgency()
@@ -75,7 +75,7 @@ def alerts(request: HttpRequest, tab: str) -> HttpResponse:
     context = {
         "tab": tab,
         "filters": filters,
-        "filtered": any(filters.cleaned_data.values()),
+        "filtered": region or any(filters.cleaned_data.values()),
         "page": Paginator(listed, PAGE).get_page(request.GET.get("page")),
         "all_waiting": waiting,
         "waiting_count": len(waiting.split()),
@@ -146,10 +146,12 @@ def panel(request: HttpRequest, code: str) -> HttpResponse:
 
 
 def wall(request: HttpRequest) -> HttpResponse:
-    counts = current_status().counts
+    region = region_of(request)
+    here, watched = in_region(Alert.objects.all(), region), in_region(Transformer.objects.filter(retired=False), region)
+    counts = here.open().aggregate(**COUNTS)
     # Their alerts may have been answered or set aside, but the danger stands.
     silenced = Alert.objects.set_aside().filter(severity=CRITICAL, cleared=None).values("transformer")
-    units = Transformer.objects.filter(Q(id__in=forbidden_units()) | Q(id__in=silenced), retired=False)
+    units = watched.filter(Q(id__in=forbidden_units()) | Q(id__in=silenced))
     shown = list(units[: ON_THE_WALL + 1])
     conditions = conditions_of([unit.id for unit in shown])
     rows = ON_THE_WALL - 2 * bool(shown)
@@ -157,8 +159,9 @@ def wall(request: HttpRequest) -> HttpResponse:
         "counts": counts,
         "dangerous": [(unit, conditions[unit.id]) for unit in shown[:ON_THE_WALL]],
         "more_dangerous": len(shown) > ON_THE_WALL,
-        "alerts": Alert.objects.shown().with_places().by_urgency()[:rows],
+        "region": region,
+        "alerts": here.shown().with_places().by_urgency()[:rows],
         "more": max(0, counts["critical"] + counts["warning"] - rows),
-        "watched": Transformer.objects.filter(retired=False).count(),
+        "watched": watched.count(),
     }
     return render(request, "alerts/wall_board.html" if "HX-Request" in request.headers else "alerts/wall.html", context)

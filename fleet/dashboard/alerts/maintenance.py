@@ -16,6 +16,7 @@ from fleet.accounts.access import requires
 from fleet.alerts.lifecycle.responses import maintenance_end, maintenance_plan
 from fleet.alerts.models import Maintenance
 from fleet.assets.models import Substation, Transformer
+from fleet.assets.regions import in_region, region_of
 
 USUAL, LONGEST = timedelta(hours=8), timedelta(days=90)  # a mistyped year must not quieten a unit for good
 
@@ -53,6 +54,7 @@ def windows(request: HttpRequest) -> HttpResponse:
     now = timezone.now()
     coming_first = Case(When(ends__gt=now, then="starts")).asc(nulls_last=True)
     found = Maintenance.objects.select_related("transformer", "substation").order_by(coming_first, "-ends")
+    found = in_region(found, region_of(request))
     context = {"tab": "maintenance", "page": Paginator(found, 50).get_page(request.GET.get("page")), "now": now}
     return render(
         request, "alerts/windows.html" if "HX-Request" in request.headers else "alerts/maintenance.html", context

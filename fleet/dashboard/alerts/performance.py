@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from fleet.alerts.performance import FLOOD_ABOVE, PERIOD, Performance, performance, standing
+from fleet.assets.regions import region_of
 from fleet.dashboard.figures.theme import MUTED, TRACES, WARNING, new_figure, wall_clock
 
 SPANS = {"1": "24 hours", "7": "7 days", "30": "30 days"}
@@ -15,7 +16,8 @@ SPANS = {"1": "24 hours", "7": "7 days", "30": "30 days"}
 
 def page(request: HttpRequest) -> HttpResponse:
     days = request.GET["days"] if request.GET.get("days") in SPANS else "1"
-    measured = performance(timedelta(days=int(days)))
+    region = region_of(request)
+    measured = performance(timedelta(days=int(days)), region)
     context = {
         "tab": "alarm-performance",
         "spans": SPANS,
@@ -24,8 +26,8 @@ def page(request: HttpRequest) -> HttpResponse:
         "mean": measured.counts.mean(),
         "most": measured.counts.max(),
         "figure": _figure(measured),
-        "standing": standing()[:20],
-        "standing_count": standing().count(),
+        "standing": standing(region)[:20],
+        "standing_count": standing(region).count(),
     }
     return render(request, "alerts/performance.html", context)
 

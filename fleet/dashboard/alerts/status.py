@@ -21,6 +21,12 @@ from fleet.findings.condition import forbidden_units
 OVERDUE = PAUSES[-1] + timedelta(minutes=2)
 # Well above a worker's start and the ranking of a whole fleet, which each take seconds.
 ANALYSIS_LATE = timedelta(minutes=2)
+COUNTS = {
+    "critical": Count("id", filter=Q(state__in=SHOWN, severity=CRITICAL)),
+    "warning": Count("id", filter=Q(state__in=SHOWN, severity=WARNING)),
+    "waiting": Count("id", filter=Q(state__in=WAITING)),
+    "set_aside": Count("id", filter=Q(state__in=SET_ASIDE)),
+}
 WORKER_DUTIES = {
     "alerts": "no email is sent and no silence is noticed",
     "analysis": "nothing is being diagnosed",
@@ -48,12 +54,9 @@ class Status:
 
 
 def current_status() -> Status:
-    shown, audible = Q(state__in=SHOWN), Q(state__in=WAITING, pages=True)
+    audible = Q(state__in=WAITING, pages=True)
     counts = Alert.objects.open().aggregate(
-        critical=Count("id", filter=shown & Q(severity=CRITICAL)),
-        warning=Count("id", filter=shown & Q(severity=WARNING)),
-        waiting=Count("id", filter=Q(state__in=WAITING)),
-        set_aside=Count("id", filter=Q(state__in=SET_ASIDE)),
+        **COUNTS,
         audible_critical=Count("id", filter=audible & Q(severity=CRITICAL)),
         newest=Max("annunciated", filter=audible),
     )

@@ -30,29 +30,32 @@ class KeyFigures:
 
 
 def key_figures(transformers: Collection[Transformer]) -> dict[int, KeyFigures]:
-    ids = [transformer.id for transformer in transformers]
-    latest = latest_values(ids)
-    faults = Finding.objects.filter(transformer__in=ids, kind="sensor", cleared=None)
-    faulty = set(faults.values_list("transformer_id", "channel"))
-    own = Sensor.objects.filter(transformer__in=ids).exclude(channel__in=CHANNELS).exclude(unit="")
-    units = {(key, name): unit for key, name, unit in own.values_list("transformer_id", "channel", "unit")}
-    found = {}
+    latest = latest_values(transformer.id for transformer in transformers)
+    hottest, found = hottest_of(latest), {}
     for transformer in transformers:
-        values = latest.get(transformer.id, {})
-        figures = KeyFigures(
-            max((value.time for value in values.values()), default=None), load=_load(transformer, values)
-        )
-        temperatures = [name for name in values if limited_as(name, units.get((transformer.id, name), "")) in HEATED]
-        if trusted := [name for name in temperatures if (transformer.id, name) not in faulty]:
-            recent = max(values[name].time for name in trusted) - DAY
-            figures.channel = max(trusted, key=lambda name: (values[name].time > recent, values[name].value))
-            figures.temperature = values[figures.channel]
-        found[transformer.id] = figures
+        values, channel = latest.get(transformer.id, {}), hottest.get(transformer.id, "")
+        newest = max((value.time for value in values.values()), default=None)
+        found[transformer.id] = KeyFigures(newest, channel, values.get(channel), load_of(transformer, values))
     _draw_sparklines(found)
     return found
 
 
-def _load(transformer: Transformer, values: Mapping[str, Value]) -> Value | None:
+def hottest_of(latest: Mapping[int, Mapping[str, Value]]) -> dict[int, str]:
+    """Each unit's hottest channel whose sensor is trusted."""
+    faults = Finding.objects.filter(transformer__in=latest, kind="sensor", cleared=None)
+    faulty = set(faults.values_list("transformer_id", "channel"))
+    own = Sensor.objects.filter(transformer__in=latest).exclude(channel__in=CHANNELS).exclude(unit="")
+    units = {(key, name): unit for key, name, unit in own.values_list("transformer_id", "channel", "unit")}
+    found = {}
+    for key, values in latest.items():
+        temperatures = [name for name in values if limited_as(name, units.get((key, name), "")) in HEATED]
+        if trusted := [name for name in temperatures if (key, name) not in faulty]:
+            recent = max(values[name].time for name in trusted) - DAY
+            found[key] = max(trusted, key=lambda name: (values[name].time > recent, values[name].value))
+    return found
+
+
+def load_of(transformer: Transformer, values: Mapping[str, Value]) -> Value | None:
     load = present_load(transformer.as_unit(), values)
     return load and Value(load[0], 100 * load[1])
 

@@ -7,22 +7,24 @@ from typing import Any
 
 from django import forms
 from django.core.paginator import Paginator
-from django.db.models import Q
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
-from diagnostics.condition.assessment import ALERTING, LEVELS, Condition, Status
+from diagnostics.condition.assessment import LEVELS, Condition
 from diagnostics.series import HOUR, to_micros
 from fleet.alerts.models import Alert
 from fleet.assets.models import Substation, Transformer
+from fleet.assets.regions import in_region, region_of
+from fleet.assets.search import matching
 from fleet.dashboard.fleet.key_figures import KeyFigures, key_figures
-from fleet.findings.condition import conditions_of, forbidden_units, statuses_of
+from fleet.dashboard.fleet.ordering import SORTS, UNANSWERED, in_order
+from fleet.findings.condition import conditions_of, statuses_of
 
 PAGE = 50
 STALE = HOUR
-UNANSWERED = "unanswered"  # nothing stands, but an alert that is over has yet to be acknowledged
 HEADINGS = {
     "critical": "Needs attention",
     "warning": "Needs attention",
@@ -31,11 +33,17 @@ HEADINGS = {
     "unknown": "Not known",
     "normal": "Nothing found",
 }
-ORDER = {part: place for place, part in enumerate(HEADINGS)}
+SORTED = {
+    sign + name: f"By {label.lower()}{reversal}"
+    for sign, reversal in (("", ""), ("-", ", reversed"))
+    for name, (label, *_) in SORTS.items()
+}
 
 
 class Filters(forms.Form):
-    q = forms.CharField(required=False, widget=forms.SearchInput({"placeholder": "Search", "aria-label": "Search"}))
+    q = forms.CharField(
+        required=False, widget=forms.SearchInput({"placeholder": "Code, name or serial", "aria-label": "Search"})
+    )
     level = forms.ChoiceField(required=False, choices=LEVELS, widget=forms.HiddenInput)
     substation = forms.ModelChoiceField(
         Substation.objects.all(),
@@ -47,6 +55,9 @@ class Filters(forms.Form):
         required=False,
         choices={"": "All kinds", **dict(Transformer.Kind.choices), "retired": "Retired"},
         widget=forms.Select({"aria-label": "Kind"}),
+    )
+    sort = forms.ChoiceField(
+        required=False, choices={"": "Most urgent first", **SORTED}, widget=forms.Select({"aria-label": "Order"})
     )
     group = forms.BooleanField(required=False)
 
@@ -60,6 +71,10 @@ class Line:
     heading: str
 
     @property
+    def external_ids(self) -> list[tuple[str, str]]:
+        return list(self.transformer.external_ids.items())
+
+    @property
     def alert(self) -> Alert | None:
         """That of its first concern or, if it has none, the most urgent."""
         if not self.condition.alerting:
@@ -71,50 +86,39 @@ def fleet(request: HttpRequest) -> HttpResponse:
     filters = Filters(request.GET)
     filters.is_valid()
     chosen = filters.cleaned_data
-    units = _sorted(chosen)
-    counts = Counter(status.level for _, status, _ in units)
-    if chosen.get("level"):
-        units = [unit for unit in units if unit[1].level == chosen["level"]]
-    page = Paginator(units, PAGE).get_page(request.GET.get("page"))
+    sort, grouped, region = chosen.get("sort", ""), chosen.get("group", False), region_of(request)
+    units = in_region(_admitted(chosen), region)
+    statuses = statuses_of(units)
+    counts = Counter(status.level for status in statuses.values())
+    if level := chosen.get("level"):
+        statuses = {unit: status for unit, status in statuses.items() if status.level == level}
+    ids, parts = in_order(units, statuses, sort, grouped)
+    page = Paginator(ids, PAGE).get_page(request.GET.get("page"))
     context = {
         "filters": filters,
         "tiles": [(level, label, counts[level]) for level, label in LEVELS.items()],
         "page": page,
-        "lines": _lines({unit: part for unit, _, part in page}, grouped=chosen.get("group", False)),
-        "links": Alert.objects.shown().filter(transformer=None).with_places().by_urgency()[:10],
+        "lines": _lines({unit: parts[unit] for unit in page}, sort, grouped=grouped),
+        "sort": sort,
+        "links": in_region(Alert.objects.shown().filter(transformer=None), region).with_places().by_urgency()[:10],
         "empty": not counts and not Transformer.objects.exists(),
         "stale_before": to_micros(timezone.now()) - STALE,
     }
     return render(request, "fleet/units.html" if "HX-Request" in request.headers else "fleet/page.html", context)
 
 
-def _sorted(chosen: dict[str, Any]) -> list[tuple[int, Status, str]]:
-    """The id, status and part of the page of each unit that the filters admit. Simulated units come last."""
+def _admitted(chosen: dict[str, Any]) -> QuerySet[Transformer]:
     units = Transformer.objects.filter(retired=chosen.get("show") == "retired")
     if chosen.get("show") in Transformer.Kind.values:
         units = units.filter(kind=chosen["show"])
     if chosen.get("substation"):
         units = units.filter(substation=chosen["substation"])
-    for word in chosen.get("q", "").split()[:8]:
-        units = units.filter(Q(code__icontains=word) | Q(name__icontains=word) | Q(substation__name__icontains=word))
-    grouping = ["simulated", *(["substation__name"] if chosen.get("group") else [])]
-    runs = groupby(units.order_by(*grouping, "code").values_list("id", *grouping), key=lambda row: row[1:])
-    statuses = statuses_of(units)
-    waiting = set(Alert.objects.waiting().values_list("transformer", flat=True))
-    forbidden = set(forbidden_units().values_list("id", flat=True))
-
-    def entry(unit: int) -> tuple[int, Status, str]:
-        status = statuses[unit]
-        return unit, status, UNANSWERED if unit in waiting and status.level not in ALERTING else status.level
-
-    listed = []
-    for _, run in runs:
-        entries = (entry(row[0]) for row in run if row[0] in statuses)
-        listed += sorted(entries, key=lambda one: (ORDER[one[2]], one[0] not in waiting, one[0] not in forbidden))
-    return listed
+    if chosen.get("q"):  # once, and not in each query that follows
+        units = Transformer.objects.filter(id__in=list(matching(units, chosen["q"]).values_list("id", flat=True)))
+    return units
 
 
-def _lines(parts: dict[int, str], *, grouped: bool) -> list[Line]:
+def _lines(parts: dict[int, str], sort: str, *, grouped: bool) -> list[Line]:
     transformers = Transformer.objects.select_related("substation", "health").in_bulk(parts)
     conditions, figures = conditions_of(parts), key_figures(transformers.values())
     alerts = defaultdict(list)
@@ -124,13 +128,15 @@ def _lines(parts: dict[int, str], *, grouped: bool) -> list[Line]:
     def heading(transformer: Transformer, part: str) -> str:
         if grouped:
             return str(transformer.substation or "No substation")
-        return HEADINGS[part] + " · simulated" * transformer.simulated
+        return (SORTED[sort] if sort else HEADINGS[part]) + " · simulated" * transformer.simulated
 
     lines = [
         Line(unit, conditions[key], alerts[key], figures[key], heading(unit, part))
         for key, part in parts.items()
         if (unit := transformers.get(key)) and key in conditions
     ]
+    if sort:
+        return lines
     alike = groupby(
         lines, key=lambda line: (line.heading, line.condition.status.level, any(a.waiting for a in line.alerts))
     )

@@ -1,11 +1,12 @@
 """Set-up pages for transformers, their sensors and substations."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
@@ -13,6 +14,8 @@ from django.utils import timezone
 
 from fleet.accounts.access import requires
 from fleet.assets.models import Sensor, Substation, Transformer
+from fleet.assets.regions import in_region, region_of
+from fleet.assets.search import matching, natural
 from fleet.assets.selectors import same_text, transformer_or_404
 from fleet.assets.services import sensor_save, substation_save, transformer_update, transformers_create
 from fleet.dashboard.setup.forms import SensorForm, SubstationForm, TransformerForm, WrongReadingsForm
@@ -23,8 +26,13 @@ from fleet.intake.readings import live_readings_count, live_readings_remove
 @requires("edit")
 def transformers(request: HttpRequest) -> HttpResponse:
     words = request.GET.get("q", "").replace("\0", "")
-    found = Transformer.objects.filter(Q(code__icontains=words) | Q(name__icontains=words)).select_related("substation")
-    page = Paginator(found.order_by("simulated", "retired", "code"), 100).get_page(request.GET.get("page"))
+    found = matching(in_region(Transformer.objects.all(), region_of(request)), words)
+    listed = sorted(
+        found.values_list("simulated", "retired", "code", "id"), key=lambda row: (*row[:2], natural(row[2]))
+    )
+    page: Any = Paginator([row[-1] for row in listed], 100).get_page(request.GET.get("page"))
+    units = Transformer.objects.select_related("substation").in_bulk(page.object_list)
+    page.object_list = [units[key] for key in page.object_list if key in units]
     return render(request, "setup/transformers.html", {"page": page, "q": words})
 
 
@@ -59,9 +67,11 @@ def sensor(request: HttpRequest, code: str, channel: str | None = None) -> HttpR
 
 @requires("edit")
 def substations(request: HttpRequest) -> HttpResponse:
-    counted = Substation.objects.annotate(units=Count("transformers")).order_by("name")
+    counted = in_region(Substation.objects.annotate(units=Count("transformers")), region_of(request))
     return render(
-        request, "setup/substations.html", {"page": Paginator(counted, 100).get_page(request.GET.get("page"))}
+        request,
+        "setup/substations.html",
+        {"page": Paginator(sorted(counted, key=lambda one: natural(one.name)), 100).get_page(request.GET.get("page"))},
     )
 
 
@@ -71,7 +81,7 @@ def substation(request: HttpRequest, key: int | None = None) -> HttpResponse:
     if form.is_valid():
         substation_save(substation=form.instance, actor=request.user)
         return redirect("substations")
-    heading = "Rename a substation" if key else "Add a substation"
+    heading = "Change a substation" if key else "Add a substation"
     return render(request, "parts/form_page.html", {"form": form, "heading": heading, "back": reverse("substations")})
 
 

@@ -34,10 +34,11 @@ class TransformerForm(ModelEditForm):
         "Identity": ["code", "name", "kind", "substation", "criticality", "retired", "external_ids"],
         "Nameplate": [
             *("manufacturer", "design", "serial_number", "year_built", "rated_mva", "voltage_kv", "low_voltage_kv"),
-            *("rated_current", "measured_winding", "vector_group", "cooling", "insulation_temp"),
+            *("rated_current", "measured_winding", "vector_group", "impedance", "cooling", "insulation_temp"),
         ],
         "Oil and paper": ["fluid", "sealed", "tap_changer_shares_oil", "upgraded_paper"],
         "Thermal ratings": ["top_oil_rise", "hot_spot_rise", "loss_ratio", "bushing_rating", "tap_changer_rating"],
+        "Planning": ["replacement_cost", "failure_cost", "customers"],
         "Baseline": ["learn_from", "learn_until"],
     }
     external_ids = ExternalIds(required=False, label="Ids in other systems", help_text="One a line: maximo: A-1042")
@@ -52,13 +53,16 @@ class TransformerForm(ModelEditForm):
         self.fields["substation"].queryset = Substation.objects.filter(simulated=self.instance.simulated)  # type: ignore[attr-defined]
 
     def sections(self) -> list[tuple[str, list[BoundField]]]:
-        return [(title, [self[name] for name in names]) for title, names in self.SECTIONS.items()]
+        """Every field is in one, since saving would erase any that the page left out."""
+        rest = [name for name in self.fields if not any(name in names for names in self.SECTIONS.values())]
+        sections = self.SECTIONS | {"Other": rest}
+        return [(title, [self[name] for name in names]) for title, names in sections.items() if names]
 
 
 class SubstationForm(ModelEditForm):
     class Meta:
         model = Substation
-        fields = ["name"]
+        fields = ["name", "region"]
 
 
 class SensorForm(ModelEditForm):

@@ -34,6 +34,7 @@ NAMEPLATE = [
     "rated_current",
     "measured_winding",
     "vector_group",
+    "impedance",
     "cooling",
     "insulation_temp",
     "criticality",

@@ -91,7 +91,10 @@ def report(request: HttpRequest, id: int) -> HttpResponse:
     corrections = [
         (
             correction,
-            [(FIELDS[n].label if n in FIELDS else n.capitalize(), in_words(n, old), in_words(n, new)) for n, (old, new) in correction.changes.items()],
+            [
+                (FIELDS[n].label if n in FIELDS else n.capitalize(), in_words(n, old), in_words(n, new))
+                for n, (old, new) in correction.changes.items()
+            ],
         )
         for correction in report.corrections.all()
     ]

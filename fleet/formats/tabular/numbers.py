@@ -58,7 +58,7 @@ def parse_number(text: str, mark: str = ".") -> float | None:
             return None
         raise ValueError(f"{text[:40]!r} is not a number.")
     if len(set(readings.values())) > 1 and not mark:
-        raise ValueError(f"{text!r} could be {readings['.']:g} or {readings[',']:g}: the file mixes decimal marks.")
+        raise ValueError(f"{text!r} could be {readings['.']:g} or {readings[',']:g}. Write whichever is meant.")
     value = readings.get(mark, next(iter(readings.values())))
     if not math.isfinite(value):
         raise ValueError(f"{text[:40]!r} is too large.")

@@ -110,5 +110,8 @@ def _origin(entry: Entry) -> str:
 
 
 def _row(entry: Entry, shown: list[str]) -> list[str]:
-    values = {name: in_words(name, format_value(value, entry.qualifiers.get(name, ""))) for name, value in entry.values.items()}
+    values = {
+        name: in_words(name, format_value(value, entry.qualifiers.get(name, "")))
+        for name, value in entry.values.items()
+    }
     return [entry.transformer, f"{entry.date:%-d %b %Y}", _origin(entry), *(values.get(name, "") for name in shown)]

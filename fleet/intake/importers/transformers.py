@@ -7,6 +7,7 @@ from django.utils.text import capfirst
 
 from fleet.accounts.models import AuditEntry
 from fleet.assets.models import Substation, Transformer
+from fleet.assets.plausibility import nameplate_faults
 from fleet.assets.regions import NO_SUBSTATION
 from fleet.assets.services import region_set, substation_named, transformer_update, transformers_create
 from fleet.formats.assets.ratings import UNITS
@@ -220,7 +221,8 @@ def _check(line: int, fields: dict[str, Any], unit: Transformer | None) -> list[
             column.clean(value, None)
         except ValidationError as error:
             refused.append(Refusal(line, name, error.messages[0]))
-    return refused
+    valid = {name: value for name, value in fields.items() if all(name != refusal.field for refusal in refused)}
+    return refused + [Refusal(line, name, cause) for name, cause in nameplate_faults(valid, unit).items()]
 
 
 def _differences(unit: Transformer, fields: dict[str, Any]) -> dict[str, Any]:

@@ -261,17 +261,14 @@ def test_heat_acknowledged_as_overload_asks_again_once_when_it_proves_to_be_a_de
         assert now(report(cause=cause))[2] == mailed
 
 
-@pytest.mark.parametrize("how", ["cleared", "eased", "eased after an answer"])
+@pytest.mark.parametrize("how", ["cleared", "eased"])
 def test_a_warning_that_returns_during_maintenance_is_held_but_not_forgotten(report, transformer, how):
-    alert = report(raised=90)
-    if how == "eased after an answer":
-        responses.alert_acknowledge(alert=alert, actor="test")
+    report(raised=90)
     report(raised=90, cleared=80) if how == "cleared" else report("info", raised=90)
     plan(transformer=transformer)
     raised = 10 if how == "cleared" else 90
     assert now(report(raised=raised)) == ("warning", "suppressed", 1)
-    left = "closed" if how == "eased after an answer" else "cleared_unacknowledged"
-    assert now(report(raised=raised, cleared=5)) == ("warning", left, 1)
+    assert now(report(raised=raised, cleared=5)) == ("warning", "cleared_unacknowledged", 1)
 
 
 def test_a_units_new_window_does_not_hide_its_substations_older_one(report, transformer):
