@@ -16,11 +16,9 @@ from fleet.alerts.models import CRITICAL, WARNING, Alert
 from fleet.analysis import backlog
 from fleet.assets.models import Transformer
 from fleet.changes.workers import stopped_workers
-from fleet.findings.condition import forbidden_units
+from fleet.findings.condition import BEHIND, forbidden_units
 
 OVERDUE = PAUSES[-1] + timedelta(minutes=2)
-# Well above a worker's start and the ranking of a whole fleet, which each take seconds.
-ANALYSIS_LATE = timedelta(minutes=2)
 COUNTS = {
     "critical": Count("id", filter=Q(state__in=SHOWN, severity=CRITICAL)),
     "warning": Count("id", filter=Q(state__in=SHOWN, severity=WARNING)),
@@ -78,10 +76,10 @@ def current_status() -> Status:
 def _lag() -> Lag | None:
     now, waiting = timezone.now(), backlog.waiting()
     oldest = backlog.waiting_since(waiting)
-    if not oldest or now - oldest < ANALYSIS_LATE:
+    if not oldest or now - oldest < BEHIND:
         return None
     recent = backlog.waiting_since(waiting.exclude(since__lt=to_micros(oldest - NEWS)))
-    return Lag(recent, False) if recent and now - recent >= ANALYSIS_LATE else Lag(oldest, True)
+    return Lag(recent, False) if recent and now - recent >= BEHIND else Lag(oldest, True)
 
 
 def mail_trouble() -> str:
