@@ -1,5 +1,6 @@
 import hashlib
 import secrets
+from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
@@ -7,6 +8,7 @@ from django.utils import timezone
 
 from fleet.accounts.audit import audit
 from fleet.accounts.models import Token
+from fleet.changes.sql import fetch
 
 
 def _digest(secret: str) -> str:
@@ -31,7 +33,13 @@ def token_revoke(*, token: Token, actor: object) -> None:
     audit(actor, "revoked token", token.name)
 
 
-def token_for(secret: str) -> Token | None:
-    """In SQL, since the ORM would take longer to write the query than a small request takes to store."""
-    query = "SELECT * FROM accounts_token WHERE digest = %s AND revoked IS NULL AND coalesce(expires > now(), true)"
-    return next(iter(Token.objects.raw(query, [_digest(secret)])), None)
+def tokens_for(given: Iterable[str]) -> dict[str, Token]:
+    """Those in force, by their secrets. In SQL, since the ORM would take longer than a small request takes to store."""
+    by_digest = {_digest(secret): secret for secret in given}
+    rows = fetch(
+        """SELECT digest, id, name, role FROM accounts_token
+        WHERE digest = ANY(%b::text[]) AND revoked IS NULL AND coalesce(expires > now(), true)""",
+        list(by_digest),
+        prepare=True,
+    )
+    return {by_digest[digest]: Token.from_db("default", ["id", "name", "role"], row) for digest, *row in rows}

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 
 from fleet.accounts.models import Token
 from fleet.accounts.roles import Right, can
-from fleet.accounts.tokens import token_for
+from fleet.accounts.tokens import tokens_for
 
 
 class BearerAuthentication(BaseAuthentication):
@@ -17,7 +17,7 @@ class BearerAuthentication(BaseAuthentication):
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() not in self.schemes:
             return None
-        token = token_for(secret.strip())
+        token = tokens_for([secret.strip()]).get(secret.strip())
         if token is None:
             raise AuthenticationFailed("The token is unknown, revoked or expired.")
         return token, token

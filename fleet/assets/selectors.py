@@ -25,4 +25,4 @@ def transformer_ids(codes: Iterable[str]) -> dict[str, int]:
     """The id of each code that names a transformer. Letter case does not matter."""
     query = """SELECT sent, id FROM unnest(string_to_array(%s, chr(10))) sent
         JOIN assets_transformer ON lower(code) = lower(sent)"""
-    return dict(fetch(query, "\n".join(filter(str.isprintable, set(codes)))))
+    return dict(fetch(query, "\n".join(filter(str.isprintable, set(codes))), prepare=True))

@@ -13,4 +13,4 @@ def announce(topic: str, units: Iterable[int]) -> None:
     """Pages receive `{"topic": ..., "units": [ids]}`; `units` is null where any unit may have changed."""
     ids = sorted(set(units))
     notice = {"topic": topic, "units": ids if 0 < len(ids) <= MOST_UNITS else None}
-    fetch("SELECT pg_notify(%s, %s)", CHANNEL, json.dumps(notice, separators=(",", ":")))
+    fetch("SELECT pg_notify(%s, %s)", CHANNEL, json.dumps(notice, separators=(",", ":")), prepare=True)

@@ -1,6 +1,7 @@
 """Direct access to PostgreSQL, for the few paths where the ORM costs too much."""
 
 import struct
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -31,16 +32,20 @@ class _IntegerArray(psycopg.adapt.Dumper):
 def binary_cursor() -> Iterator[psycopg.Cursor[Any]]:
     """A cursor in Django's current transaction that binds on the server. Use `%b` to send a parameter as binary."""
     connection.ensure_connection()
-    with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
+    session = connection.connection
+    if session.prepare_threshold != sys.maxsize:  # its first use here
+        session.prepare_threshold = sys.maxsize  # only when asked
+        session.adapters.register_dumper(np.ndarray, _IntegerArray)
+    with connection.wrap_database_errors, psycopg.Cursor(session) as cursor:
         cursor.format = psycopg.pq.Format.BINARY
-        cursor.adapters.register_dumper(np.ndarray, _IntegerArray)
         yield cursor
 
 
-def fetch(query: str, *parameters: object) -> list[tuple[Any, ...]]:
+def fetch(query: str, *parameters: object, prepare: bool = False) -> list[tuple[Any, ...]]:
+    """`prepare` keeps the plan. It is for a statement of every live reading, whose best plan is always the same."""
     with binary_cursor() as cursor:
-        cursor.execute(query, parameters)
-        return cursor.fetchall() if cursor.description else []
+        cursor.execute(query, parameters, prepare=prepare)
+        return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []
 
 
 def copy_rows(table: str, numbers: Sequence[np.ndarray], data: Sequence[bytes]) -> None:

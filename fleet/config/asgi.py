@@ -8,7 +8,8 @@ from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
 
-from fleet.config.guards import Message, Receive, Send, answer_in_time, limit_bodies, shed_load
+from fleet.config.guards import App, Message, Receive, Send, answer_in_time, limit_bodies, shed_load
+from fleet.config.shared_commit import SharedCommit
 from fleet.config.static import static_files
 from fleet.dashboard.live.sockets import routes
 
@@ -33,7 +34,7 @@ class _Handler(ASGIHandler):
 
 _django = shed_load(limit_bodies(_Handler()))  # type: ignore[arg-type]
 _static = limit_bodies(static_files())
-_BY_PATH = {"/healthz": answer_in_time(_django)}
+_BY_PATH: dict[str, App] = {"/healthz": answer_in_time(_django), "/api/v1/readings/": SharedCommit(_django)}
 
 
 async def _http(scope: Message, receive: Receive, send: Send) -> None:

@@ -18,7 +18,7 @@ LARGE = 2**20  # bytes, from which a body is read only if its sender is known
 ANY_CREDENTIALS = "/api/v2/write"  # an endpoint that takes a token in either form, or a session
 MOST_SENDERS = 64  # API writes under way in one process; more would only queue for the database
 HEALTH_WITHIN = 3  # seconds
-_SOON = (b"retry-after", b"2")
+SOON = (b"retry-after", b"2")
 
 
 def limit_bodies(app: App) -> App:
@@ -31,7 +31,7 @@ def limit_bodies(app: App) -> App:
         async def refused(size: int) -> bool:
             nonlocal known
             if size > limit:
-                await _refuse(send, 413, f"The request is larger than {limit // 2**20} MiB. Send it in parts.")
+                await refuse(send, 413, f"The request is larger than {limit // 2**20} MiB. Send it in parts.")
                 return True
             if size >= LARGE and not known:
                 known = await _admit(app, scope, send)
@@ -51,7 +51,7 @@ def limit_bodies(app: App) -> App:
         except OSError as error:
             if not (cause := report_if_disk_full(error)):
                 raise
-            await _refuse(send, 503, f"{cause} Send the request again.", _SOON)
+            await refuse(send, 503, f"{cause} Send the request again.", SOON)
 
     return limited
 
@@ -66,12 +66,12 @@ async def _admit(app: App, scope: Message, send: Send) -> bool:
     if status in (200, 403):  # whether their role may do it is the view's to say
         return True
     if status >= 500:
-        await _refuse(send, 503, "The database is unavailable. Send the request again.", _SOON)
+        await refuse(send, 503, "The database is unavailable. Send the request again.", SOON)
     elif status == 400:
         for message in reply:  # which explains an unknown host name
             await send(message)
     else:
-        await _refuse(send, 401, "Sign in, or send a valid token.")
+        await refuse(send, 401, "Sign in, or send a valid token.")
     return False
 
 
@@ -94,7 +94,7 @@ def shed_load(app: App) -> App:
         if scope["method"] != "POST" or not scope["path"].startswith("/api/") or "/alerts/" in scope["path"]:
             await app(scope, receive, send)
         elif senders >= MOST_SENDERS:
-            await _refuse(send, 429, "Too much is arriving at once. Send this again shortly.", _SOON)
+            await turn_away(send)
         else:
             senders += 1
             try:
@@ -123,7 +123,11 @@ def answer_in_time(app: App) -> App:
     return answering
 
 
-async def _refuse(send: Send, status: int, detail: str, *headers: tuple[bytes, bytes]) -> None:
+async def turn_away(send: Send) -> None:
+    await refuse(send, 429, "Too much is arriving at once. Send this again shortly.", SOON)
+
+
+async def refuse(send: Send, status: int, detail: str, *headers: tuple[bytes, bytes]) -> None:
     await send_json(send, status, json.dumps({"detail": detail}).encode(), *headers)
 
 

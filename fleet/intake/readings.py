@@ -82,7 +82,7 @@ def points_offer(points: Points) -> tuple[list[Written], Points]:
     try:
         with transaction.atomic():
             if outermost:
-                fetch("SELECT set_config('lock_timeout', %s, true)", LOCK_WAIT)
+                fetch("SELECT set_config('lock_timeout', %s, true)", LOCK_WAIT, prepare=True)
             latest, held = lock_free_units(units)
             if not len(held):
                 return [_store(points, latest)], pts.NONE

@@ -10,7 +10,7 @@ from datetime import timedelta
 import numpy as np
 from numpy.typing import NDArray
 
-from diagnostics.series import DAY, DOOM
+from diagnostics.series import DAY, DOOM, Mask
 from fleet.changes.sql import copy_rows, fetch
 from fleet.telemetry import packing
 from fleet.telemetry import points as pts
@@ -20,6 +20,8 @@ HISTORY = 1_000  # a unit's values at once, above which they go straight into da
 SEAL_AFTER = timedelta(hours=1)
 SEALED_AT_ONCE = 8 * 2**20  # bytes
 SPANS = "unnest(%b::int[], %b::bigint[], %b::bigint[]) AS span(unit, start, stop)"
+_ROWS = "transformer_id = unit AND last >= start AND first < stop"
+_DAYS = f"{_ROWS} AND day BETWEEN (start / {DAY})::int - (start < 0)::int AND (stop / {DAY})::int"
 
 
 @dataclass(frozen=True)
@@ -29,19 +31,16 @@ class Store:
 
     def read(self, spans: Mapping[int, tuple[int, int]], channels: Collection[int] | None = None) -> Points:
         """Each unit's points from its start up to its stop, sorted. One statement, so sealing cannot hide any."""
-        units, starts, stops = _columns(spans)
+        columns = _columns(spans)
         wanted = None if channels is None else list(channels)
         rows = fetch(
             f"""
             SELECT found.* FROM {SPANS}, LATERAL (
                 SELECT unit, channel, count, data, day FROM {self.days}
-                WHERE transformer_id = unit AND day BETWEEN (start / {DAY})::int - 1 AND (stop / {DAY})::int
-                    AND last >= start AND first < stop AND coalesce(channel = ANY(%s::int[]), true)
-                UNION ALL
-                SELECT unit, 0, 0, points, 0 FROM {self.arrivals}
-                WHERE transformer_id = unit AND last >= start AND first < stop
+                WHERE {_DAYS} AND coalesce(channel = ANY(%s::int[]), true)
+                UNION ALL SELECT unit, 0, 0, points, 0 FROM {self.arrivals} WHERE {_ROWS}
             ) found""",
-            *(units, starts, stops, wanted),
+            *(*columns, wanted),
         )
         sealed = sorted((row for row in rows if row[2]), key=lambda row: (row[0], row[1], row[4]))
         points = packing.unpack([row[:4] for row in sealed])
@@ -50,9 +49,7 @@ class Store:
             recent = recent[np.isin(recent.channel, wanted)]
         if len(recent):
             points = pts.join(points, recent).sorted()
-        span = np.searchsorted(units, points.oldest.unit)
-        start, stop = (ends[span].repeat(points.counts) for ends in (starts, stops))
-        return points[(points.time >= start) & (points.time < stop)]
+        return points[_within(points, *columns)]
 
     def count_sealed(self, spans: Mapping[int, tuple[int, int]]) -> int:
         """The values in the days that the spans touch."""
@@ -97,6 +94,7 @@ class Store:
                     AS new(unit, first, last, place, size), (SELECT %b::bytea AS whole) sent""",
                 *points.unit_spans,
                 *points.unit_bytes(),
+                prepare=True,
             )
 
     def unsealed(self, limit: int) -> list[int]:
@@ -115,25 +113,37 @@ class Store:
 
     def erase(self, unit: int, start: int, stop: int) -> None:
         """Remove the unit's values from `start` up to `stop`."""
-        self.seal([unit])
+        self._erase({unit: (start, stop)})
+
+    def erase_from(self, starts: Mapping[int, int]) -> None:
+        """Remove each unit's values from its time onwards."""
+        self._erase({unit: (start, DOOM) for unit, start in starts.items()})
+
+    def _erase(self, spans: Mapping[int, tuple[int, int]]) -> None:
         rows = fetch(
-            f"""WITH gone AS (
-                DELETE FROM {self.days} WHERE transformer_id = %s AND last >= %s AND first < %s RETURNING *
-            ) SELECT transformer_id, channel, count, data FROM gone WHERE first < %s OR last >= %s""",
-            *(unit, start, stop, start, stop),
+            f"""WITH span AS (SELECT * FROM {SPANS}), sealed AS (
+                DELETE FROM {self.days} WHERE ctid = ANY(ARRAY(
+                    SELECT found.ctid FROM span, LATERAL (SELECT ctid FROM {self.days} WHERE {_DAYS} OFFSET 0) found
+                )) RETURNING transformer_id AS unit, channel, count, data, first, last
+            ), recent AS (
+                DELETE FROM {self.arrivals} WHERE ctid = ANY(ARRAY(
+                    SELECT found.ctid FROM span, LATERAL (SELECT ctid FROM {self.arrivals} WHERE {_ROWS} OFFSET 0) found
+                )) RETURNING transformer_id, 0, 0, points, first, last
+            ) SELECT unit, channel, count, data FROM (TABLE sealed UNION ALL TABLE recent) gone JOIN span USING (unit)
+            WHERE first < start OR last >= stop""",
+            *(columns := _columns(spans)),
         )
-        cut = packing.unpack(rows)
-        kept = cut[(cut.time < start) | (cut.time >= stop)]
-        if len(kept):
-            self._merge(kept.sorted())
+        sealed, recent = packing.unpack([row for row in rows if row[2]]), [row[3] for row in rows if not row[2]]
+        for cut, put_back in ((sealed.sorted(), self._merge), (pts.from_bytes(recent).sorted(), self.append)):
+            if len(kept := cut[~_within(cut, *columns)]):
+                put_back(kept)
 
     def _merge(self, points: Points) -> None:
         firsts = _day_starts(points)
         heads = points[firsts]
         days = heads.time // DAY
-        at = np.flatnonzero(
-            pts.starts(heads.sensor, days - np.arange(len(days)))
-        )  # each sensor's unbroken runs of days
+        # Each sensor's unbroken runs of days.
+        at = np.flatnonzero(pts.starts(heads.sensor, days - np.arange(len(days))))
         stored = fetch(  # OFFSET 0 makes it one index search for each run; as a plain join it scans the whole table
             f"""DELETE FROM {self.days} WHERE ctid = ANY(ARRAY(
                 SELECT found.ctid
@@ -161,6 +171,13 @@ class Store:
 def _columns(spans: Mapping[int, tuple[int, int]]) -> tuple[Numbers, Numbers, Numbers]:
     units, starts, stops = np.array([(unit, *spans[unit]) for unit in sorted(spans)], np.int64).reshape(-1, 3).T
     return units, starts, stops
+
+
+def _within(points: Points, units: Numbers, starts: Numbers, stops: Numbers) -> Mask:
+    """Marks the sorted points that lie in their unit's span."""
+    span = np.searchsorted(units, points.oldest.unit)
+    start, stop = (ends[span].repeat(points.counts) for ends in (starts, stops))
+    return (points.time >= start) & (points.time < stop)
 
 
 def _day_starts(points: Points) -> NDArray[np.intp]:

@@ -94,12 +94,12 @@ def lock_units(units: Collection[int]) -> Points:
 
 def lock_free_units(units: Numbers) -> tuple[Points, Numbers]:
     """As `lock_units`, but it waits for none. It also returns those that another writer holds."""
-    rows = fetch(f"{_LOCK} SKIP LOCKED", units)
+    rows = fetch(f"{_LOCK} SKIP LOCKED", units, prepare=True)
     held = units[:0]
     if len(rows) < len(units):
         held = np.setdiff1d(units, [unit for unit, _ in rows])
         held = np.setdiff1d(held, [unit for (unit,) in fetch(_ADD_LATEST, held)])
-    return pts.from_bytes(points for _, points in rows), held
+    return pts.from_bytes([points for _, points in rows]), held
 
 
 def mark_live(units: Collection[int], together: timedelta = timedelta()) -> None:
@@ -159,6 +159,7 @@ def _update_latest(latest: Points, stored: Points) -> None:
             AS new(unit, time, live, place, size), (SELECT %b::bytea AS whole) sent
         WHERE transformer_id = unit""",
         *(units, times, np.isin(units, newest.unit[current]), *merged.unit_bytes()),
+        prepare=True,
     )
 
 

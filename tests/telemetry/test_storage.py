@@ -182,3 +182,15 @@ def test_a_trace_thinned_in_windows_keeps_its_peak_and_has_a_gap_only_where_ther
     trace = read_thinned(transformer.id, START, START + 4 * DAY, HOUR, {MEASURED: ["load"]})["load"]
     assert (np.nanmax(trace.values), trace.times[np.isnan(trace.values)].tolist()) == (99, [times[2879] + 1])
     assert (np.diff(trace.times) > 0).all()
+
+
+@pytest.mark.parametrize("sealed", [False, True])
+def test_erasing_cuts_each_unit_at_its_own_time(db, sealed):
+    times = np.arange(-3, 4) * 10 * HOUR
+    for some in (times[:2], times[2:6], times[6:]):
+        MEASURED.append(points.join(*(points.make(unit, 1, some, 0.5, 0) for unit in (1, 2, 3))))
+    if sealed:
+        MEASURED.seal([1, 2, 3])
+    MEASURED.erase_from({1: times[2], 2: times[4]})
+    left = MEASURED.read(dict.fromkeys((1, 2, 3), (DAWN, DOOM)))
+    assert [own.time.tolist() for _, own in left.by_unit()] == [times[:stop].tolist() for stop in (2, 4, 7)]

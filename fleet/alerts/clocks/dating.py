@@ -1,5 +1,6 @@
 """Follows each sender's clock, and picks out the live readings whose dates cannot be believed."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -14,7 +15,7 @@ from fleet.alerts.clocks.tracking import AHEAD, BEHIND, EARLIEST, JITTER, Run
 from fleet.changes.sql import fetch
 from fleet.telemetry import points as pts
 from fleet.telemetry.models import SenderClock
-from fleet.telemetry.points import Points
+from fleet.telemetry.points import Numbers, Points
 from fleet.telemetry.writing import mark_live
 
 SAVE_RUSH_EVERY = 10 * SECOND  # so that following a backfill adds little to its cost
@@ -45,21 +46,30 @@ def check_clocks(points: Points) -> Dating:
     """For one live message, sorted, while its units are locked. With every clock right it costs one small query."""
     now = to_micros(timezone.now())
     units, firsts, lasts = points.unit_spans
-    before = runs_of(units)
+    states = _states(units)
     is_odd = (lasts > now + AHEAD) | (lasts < now - BEHIND) | (firsts < EARLIEST)
-    if not before and not is_odd.any():
+    if not states and not is_odd.any():
         return Dating(now)
 
-    channels, (starts, counts) = points.oldest.channel.tolist(), points.oldest.unit_places
-    followed = np.column_stack([units, firsts, lasts, starts, starts + counts])[is_odd | np.isin(units, list(before))]
-    after = {
-        unit: tracking.follow(before.get(unit), first, last, frozenset(channels[start:stop]), now)
-        for unit, first, last, start, stop in followed.tolist()
-    }
-    _save(before, after, now)
-    heard = {unit: run for unit, run in after.items() if run and run is not before.get(unit)}
-    wrong = {unit: run.error for unit, run in heard.items() if run.error}
-    right = [unit for unit, run in after.items() if unit in before and before[unit].error and not (run and run.error)]
+    before: dict[int, Run] = {}
+    heard: dict[int, Run] = {}  # the new runs of those that are in error
+    changed: dict[int, bytes | None] = {}
+    right, catching_up = [], []
+    for (state, first, last, channels), alike in _alike(points, states, is_odd).items():
+        old = _DECODER.decode(state) if state else None
+        run = tracking.follow(old, first, last, frozenset(np.frombuffer(channels, np.int64).tolist()), now)
+        if not _can_stand(old, run, now):
+            changed |= dict.fromkeys(alike, run and msgspec.msgpack.encode(run))
+        if run and run is not old:
+            catching_up += alike * run.is_catching_up(now)
+            if run.error:
+                heard |= dict.fromkeys(alike, run)
+        if old and run and run.is_slow:
+            before |= dict.fromkeys(alike, old)
+        if old and old.error and not (run and run.error):
+            right += alike
+    _save(changed)
+    wrong = {unit: run.error for unit, run in heard.items()}
     if wrong or right:
         clocks_report(wrong, right)
     if wrong and points.source[0] == pts.LIVE:
@@ -74,31 +84,47 @@ def check_clocks(points: Points) -> Dating:
             for unit, run in slow.items()
             if not run.is_slow
         },
-        catching_up={unit for unit, run in heard.items() if run.is_catching_up(now)},
+        catching_up=set(catching_up),
     )
     if slow or lasts.max() > now + AHEAD or firsts.min() < EARLIEST:
         return replace(dating, misdated=points[dating.is_misdated(points)])
     return dating
 
 
-def runs_of(units: Collection[int] | np.ndarray) -> dict[int, Run]:
+def _alike(points: Points, states: Mapping[int, bytes], is_odd: Mask) -> dict[tuple, list[int]]:
+    """The units to follow, by their state, first and last time and channels. One gateway's mostly share all four."""
+    units, (starts, counts) = points.unit_spans[0], points.oldest.unit_places
+    channels = points.oldest.channel
+    every, size = channels.tobytes(), channels.itemsize
+    columns = np.array([*points.unit_spans, starts * size, (starts + counts) * size])
+    groups = defaultdict(list)
+    for unit, first, last, start, stop in zip(*columns[:, is_odd | np.isin(units, list(states))].tolist(), strict=True):
+        groups[states.get(unit), first, last, every[start:stop]].append(unit)
+    return groups
+
+
+def runs_of(units: Collection[int]) -> dict[int, Run]:
+    return {unit: _DECODER.decode(state) for unit, state in _states(np.fromiter(units, np.int64)).items()}
+
+
+def _states(units: Numbers) -> dict[int, bytes]:
     query = "SELECT transformer_id, state FROM telemetry_senderclock WHERE transformer_id = ANY(%b::int[])"
-    return {unit: _DECODER.decode(state) for unit, state in fetch(query, np.asarray(units, np.int64))}
+    return dict(fetch(query, units, prepare=True))
 
 
-def _save(before: Mapping[int, Run], after: Mapping[int, Run | None], now: int) -> None:
-    if gone := [unit for unit, run in after.items() if run is None and unit in before]:
+def _save(states: Mapping[int, bytes | None]) -> None:
+    if gone := [unit for unit, state in states.items() if state is None]:
         SenderClock.objects.filter(transformer__in=gone).delete()
-    changed = {unit: run for unit, run in after.items() if run and not _can_stand(before.get(unit), run, now)}
-    if changed:
+    if kept := {unit: state for unit, state in states.items() if state}:
         fetch(
             """INSERT INTO telemetry_senderclock (transformer_id, state) SELECT * FROM unnest(%b::int[], %b::bytea[])
             ON CONFLICT (transformer_id) DO UPDATE SET state = excluded.state""",
-            *(np.fromiter(changed, np.int64), list(map(msgspec.msgpack.encode, changed.values()))),
+            *(np.fromiter(kept, np.int64), list(kept.values())),
         )
 
 
-def _can_stand(old: Run | None, new: Run, now: int) -> bool:
-    if old is None or not old.is_catching_up(now):
+def _can_stand(old: Run | None, new: Run | None, now: int) -> bool:
+    """While a sender gains on the present, the next message's gain on the saved state includes this one's."""
+    if not (old and new and new.rushed == now and now - old.rushed < SAVE_RUSH_EVERY):
         return old == new
-    return new.rushed == now and now - old.rushed < SAVE_RUSH_EVERY
+    return old.is_catching_up(now) or not (new.is_catching_up(now) or old.error or old.channels != new.channels)

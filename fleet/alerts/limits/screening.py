@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -82,6 +83,7 @@ def _among(channels: Numbers, names: Iterable[str], ids: Mapping[str, int]) -> M
     return chosen[channels]
 
 
+@lru_cache(1000)
 def _floor(channel: str) -> float:
     """Below this, no unit is at a default limit. One in °F or K is a higher number than in °C."""
     like = heated_as(channel)
@@ -132,6 +134,7 @@ def _standing(
             / (1000 * rated_mva)
         ))""",
         *(units, units, SOURCE, metered, *bounds, _floor("load")),
+        prepare=True,
     )
     own, ongoing, loaded = {}, {}, []
     for unit, name, warning, critical, finding in rows:

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Callable
 from datetime import tzinfo
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Annotated, Any
 
 import msgspec
@@ -24,21 +24,31 @@ class _BadRow(ValueError):
     """Its arguments are the field and the cause."""
 
 
-class _Row(msgspec.Struct, gc=False):
+class Row(msgspec.Struct, gc=False):
     transformer: str
     time: str
     values: Annotated[dict[str, float], msgspec.Meta(min_length=1)]
 
 
-_CLEAN = msgspec.json.Decoder(Annotated[list[_Row], msgspec.Meta(max_length=MOST_ROWS)])
+_CLEAN = msgspec.json.Decoder(Annotated[list[Row], msgspec.Meta(max_length=MOST_ROWS)])
 
 
 def read_json(body: bytes, zone: tzinfo) -> Readings:
     refused: list[Refusal] = []
+    clean = clean_rows(body)
+    return read_rows(dict(enumerate(clean, 1)) if clean else _row_by_row(body, refused), zone, refused)
+
+
+def clean_rows(body: bytes) -> list[Row]:
+    """No rows, unless the body is just a list of well-formed readings."""
     try:
-        rows = dict(enumerate(_CLEAN.decode(body), 1))
+        return _CLEAN.decode(body)
     except (ValueError, msgspec.DecodeError, RecursionError):
-        rows = _row_by_row(body, refused)
+        return []
+
+
+def read_rows(rows: dict[int, Row], zone: tzinfo, refused: list[Refusal]) -> Readings:
+    """`rows` are by their numbers."""
     moments, causes = _moments({row.time for row in rows.values()}, zone)
     if causes:
         refused += [Refusal(number, "time", causes[row.time]) for number, row in rows.items() if row.time in causes]
@@ -46,7 +56,7 @@ def read_json(body: bytes, zone: tzinfo) -> Readings:
 
     sent = [row.values for row in rows.values()]
     codes, unit = _numbered([row.transformer for row in rows.values()], str.strip)
-    names, channel = _numbered(list(chain.from_iterable(sent)), _channel)
+    names, channel = _channels(list(map(tuple, sent)))
     if len(names) > MOST_CHANNELS:
         raise FormatError(f"The request names more than {MOST_CHANNELS:,} different channels.")
     counts = np.fromiter(map(len, sent), np.intp)
@@ -54,7 +64,8 @@ def read_json(body: bytes, zone: tzinfo) -> Readings:
     value = np.fromiter(chain.from_iterable(map(dict.values, sent)), float, len(channel))
     row, good = np.fromiter(rows, np.int32).repeat(counts), np.isfinite(value)
     refused += [Refusal(int(row[at]), names[channel[at]][:80], "Not a finite number.") for at in np.flatnonzero(~good)]
-    return Readings(codes, names, unit.repeat(counts)[good], channel[good], time[good], value[good], row[good], refused)
+    kept = slice(None) if good.all() else good
+    return Readings(codes, names, unit.repeat(counts)[kept], channel[kept], time[kept], value[kept], row[kept], refused)
 
 
 def _numbered(texts: list[str], tidy: Callable[[str], str]) -> tuple[list[str], NDArray[np.int32]]:
@@ -62,6 +73,15 @@ def _numbered(texts: list[str], tidy: Callable[[str], str]) -> tuple[list[str], 
     names: dict[str, int] = {}
     places = {text: names.setdefault(tidy(text), len(names)) for text in dict.fromkeys(texts)}
     return list(names), np.fromiter(map(places.__getitem__, texts), np.int32, len(texts))
+
+
+def _channels(rows: list[tuple[str, ...]]) -> tuple[list[str], NDArray[np.int32]]:
+    """As `_numbered`, for the names in each row. Most rows have the same."""
+    layouts = list(dict.fromkeys(rows))
+    names, places = _numbered(list(chain.from_iterable(layouts)), _channel)
+    ends = accumulate(map(len, layouts))
+    packed = {layout: places[end - len(layout) : end].tobytes() for layout, end in zip(layouts, ends, strict=True)}
+    return names, np.frombuffer(b"".join(map(packed.__getitem__, rows)), np.int32)
 
 
 def _channel(name: str) -> str:
@@ -79,7 +99,7 @@ def _moments(texts: set[str], zone: tzinfo) -> tuple[dict[str, int], dict[str, s
     return moments, causes
 
 
-def _row_by_row(body: bytes, refused: list[Refusal]) -> dict[int, _Row]:
+def _row_by_row(body: bytes, refused: list[Refusal]) -> dict[int, Row]:
     """For a body that is not just a list of well-formed readings. Adds the rows it cannot use to `refused`."""
     try:
         sent = json.loads(body, parse_int=float)  # it takes NaN too, so that one such value costs no other
@@ -96,7 +116,7 @@ def _row_by_row(body: bytes, refused: list[Refusal]) -> dict[int, _Row]:
     return rows
 
 
-def _mended(row: Any) -> _Row:
+def _mended(row: Any) -> Row:
     if not isinstance(row, dict):
         raise _BadRow("", "A reading is an object with transformer, time and values.")
     code, time, values = row.get("transformer"), row.get("time"), row.get("values")
@@ -108,7 +128,7 @@ def _mended(row: Any) -> _Row:
         values = {name: _number(value, _channel(name)) for name, value in values.items() if value is not None}
     if not isinstance(values, dict) or not values:
         raise _BadRow("values", 'Give at least one channel and its number, such as {"top_oil_temp": 61.2}.')
-    return _Row(code, time, values)
+    return Row(code, time, values)
 
 
 def _number(value: Any, channel: str) -> float:

@@ -25,6 +25,7 @@ DAY_AND_CLOCK = (
     r"^(?P<day>.*?)(?:(?:[\sT,_@]+|\s+(?:-|at)\s+)"
     r"(?P<clock>\d{1,2}:\d\d.*|\d{1,2}\.\d\d(?:\.\d\d)?|\d{1,2} ?[AaPp][Mm]|\d{6}Z?))?$"
 )
+_AS_MACHINES_WRITE = re.compile(r"20\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+](0\d|1[0-4]):[0-5]\d)", re.ASCII)
 _CLOCK_AND_ZONE = re.compile(r"(\d[\d:.,]*(?:\s*[ap]\.?m\.?)?)\s*(.*)", re.IGNORECASE | re.ASCII)
 _OFFSET = re.compile(r"(?:UTC|GMT)?\s*([-+])(\d{1,2})(?::?(\d\d))?(?:\s*[A-Z]{3,4})?", re.ASCII)
 # Where the file's own zone does not use the abbreviation. The American ones are those of RFC 5322.
@@ -245,6 +246,9 @@ def _moment(text: str, order: DateOrder, zone: tzinfo = UTC) -> tuple[datetime, 
 
 def parse_time(text: str, order: DateOrder, zone: tzinfo = UTC) -> datetime:
     """One moment, in UTC. A time in the repeated autumn hour is taken as the earlier of the two."""
+    if _AS_MACHINES_WRITE.fullmatch(text):
+        with contextlib.suppress(ValueError):
+            return datetime.fromisoformat(text).astimezone(UTC)
     wall, offset = _moment(text, order, zone)
     return wall.replace(tzinfo=zone).astimezone(UTC) if offset is None else wall - timedelta(microseconds=offset)
 
