@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-Kind: TypeAlias = Literal["sensor", "thermal", "gas", "data", "limit", "report", "recording"]
+Kind: TypeAlias = Literal["sensor", "thermal", "gas", "data", "limit", "report", "recording", "outlook"]
 # `info` is shown on the unit's page and opens no alert.
 Severity: TypeAlias = Literal["info", "warning", "critical"]
 
@@ -19,7 +19,8 @@ class Finding:
 
     `diagnostics.condition` reads these keys of `evidence`, where a method gives them: `defect`, a few words for what is
     proven to make the unit unfit for service; `suspect`, while it rests on a doubtful sample; `due`, the ISO date for
-    its action; `too_hot`, while a thermal finding calls for less load; and `component`.
+    its action; `too_hot`, while a thermal finding calls for less load; `bubbles_at`, the hot spot in °C at which
+    wet paper would give off bubbles; and `component`.
     """
 
     condition: str  # such as "sensor:winding_temp_b"; the same however the episode is later typed

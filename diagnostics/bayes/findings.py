@@ -163,8 +163,8 @@ def _finding(
         "alerting": {result.node: result.text for result in reversed(group) if result.severity != "info"},
         "tests": {r.check: [r.grade, r.excess] for r in group if r.node not in (*GAS_SYMPTOMS, TAP_CHANGER_GAS)},
     } | ({"defect": defect} if defect else {})
-    if any(result.wet for result in group):
-        evidence["wet"] = True
+    if bubbling := [result.bubbles_at for result in group if result.bubbles_at]:
+        evidence["bubbles_at"] = min(bubbling)
     if gases:
         sample = next_sample(history, gases[0], severity)
         summary += sample.news

@@ -19,7 +19,7 @@ def why_withheld(condition: Condition) -> list[str]:
     """Each reason in the condition for offering no more than the present load."""
     retired = ["The unit is retired"] * (condition.status == RETIRED)
     gaps = [gap.text.rstrip(".") for gap in condition.lacks(*_OUT_OF_DATE)]
-    is_wet = any(one.finding.evidence.get("wet") and not one.restriction for one in condition.concerns)
+    is_wet = any(one.finding.evidence.get("bubbles_at") and not one.restriction for one in condition.concerns)
     wet = ["Its paper may be wet enough to bubble"] * is_wet  # below the hot spot that the headroom allows
     return [*retired, *(restricted.text for restricted in condition.binding), *wet, *gaps]
 

@@ -45,6 +45,16 @@ def bubbling_temperature(water: float) -> float:
     return degassed - exp(0.473 * water) * _GAS_PERCENT**1.585 / 30 - 273
 
 
+def bubbles_at(fluid: str, ppm: float | None, percent: float | None, celsius: float | None) -> int:
+    """The bubbling temperature in °C that loading must respect, from water in mg/kg or else as % of saturation.
+
+    Fluid that was cool, or whose temperature is not known, is taken at the coolest that tells of the paper.
+    """
+    warm = max(celsius or WARM, WARM)
+    water = paper_water((percent or 0) if ppm is None else saturation(fluid, ppm, warm), warm)
+    return round(bubbling_temperature(min(max(water, _PAPER_RANGE[0]), _PAPER_RANGE[1])))
+
+
 def in_paper(percent: float, celsius: float) -> str:
     """A clause on the paper's water and its bubbling temperature, or nothing if the fluid was too cool to tell."""
     if celsius < WARM:

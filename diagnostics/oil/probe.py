@@ -121,7 +121,8 @@ def _judge(unit: Unit, state: ProbeState, now: int) -> Finding | None:
     first = next((day.start for day in state.days if day.percent > moisture.WET), now)
     started, raised = (held.started, held.raised) if held else (first, now)
     evidence = {"component": "oil", "saturation": round(last.percent, 1)}
-    evidence |= {} if moisture.is_slight(unit.fluid, last.ppm) else {"wet": True}
+    if not moisture.is_slight(unit.fluid, last.ppm):
+        evidence["bubbles_at"] = moisture.bubbles_at(unit.fluid, last.ppm, last.percent, last.celsius)
     return Finding(
         CONDITION, "gas", TYPE, "water", severity, started, raised, summary, _ACTIONS[severity], MODEL, None, evidence
     )

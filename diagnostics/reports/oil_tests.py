@@ -39,7 +39,8 @@ def grade_oil(grader: "Grader") -> Iterator["Result"]:
             yield grader.judge(limit_in(fluid, name) or name, values[name], check=_BREAKDOWN)
     if water := _water(grader):
         wet = bool(water.grade) and not ("water" in values and moisture.is_slight(fluid, values["water"]))
-        yield replace(water, action=_WATER_ACTIONS.get(water.grade, ""), wet=wet)
+        bubbles_at = moisture.bubbles_at(fluid, *map(values.get, ("water", "water_saturation", "oil_temp")))
+        yield replace(water, action=_WATER_ACTIONS.get(water.grade, ""), bubbles_at=bubbles_at if wet else None)
     for result in _paper(grader):
         end = "The paper is near the end of its life. " * (result.grade == FAR)
         yield replace(result, text=end + result.text, action=_PAPER_ACTIONS.get(result.grade, ""))

@@ -43,7 +43,7 @@ class Result:
     excess: float = 0.0  # the figure as a multiple of its limit, or the inverse where that is a minimum
     ended: bool = False  # the monitor's alert has cleared
     left_over: bool = False  # gas from before a repair, which is not rising
-    wet: bool = False  # its water suggests paper that could bubble under extra load
+    bubbles_at: int | None = None  # °C, where its water suggests paper that could bubble under extra load
     action: str = ""  # what to do about it, where the test has advice of its own
     defect: str = ""  # what it proves by itself, if that makes the unit unfit for service
 

@@ -79,4 +79,4 @@ def test_the_probes_own_temperature_comes_before_the_top_oils():
 
 
 def test_wet_paper_in_hot_oil_is_watched():
-    assert [(one.severity, one.evidence["wet"]) for one in found(readings([45] * 5, 60))] == [("info", True)]
+    assert [(one.severity, one.evidence["bubbles_at"]) for one in found(readings([45] * 5, 60))] == [("info", 124)]
