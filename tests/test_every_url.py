@@ -8,7 +8,7 @@ from django.urls import get_resolver
 
 from fleet.accounts.models import Token, User
 from fleet.accounts.tokens import token_create
-from fleet.alerts.models import Alert, Maintenance
+from fleet.alerts.models import Alert, Destination, Maintenance
 from fleet.analysis.driver import drain
 from fleet.assets.models import Substation
 from fleet.findings.models import Finding
@@ -26,11 +26,11 @@ ANYONE = VIEWERS | {"ingest", "nobody"}
 
 # The first pattern that matches decides.
 PAGES = {
-    r"healthz|sign-in/|sign-out/|api/v1/": ANYONE,
+    r"healthz|sign-in/.*|sign-out/|api/v1/": ANYONE,
     r"sources/(new/\w+|\d+/(settings|trust|remove))/": ADMINS,
     r"sources/\d+/(points/.+|test/)": ENGINEERS,
     r"sources/(\d+/|coilwatch.der)?": VIEWERS,
-    r"setup/(people|tokens|audit)/.*": ADMINS,
+    r"setup/(people|tokens|audit|destinations)/.*": ADMINS,
     r"(setup|imports)/.*|.*/(new|correct|review|remove|delete|channels|limits|survey|release|revoke)/": ENGINEERS,
     r"test-limits/.+|findings/\d+/explanation/|recordings/\d+/verdict/": ENGINEERS,
     r"alerts/(acknowledge/|\d+/respond/|maintenance/.+|email/retry/)": DISPATCHERS,
@@ -67,6 +67,7 @@ def filled(route):
         "substations": Substation,
         "people": User,
         "tokens": Token,
+        "destinations": Destination,
         "sources": Source,
         "points": Point,
     }
@@ -103,6 +104,8 @@ def test_each_url_admits_exactly_the_roles_it_should_and_shows_text_as_text(api,
     assert api.post("/api/v1/sources/", source, format="json").status_code == 201
     said = dict.fromkeys(("what", "cause", "topic", "field", "value"), HOSTILE) | {"count": 1, "time": 1}
     Link.objects.update(state="down", cause=HOSTILE, refusals=[said], waiting=[said])
+    Destination.objects.create(name=HOSTILE, address=f"json://127.0.0.1:{closed_port}", region=HOSTILE)
+    Substation.objects.update(region=HOSTILE)
     bearers = {role: token_create(name=HOSTILE, role=role, actor=HOSTILE) for role in ANYONE - {"nobody"}}
     people = {role: signed_in_as(role).cookies["sessionid"].value for role in VIEWERS}
     wrong, pages_with_names = [], 0

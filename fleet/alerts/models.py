@@ -1,3 +1,5 @@
+from typing import cast
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Case, F, Q, Value, When
@@ -5,6 +7,7 @@ from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 
+from fleet.accounts.models import User
 from fleet.alerts.lifecycle.states import LABELS, SET_ASIDE, SHOWN, WAITING, State
 from fleet.assets.models import Substation, Transformer
 from fleet.findings.models import Finding
@@ -181,7 +184,7 @@ class Maintenance(models.Model):
 
 
 class Subscription(models.Model):
-    """What a person is mailed about at one substation or, with no substation, everywhere else."""
+    """What a person is mailed about at one substation, in one region or, with neither, everywhere else."""
 
     class Level(models.TextChoices):
         WARNING = "warning", "Warnings and critical alerts"
@@ -190,24 +193,50 @@ class Subscription(models.Model):
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="subscriptions")
     substation = models.ForeignKey(Substation, models.CASCADE, null=True, related_name="+")
+    region = models.CharField(max_length=100, blank=True, db_default="")
     level = models.CharField(max_length=8, choices=Level.choices)
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(F("user"), Coalesce("substation", Value(0)), name="one_subscription_a_place")
+            models.UniqueConstraint(
+                F("user"), Coalesce("substation", Value(0)), F("region"), name="one_subscription_a_place"
+            )
         ]
 
 
+class Destination(models.Model):
+    """A chat room, a phone or a webhook that is told of alerts."""
+
+    name = models.CharField(max_length=100, unique=True, help_text="Shown in the outbox, such as North on-call.")
+    address = models.TextField(help_text="An Apprise address. It holds secrets, so it is never shown or logged.")
+    service = models.CharField(max_length=100, editable=False)
+    level = models.CharField("send", max_length=8, choices=Subscription.Level.choices, default=WARNING)
+    region = models.CharField(max_length=100, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Delivery(models.Model):
-    """The outbox: one person is to be told of one alert. Rows that are sent together share one email."""
+    """The outbox: a person or a destination is to be told of one alert. Rows sent together share one message."""
 
     class Purpose(models.TextChoices):
         ALERT = "alert"
         ESCALATION = "escalation"
         WITHDRAWAL = "withdrawal"
         TEST = "test"
+        LETTER = "letter"  # an email that brings its own subject and text
 
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="deliveries", db_index=False)
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="deliveries", db_index=False
+    )
+    destination = models.ForeignKey(Destination, models.CASCADE, null=True, related_name="deliveries")
+    recipient = models.GeneratedField(
+        expression=Coalesce("user", -F("destination"), output_field=models.BigIntegerField()),
+        output_field=models.BigIntegerField(),
+        db_persist=True,
+        help_text="One key for both: a person's id, or minus a destination's.",
+    )
     alert = models.ForeignKey(Alert, models.CASCADE, null=True, related_name="deliveries")
     purpose = models.CharField(max_length=12, choices=Purpose.choices)
     critical = models.BooleanField(default=False)
@@ -215,16 +244,25 @@ class Delivery(models.Model):
     due = models.DateTimeField(null=True, default=timezone.now, help_text="Null once it is sent or given up.")
     attempts = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True, help_text="Of the last attempt that failed.")
-    refused = models.BooleanField(db_default=False, default=False, help_text="That failure was this person's alone.")
+    refused = models.BooleanField(db_default=False, default=False, help_text="That failure was the recipient's own.")
     sent = models.DateTimeField(null=True)
     standing = models.BooleanField(
         db_default=False, default=False, help_text="Sent, and to be taken back if its open alert is withdrawn."
     )
-    address = models.EmailField(blank=True, help_text="Where it was last sent or tried.")
+    address = models.EmailField(blank=True, help_text="Where it was last sent or tried, if by email.")
+    subject = models.TextField(blank=True, db_default="")
+    text = models.TextField(blank=True, db_default="")
 
     class Meta:
+        constraints = [
+            models.CheckConstraint(condition=Q(user=None) ^ Q(destination=None), name="delivery_has_one_recipient")
+        ]
         indexes = [
             models.Index(fields=["due"], condition=Q(due__isnull=False), name="unsent_deliveries"),
-            models.Index(fields=["user", "sent"], name="deliveries_by_person"),
+            models.Index(fields=["recipient", "sent"], name="deliveries_by_recipient"),
             models.Index(fields=["alert"], condition=Q(standing=True), name="standing_deliveries"),
         ]
+
+    @property
+    def to(self) -> User | Destination:
+        return self.user or cast(Destination, self.destination)

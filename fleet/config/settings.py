@@ -130,10 +130,16 @@ LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "fleet"
 LOGOUT_REDIRECT_URL = "sign-in"
 SESSION_COOKIE_AGE = 400 * 86_400  # a wall display stays signed in; browsers keep no cookie for longer
+OIDC = {
+    name.removeprefix("COILWATCH_OIDC_"): value
+    for name, value in env.ENVIRON.items()
+    if name.startswith("COILWATCH_OIDC_")
+}
 AXES_FAILURE_LIMIT = 8
 AXES_COOLOFF_TIME = 0.25  # hours
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # a guesser elsewhere cannot lock a dispatcher out
 AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 AXES_VERBOSE = False
 AXES_SENSITIVE_PARAMETERS = ["username"]  # it may be a mistyped password; the address is logged
@@ -201,7 +207,8 @@ LOGGING = {
         "fleet": {"level": "INFO"},
         "django": {"level": "ERROR"},
         # A link's trouble is logged once, without its secrets. These would repeat it at every attempt.
-        **{library: {"level": "CRITICAL"} for library in ("asyncua", "pymodbus")},
+        **{library: {"level": "CRITICAL"} for library in ("asyncua", "pymodbus", "urllib3")},
+        "apprise": {"propagate": False},  # the outbox reads its warnings, which may quote a secret address
         "django.security.DisallowedHost": {"level": "CRITICAL"},
     },
 }

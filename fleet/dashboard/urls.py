@@ -16,6 +16,7 @@ MODULES = [
     "transformer.charts",
     "setup.assets",
     "setup.administration",
+    "setup.destinations",
     "transformer.reports",
     "transformer.ranking",
     "transformer.gas",

@@ -1,1 +1,1 @@
-"""Who is told of an alert, and the email that tells them."""
+"""Who is told of an alert, and the email, chat message or webhook that tells them."""

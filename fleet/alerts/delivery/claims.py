@@ -7,6 +7,7 @@ from fleet.alerts.locks import CLASSES
 
 # PostgreSQL then gives up a worker whose machine has vanished in half a minute, and not in two hours.
 _KEEPALIVE = "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
+_KEEPALIVE += "; SET idle_session_timeout = '60s'"  # and one that is suspended, in a minute
 
 
 class Claims:
@@ -19,36 +20,36 @@ class Claims:
         self._session: psycopg.Connection | None = None
         self._held: set[int] = set()
 
-    def take(self, user: int) -> bool:
-        if user not in self._held and self._call("pg_try_advisory_lock", user):
-            self._held.add(user)
-        return user in self._held
+    def take(self, recipient: int) -> bool:
+        if recipient not in self._held and self._call("pg_try_advisory_lock", recipient):
+            self._held.add(recipient)
+        return recipient in self._held
 
-    def keep_only(self, users: set[int]) -> None:
+    def keep_only(self, recipients: set[int]) -> None:
         """Release all others, and take these again if they were lost with the connection."""
         try:
             if self._session:
                 self._session.execute("SELECT")
         except psycopg.OperationalError:
             self.close()
-        for user in self._held - users:
-            self._call("pg_advisory_unlock", user)
-            self._held.remove(user)
-        for user in users:
-            self.take(user)
+        for recipient in self._held - recipients:
+            self._call("pg_advisory_unlock", recipient)
+            self._held.remove(recipient)
+        for recipient in recipients:
+            self.take(recipient)
 
     def close(self) -> None:
         if self._session:
             self._session.close()
         self._session, self._held = None, set()
 
-    def _call(self, function: str, user: int) -> bool:
+    def _call(self, function: str, recipient: int) -> bool:
         with connection.wrap_database_errors:
             try:
                 if not self._session:
                     self._session = psycopg.connect(**connection.get_connection_params(), autocommit=True)
                     self._session.execute(_KEEPALIVE)
-                reply = self._session.execute(f"SELECT {function}(%s::int, %s::int)", [CLASSES["mail"], user])
+                reply = self._session.execute(f"SELECT {function}(%s::int, %s::int)", [CLASSES["mail"], recipient])
             except psycopg.Error:
                 self.close()
                 raise

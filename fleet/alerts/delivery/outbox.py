@@ -1,23 +1,24 @@
 """Sending what is in the outbox. A row is marked only after the server has taken it: a duplicate beats a miss."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Count, Max, Min, Q
 from django.utils import timezone
 
+from fleet.alerts.delivery import chat, email, smtp
 from fleet.alerts.delivery.batches import next_batch, queue_follow_ups, record_failure, record_sent
 from fleet.alerts.delivery.claims import Claims
-from fleet.alerts.delivery.email import compose
 from fleet.alerts.delivery.schedule import CRITICAL_PAUSE, follow_clock, is_paused, unsent
-from fleet.alerts.delivery.smtp import explain, is_refusal, transmit
-from fleet.alerts.models import Delivery
+from fleet.alerts.models import Delivery, Destination
 
 logger = logging.getLogger(__name__)
 
@@ -33,8 +34,8 @@ class Attempt:
     began: float = field(default_factory=time.monotonic)
 
     @property
-    def user(self) -> int:
-        return self.batch[0].user_id
+    def recipient(self) -> int:
+        return self.batch[0].recipient
 
     @property
     def age(self) -> float:
@@ -43,7 +44,7 @@ class Attempt:
 
 def mail_send(should_stop: Callable[[], bool] = lambda: False, linger: bool = False) -> None:
     """Send all that is due, or falls due meanwhile. With `linger`, also stay for critical mail that is paused."""
-    if not settings.EMAIL_ENABLED:
+    if not (settings.EMAIL_ENABLED or Destination.objects.exists()):
         return
     with closing(Claims()) as claims:
         sender = Sender(claims)
@@ -82,51 +83,67 @@ class Sender:
         for attempt in [attempt for attempt in self.attempts if attempt.outcome.done()]:
             if error := attempt.outcome.exception():
                 trace = None if isinstance(error, OSError) else error
-                logger.warning("Email to %s failed: %r", attempt.batch[0].user, error, exc_info=trace)
-                record_failure(attempt.batch, explain(error), is_refusal(error))
+                logger.warning("Sending to %s failed: %r", attempt.batch[0].to, error, exc_info=trace)
+                cause = str(error) if isinstance(error, chat.NotDelivered) else smtp.explain(error)
+                record_failure(attempt.batch, cause, refused=smtp.is_refusal(error) or not attempt.batch[0].user)
             else:
                 record_sent(attempt.batch)
             self.attempts.remove(attempt)
 
     def begin_due(self) -> None:
-        """People with critical alerts go first, and among them those whose mail has not been failing."""
+        """Critical alerts go first and letters last; among equals, those whose mail has not been failing."""
         follow_clock()
         queue_follow_ups()
         now, self.critical_paused = timezone.now(), False
         on_their_way = [row.id for attempt in self.attempts for row in attempt.batch]
         due = unsent().filter(due__lte=now).exclude(id__in=on_their_way)
-        counts = {"urgent": Count("id", filter=Q(critical=True)), "tests": Count("id", filter=Q(alert=None))}
-        people = (
-            due.values_list("user")
+        if not settings.EMAIL_ENABLED:
+            due = due.filter(user=None)
+        counts = {
+            "urgent": Count("id", filter=Q(critical=True)),
+            "alerts": Count("alert"),
+            "others": Count("id", filter=Q(alert=None)),
+        }
+        waiting = (
+            due.values_list("recipient")
             .annotate(**counts)
             .alias(tries=Max("attempts"), first=Min("id"))
             .order_by("tries", "first")
         )
-        for user, critical, tests in sorted(people, key=lambda person: not person[1]):
-            if sum(attempt.age < SLOW for attempt in self.attempts) >= AT_ONCE:
-                break
-            if self._is_busy(user, critical > 0):
+        for recipient, critical, alerts, others in sorted(waiting, key=lambda one: (not one[1], not one[2])):
+            if (recipient > 0 and self._is_server_busy()) or self._is_busy(recipient, critical > 0, alerts > 0):
                 continue
-            if not tests and is_paused(user, critical > 0, now):
+            if not others and is_paused(recipient, critical > 0, now):
                 self.critical_paused |= critical > 0
-            elif self.claims.take(user) and (batch := next_batch(user, on_their_way, timezone.now())):
+            elif self.claims.take(recipient) and (batch := next_batch(recipient, on_their_way, timezone.now())):
                 self.attempts.append(Attempt(batch, _begin(batch)))
-        self.claims.keep_only({attempt.user for attempt in self.attempts})
+        self.claims.keep_only({attempt.recipient for attempt in self.attempts})
 
-    def _is_busy(self, user: int, critical: bool) -> bool:
-        """A critical alert does not wait for the person's earlier email, if the server is slow over that."""
-        ages = [attempt.age for attempt in self.attempts if attempt.user == user]
+    def _is_server_busy(self) -> bool:
+        """Only email goes through it, so no destination can take an email's turn."""
+        return sum(attempt.recipient > 0 and attempt.age < SLOW for attempt in self.attempts) >= AT_ONCE
+
+    def _is_busy(self, recipient: int, critical: bool, alerts: bool) -> bool:
+        """No alert waits for a letter, and a critical one does not wait for an earlier message that is slow."""
+        own = [attempt for attempt in self.attempts if attempt.recipient == recipient]
+        ages = [attempt.age for attempt in own if attempt.batch[0].alert or not alerts]
         return bool(ages) and not (critical and min(ages) > CRITICAL_PAUSE.total_seconds() and len(ages) < AT_ONCE)
 
 
 def _begin(batch: list[Delivery]) -> Future[None]:
+    """Writes the message, and sends it in a thread that never touches the database."""
+    outcome: Future[None] = Future()
+    to = batch[0].to
     try:
         with transaction.atomic():
-            message = compose(batch[0].user, batch)
+            if isinstance(to, Destination):
+                send = partial(chat.transmit, to.address, chat.compose(batch))
+            else:
+                send = partial(smtp.transmit, email.compose(to, batch))
     except (InterfaceError, OperationalError):
         raise
     except Exception as error:  # whatever it is, it must be shown, and must not hold up other people's mail
-        failure: Future[None] = Future()
-        failure.set_exception(error)
-        return failure
-    return transmit(message)
+        outcome.set_exception(error)
+    else:
+        threading.Thread(target=send, args=[outcome], daemon=True).start()
+    return outcome

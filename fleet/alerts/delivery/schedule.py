@@ -1,4 +1,4 @@
-"""When a person's next email may go: the pauses that gather alerts, and the waits between tries."""
+"""When a recipient's next message may go: the pauses that gather alerts, and the waits between tries."""
 
 from datetime import datetime, timedelta
 
@@ -21,9 +21,9 @@ def unsent() -> QuerySet[Delivery]:
     return Delivery.objects.filter(due__isnull=False)
 
 
-def is_paused(user: int, critical: bool, now: datetime) -> bool:
+def is_paused(recipient: int, critical: bool, now: datetime) -> bool:
     """Only emails about critical alerts can delay another."""
-    lately = Delivery.objects.filter(user=user, sent__range=(now - LATELY, now)).exclude(alert=None)
+    lately = Delivery.objects.filter(recipient=recipient, sent__range=(now - LATELY, now)).exclude(alert=None)
     emails = (lately.filter(critical=True) if critical else lately).values_list("sent", flat=True).distinct()
     times = [sent for sent in emails if sent]
     if not times:

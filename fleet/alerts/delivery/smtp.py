@@ -1,7 +1,6 @@
-"""Handing one email to the mail server, in a thread that never touches the database."""
+"""Handing one email to the mail server."""
 
 import smtplib
-import threading
 from concurrent.futures import Future
 from contextlib import suppress
 
@@ -10,13 +9,6 @@ from django.core.mail.backends.smtp import EmailBackend
 
 # In seconds. RFC 5321, 4.5.3.2.6: the server may take ten minutes over a message, and giving up sooner duplicates it.
 REPLY_TIMEOUT = 600
-
-
-def transmit(message: EmailMessage) -> Future[None]:
-    """The future ends as soon as the server has taken the message, or with the reason why it has not."""
-    outcome: Future[None] = Future()
-    threading.Thread(target=_converse, args=[message, outcome], daemon=True).start()
-    return outcome
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -34,7 +26,8 @@ def explain(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _converse(message: EmailMessage, outcome: Future[None]) -> None:
+def transmit(message: EmailMessage, outcome: Future[None]) -> None:
+    """`outcome` ends as soon as the server has taken the message, or with the reason why it has not."""
     server = get_connection()
     try:
         server.open()

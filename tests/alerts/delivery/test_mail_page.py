@@ -4,7 +4,8 @@ from django.test import Client
 from fleet.alerts.delivery.outbox import mail_send
 from fleet.alerts.delivery.recipients import subscriptions_set
 from fleet.alerts.models import Delivery, Subscription
-from fleet.assets.models import Substation
+from fleet.assets.models import Substation, Transformer
+from tests.dashboard.forms import as_opened
 
 
 def page_of(user, url="/alerts/email/"):
@@ -52,3 +53,18 @@ def test_half_an_exception_is_not_saved(signed_in_as, half, message):
     assert (message in page, "Saved" in page, Subscription.objects.count()) == (True, False, 0)
     client.post("/alerts/email/", {"everywhere": "warning"} | exception)
     assert Subscription.objects.count() == 2
+
+
+def test_a_substation_s_level_comes_before_its_region_s_and_that_before_the_fleet_s(person, report, signed_in_as):
+    client = signed_in_as("viewer")
+    for name, region in {"Alder": "Nord Süd", "Birch": "Nord Süd", "Cedar": "West"}.items():
+        site = Substation.objects.create(name=name, region=region)
+        Transformer.objects.create(code=name, kind="oil", substation=site)
+    page = client.get("/alerts/email/")
+    chosen = {page.context["form"].regions[0].name: "warning", "address": "viewer@example.com", "level": "nothing"}
+    client.post("/alerts/email/", as_opened(page) | chosen | {"substation": Substation.objects.get(name="Birch").id})
+    for unit in Transformer.objects.all():
+        report(unit=unit)
+    assert [row.alert.subject for row in Delivery.objects.all()] == ["Alder"]
+    Substation.objects.update(region="")
+    assert "nord süd (now without substations)" in client.get("/alerts/email/").text
