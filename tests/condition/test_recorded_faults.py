@@ -15,6 +15,7 @@ from fleet.findings.models import Finding
 from fleet.intake.recordings import take_recordings
 from fleet.recordings.models import Recording
 from fleet.reports.services import report_correct
+from tests.dashboard.forms import hidden
 from tests.recordings.test_locations import as_an_earlier_release_left_it
 from tests.recordings.test_recordings import files_of, post
 from tests.recordings.windings import two_windings
@@ -110,12 +111,12 @@ def test_an_engineer_cannot_overrule_a_colleague_unawares(unit):
     number = sent(unit, inside=False)
     url = f"/recordings/{number}/verdict/"
     form = {"set_location": "external", "set_reason": "Feeder 3"}
-    form["seen"] = unit.browser.get(url).context["form"]["seen"].value()
+    form |= hidden(unit.browser.get(url), "shown")
     patch(unit, f"recordings/{number}", location="internal", reason="Acetylene in the gas relay")
     reply = unit.browser.post(url, form)
     drain()
     assert (state(unit), "Acetylene in the gas relay" in reply.text) == (FORBIDDEN, True)
-    assert unit.browser.post(url, form | {"seen": reply.context["form"]["seen"].value()}).status_code == 302
+    assert unit.browser.post(url, form | hidden(reply, "shown")).status_code == 302
 
 
 def test_a_rating_entered_later_judges_the_records_and_pages_nobody(new_unit):

@@ -29,7 +29,7 @@ def test_forms_rest_and_imports_refuse_a_nameplate_alike(admin, api, transformer
     (file := tmp_path / "list.csv").write_text(f"code,{','.join(values)}\nT1,{','.join(map(str, values.values()))}\n")
     call_command("import_transformers", file)
     assert cause in "".join(capsys.readouterr())
-    assert Transformer.objects.values_list("kind", "cooling", "voltage_kv", "year_built").get() == (
+    assert Transformer.objects.values_list("kind", "cooling", "low_voltage_kv", "year_built").get() == (
         "oil",
         "",
         None,

@@ -22,6 +22,7 @@ from fleet.accounts.access import requires
 from fleet.assets.selectors import transformer_or_404
 from fleet.dashboard.figures.differential import characteristic_figure
 from fleet.dashboard.figures.waveforms import phasor_figure, role_label, waveform_figure
+from fleet.dashboard.safety.edits import ModelEditForm
 from fleet.formats.records import FormatError
 from fleet.recordings.duty import through_fault_duty
 from fleet.recordings.models import Recorder, Recording
@@ -136,7 +137,7 @@ def _phasor(phasors: dict[str, Phasor], role: str) -> tuple[str, str]:
     return wording.with_unit(phasor.rms, "A" if "current" in role else "V"), f"∠ {round(phasor.degrees)}°"
 
 
-class ChannelsForm(forms.ModelForm):
+class ChannelsForm(ModelEditForm):
     class Meta:
         model = Recorder
         fields = ["winding", "current_ratio"]
@@ -175,9 +176,7 @@ def choose_channels(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "recordings/channels.html", {"form": form, "recording": recording})
 
 
-class VerdictForm(forms.ModelForm):
-    seen = forms.CharField(required=False, widget=forms.HiddenInput)
-
+class VerdictForm(ModelEditForm):
     class Meta:
         model = Recording
         fields = ["set_label", "set_location", "set_reason"]
@@ -193,14 +192,12 @@ class VerdictForm(forms.ModelForm):
 @require_http_methods(["GET", "POST"])
 def set_verdict(request: HttpRequest, pk: int) -> HttpResponse:
     recording = _recording(pk)
-    now = {"seen": recording.verdict}  # a form that is sent back can be saved again, over what a colleague set
-    form = VerdictForm(request.POST.dict() | now if request.method == "POST" else None, instance=recording, initial=now)
+    form = VerdictForm(request.POST if request.method == "POST" else None, instance=recording)
     if form.is_valid():
         label, location, reason = (form.cleaned_data[name] for name in form.Meta.fields)
-        seen = request.POST.get("seen", "")
         try:
             recording_set_verdict(
-                recording=recording, label=label, location=location, reason=reason, actor=request.user, seen=seen
+                recording=recording, label=label, location=location, reason=reason, actor=request.user
             )
             return redirect(recording)
         except ValidationError as error:
