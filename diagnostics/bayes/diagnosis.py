@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from diagnostics.bayes.network import Network, Posterior, Unrelated
 
 MODEL = "bayes/3"
+# Assumed.
 WARN_ABOVE = 0.5  # the chance of any fault
 CRITICAL_ABOVE = 0.9  # the chance of an acute fault
 TESTS_PROPOSED = 3
@@ -94,6 +95,7 @@ def diagnose(network: "Network", unit: Unit, results: Iterable[Result]) -> Diagn
 
 @lru_cache(4096)
 def day(time: int) -> date:
+    """The UTC date of a time in microseconds."""
     return to_datetime(time).date()
 
 

@@ -61,6 +61,7 @@ def next_sample(history: History, held: Held, severity: Severity) -> NextSample:
 
 
 def next_tap_changer_sample(held: Held) -> NextSample:
+    """When a tap changer with abnormal gases is to be sampled again, after any repair or milder sample."""
     if held.work and held.awaits_sample:
         due = held.work.time + CHECK_WORK_WITHIN
         news = f" The repair of {day(held.work.time)} awaits a confirming sample."

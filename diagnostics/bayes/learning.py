@@ -41,6 +41,7 @@ def learn(cases: Sequence[Case], defaults: Parameters = FLEET) -> list[Rule]:
 
 
 def as_links(rules: Sequence[Rule]) -> Links:
+    """The rules' links by symptom and fault, as `Parameters.with_links` takes them."""
     links: Links = {}
     for rule in rules:
         links.setdefault(rule.symptom, {})[rule.fault] = round(rule.link, 4)

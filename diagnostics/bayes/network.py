@@ -4,11 +4,11 @@ Symptoms are leaves, so the joint distribution of the twelve faults (4,096 state
 eliminates the conditions once for each pattern of them, and each result then multiplies in one row of its table.
 """
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, reduce
 from itertools import product
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -163,11 +163,14 @@ class Network:
         return outcomes, _entropy(outcomes)
 
     def _eliminate_conditions(self, conditions: Pattern) -> Floats:
-        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # pgmpy imports its own deprecated parts
-            from pgmpy.inference import VariableElimination
-
-        joint = VariableElimination(self.model).query(list(FAULTS), dict(conditions), show_progress=False)
-        return joint.values.transpose([joint.variables.index(fault) for fault in FAULTS]).ravel()
+        """In a fixed order. pgmpy's own queries follow the order of sets, so their last digit differs between runs."""
+        joint = reduce(mul, (self.model.get_cpds(node).to_factor() for node in (*CONDITIONS, *FAULTS)))
+        joint.reduce(list(conditions), show_warnings=False)
+        for node in CONDITIONS:
+            if node in joint.variables:
+                joint.marginalize([node])
+        prior = joint.values.transpose([joint.variables.index(fault) for fault in FAULTS]).ravel()
+        return prior / prior.sum()
 
 
 _built: list[Network] = []

@@ -1,6 +1,5 @@
 """What a compartment's laboratory samples show."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,11 +46,8 @@ class Assessment:
     due: str | None = None  # the ISO date for the next sample, where routine sampling will not do
 
     def as_json(self) -> dict[str, Any]:
+        """As plain values, for the API and `diagnose reports`."""
         return msgspec.to_builtins(self)
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Assessment":
-        return msgspec.convert(stored, cls)
 
 
 def due_date(sample: GasSample, severity: Severity | None, to_confirm: bool = False) -> str | None:

@@ -31,9 +31,11 @@ class Triangle:
     corners: tuple[tuple[str, tuple[Shares, ...]], ...]  # a zone may come in two pieces
 
     def zone(self, ppm: Mapping[str, float]) -> str:
+        """The fault zone of gases given in ppm, none of them zero."""
         return self.rule(**dict(zip(self.gases, _percentages(ppm, self.gases), strict=True)))
 
     def point(self, ppm: Mapping[str, float]) -> Point:
+        """Where gases given in ppm fall, on the axes of `zones` and `outline`."""
         return self._place(_percentages(ppm, self.gases))
 
     @property
@@ -170,6 +172,7 @@ def contains(corners: Sequence[Point], point: Point) -> bool:
 
 
 def area_and_centroid(corners: Sequence[Point]) -> tuple[float, Point]:
+    """Of a polygon, by the shoelace formula. The area is positive if its corners run anticlockwise."""
     area = x = y = 0.0
     for (x1, y1), (x2, y2) in _edges(corners):
         cross = x1 * y2 - x2 * y1
@@ -187,6 +190,7 @@ class Pentagon:
     outline = [(40 * x, 40 * y) for x, y in _AXES]
 
     def figure(self, ppm: Mapping[str, float]) -> list[Point]:
+        """The corners that the five gases span, each at its percentage along its own axis."""
         total = sum(ppm[gas] for gas in self.gases)
         return [
             (100 * ppm[gas] / total * x, 100 * ppm[gas] / total * y)
@@ -194,9 +198,11 @@ class Pentagon:
         ]
 
     def point(self, ppm: Mapping[str, float]) -> Point:
+        """Where gases given in ppm fall, on the axes of `zones` and `outline`."""
         return area_and_centroid(self.figure(ppm))[1]
 
     def zone(self, ppm: Mapping[str, float]) -> str:
+        """The fault zone of gases given in ppm, none of them zero."""
         point = self.point(ppm)
         return next(name for name, corners in self.zones if contains(corners, point))
 

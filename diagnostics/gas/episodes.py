@@ -6,15 +6,13 @@ from typing import Any
 
 from diagnostics.findings import Finding, Severity
 from diagnostics.gas.levels import EXTREME_CHANGES, dangerous_level, extreme_level
-from diagnostics.gas.sample import FAULT_GASES, TAP_CHANGER_ACETYLENE, amount, gas_name
+from diagnostics.gas.sample import BEYOND_ERROR, FAULT_GASES, TAP_CHANGER_ACETYLENE, amount, gas_name
 from diagnostics.gas.trend import RULES, Trend
 from diagnostics.gas.verdict import in_words, verdict_for
 from diagnostics.series import DAY, HOUR, MINUTE
 from diagnostics.unit import Unit
 
 MODEL = "gas-monitor/1"
-# Two laboratory errors of 15 % cannot give this factor. It compounds, so steady growth asks ever more seldom.
-GROWN = 1.5
 ACTIONS: dict[Severity, str] = {
     "warning": "Have a laboratory sample taken within a few days to check the monitor. Avoid overload until then.",
     "critical": "Call a transformer specialist now, and have a laboratory sample taken today. "
@@ -90,6 +88,7 @@ def is_dangerous(episode: Episode, unit: Unit, trends: Mapping[str, Trend]) -> b
 
 
 def with_severity(episode: Episode, severity: Severity) -> Episode:
+    """The episode with its finding at that severity."""
     return replace(episode, finding=replace(episode.finding, severity=severity))
 
 
@@ -123,7 +122,9 @@ def held_ppm(evidence: Mapping[str, Any]) -> dict[str, float]:
 def gas_grown(then: Mapping[str, float], now: Mapping[str, float]) -> str:
     """A sentence on the gas that has grown the most between two sets of levels in ppm, or nothing within scatter."""
     bars = {
-        gas: max(GROWN * then[gas], then[gas] + RULES[gas].least_rise) for gas in RULES if gas in then and gas in now
+        gas: max(BEYOND_ERROR * then[gas], then[gas] + RULES[gas].least_rise)
+        for gas in RULES
+        if gas in then and gas in now
     }
     gas = max(bars, key=lambda gas: now[gas] / bars[gas], default=None)
     if gas is None or now[gas] < bars[gas]:
@@ -132,6 +133,7 @@ def gas_grown(then: Mapping[str, float], now: Mapping[str, float]) -> str:
 
 
 def unconfirmed(condition: str, time: int, gases: Sequence[str], trends: Mapping[str, Trend]) -> Finding | None:
+    """A note that these gases read high, though no second reading has borne that out. None without any."""
     if not gases:
         return None
     lead = max(gases, key=lambda gas: (gas == "c2h2", trends[gas].value / trends[gas].threshold))
@@ -146,6 +148,7 @@ def unconfirmed(condition: str, time: int, gases: Sequence[str], trends: Mapping
 
 
 def steady(condition: str, time: int, limits: Mapping[str, float], trends: Mapping[str, Trend]) -> Finding | None:
+    """A note that the gases in `limits` stand above those ppm without rising. None without any."""
     if not limits:
         return None
     lead = max(limits, key=lambda gas: trends[gas].level / limits[gas])
@@ -157,6 +160,7 @@ def steady(condition: str, time: int, limits: Mapping[str, float], trends: Mappi
 
 
 def out_of_service(condition: str, since: int, time: int) -> Finding:
+    """A note that the monitor has sent no real reading `since` then."""
     summary = "The gas monitor sends only zeros or error codes, so the oil is not being watched."
     action = "Have the monitor serviced. Until then, rely on laboratory samples."
     return Finding(condition, "gas", "monitor_out_of_service", "", "info", since, time, summary, action, MODEL)

@@ -18,7 +18,7 @@ from diagnostics.gas.growth import (
 )
 from diagnostics.gas.ieee import TABLE_3, Norms
 from diagnostics.gas.levels import EXTREME_CHANGES, dangerous_level
-from diagnostics.gas.sample import FAULT_GASES, TAP_CHANGER_ACETYLENE, GasSample
+from diagnostics.gas.sample import FAULT_GASES, TAP_CHANGER_ACETYLENE, GasSample, years_between
 from diagnostics.gas.trend import SHARED_OIL_ACETYLENE
 from diagnostics.series import DAY, YEAR
 
@@ -28,6 +28,8 @@ Explanation: TypeAlias = Literal["stray_gassing", "tap_changer_leak", "paper_inv
 LEAK_RATIO, MOST_LEAKED = 2, 280
 # CO2/CO under this suggests paper in a fault, also IEC 60599.
 PAPER_RATIO = 3
+# So does CO2/CO over this, with that many ppm of CO2, suggest mild overheating.
+MILD_RATIO, MUCH_CO2 = 10, 10_000
 # The rest are our own figures.
 FASTEST_LEAK = 100  # ppm of acetylene a year
 SHORTEST_LEAK = 80 * DAY  # over less, a leak cannot be told from a flashover
@@ -43,14 +45,10 @@ STRAY_UNPROVEN = 0.5  # of a dangerous level, above which gas must be seen to le
 NATURAL_ESTERS = ("natural_ester", "sunflower_ester", "ester")
 
 
-def _years(earlier: GasSample, later: GasSample) -> float:
-    return 0.0 if earlier.time is None or later.time is None else (later.time - earlier.time) / YEAR
-
-
 def _grew_slowly(samples: Sequence[GasSample], ppm_per_year: float) -> bool:
     """Whether the last step of acetylene is one that a tap changer could make. It never gives a jump."""
     before = max(samples[-2].ppm["c2h2"], baseline(samples[:-1], "c2h2"))
-    made = ppm_per_year * _years(samples[-2], samples[-1])
+    made = ppm_per_year * years_between(samples[-2], samples[-1])
     return samples[-1].found("c2h2") <= SCATTER * before + made + EXTREME_CHANGES["c2h2"]
 
 
@@ -109,7 +107,7 @@ def is_leak(run: Run, risen: Sequence[Rise], tap_changer: GasSample | None, shar
         return False
     if _came_with_hydrogen(run) or any(rise.gas in ("h2", "ch4", "c2h6") for rise in risen):
         return False
-    if _years(samples[0], samples[-1]) < SHORTEST_LEAK / YEAR or not _grew_slowly(samples, FASTEST_LEAK):
+    if years_between(samples[0], samples[-1]) < SHORTEST_LEAK / YEAR or not _grew_slowly(samples, FASTEST_LEAK):
         return False
     if tap_changer and "c2h2" in tap_changer.ppm:
         return tap_changer.found("c2h2") >= LEAK_SOURCE * acetylene
@@ -164,7 +162,7 @@ def _speeds(run: Run) -> list[float]:
     return [
         sum(later.found(gas) - earlier.found(gas) for gas in STRAY_GASES) / years
         for earlier, later in pairwise(samples)
-        if (years := _years(earlier, later)) > 0
+        if (years := years_between(earlier, later)) > 0
     ]
 
 

@@ -1,5 +1,7 @@
 """The insulating fluids, and how their gases differ from those of mineral oil."""
 
+from diagnostics.gas.sample import JUDGED_GASES
+
 FLUID_NAMES = {
     "mineral": "Mineral oil",
     "natural_ester": "Natural ester",
@@ -11,16 +13,15 @@ FLUID_NAMES = {
 
 # The 90th percentiles of IEEE C57.155 for esters, and the thresholds of C57.146 for silicone, in ppm. Natural ester is
 # soybean. C57.155 gives none for carbon dioxide, so that of sealed mineral-oil units stands in.
-_GASES = ("h2", "ch4", "c2h6", "c2h4", "c2h2", "co", "co2")
 TYPICAL = {
-    "natural_ester": dict(zip(_GASES, (112, 20, 232, 18, 1, 161, 9000), strict=True)),
-    "sunflower_ester": dict(zip(_GASES, (35, 25, 58, 16, 0, 497, 9000), strict=True)),
-    "synthetic_ester": dict(zip(_GASES, (64, 104, 124, 150, 13, 1344, 9000), strict=True)),
-    "silicone": dict(zip(_GASES, (200, 100, 30, 30, 1, 3000, 30_000), strict=True)),
+    "natural_ester": dict(zip(JUDGED_GASES, (112, 20, 232, 18, 1, 161, 9000), strict=True)),
+    "sunflower_ester": dict(zip(JUDGED_GASES, (35, 25, 58, 16, 0, 497, 9000), strict=True)),
+    "synthetic_ester": dict(zip(JUDGED_GASES, (64, 104, 124, 150, 13, 1344, 9000), strict=True)),
+    "silicone": dict(zip(JUDGED_GASES, (200, 100, 30, 30, 1, 3000, 30_000), strict=True)),
 }
 # An ester of unknown kind is unusual only if it would be in any of them, except that acetylene is never excused.
 TYPICAL["ester"] = {
-    gas: max(levels[gas] for fluid, levels in TYPICAL.items() if fluid != "silicone") for gas in _GASES
+    gas: max(levels[gas] for fluid, levels in TYPICAL.items() if fluid != "silicone") for gas in JUDGED_GASES
 } | {"c2h2": 1}
 # Neither standard has a 95th percentile. In mineral oil it is about this multiple of the 90th.
 HIGH_MULTIPLE = 2

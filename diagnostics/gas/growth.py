@@ -6,13 +6,21 @@ each rise is measured from the median of three earlier samples, and must be born
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import inf
 from statistics import median_high, median_low
 from typing import Literal
 
 from diagnostics.gas.ieee import TABLE_3, TABLE_4, Norms, gassiness
 from diagnostics.gas.levels import EXTREME_CHANGES
-from diagnostics.gas.sample import BLEED_BACK, FAULT_GASES, JUDGED_GASES, GasSample, amount, gas_name
+from diagnostics.gas.sample import (
+    BLEED_BACK,
+    COMBUSTIBLE_GASES,
+    FAULT_GASES,
+    JUDGED_GASES,
+    GasSample,
+    amount,
+    gas_name,
+    years_between,
+)
 from diagnostics.series import DAY, YEAR, to_datetime
 
 # The factors below were chosen on the tuning seed of `diagnostics.training.gas.fleet_trials`.
@@ -66,7 +74,7 @@ class Run:
         run = cls()
         for index, sample in enumerate(samples):
             usual = run.usual() if sample.degassed or run.has_fallen(sample) else {}
-            fallen = _stripped(usual, sample)
+            fallen = _stripped(usual, sample) if usual else {}
             if fallen and not sample.degassed and index + 1 < len(samples) and _regained(fallen, samples[index + 1]):
                 run.interrupted = index + 2 == len(samples)
             elif fallen or sample.degassed:
@@ -77,12 +85,12 @@ class Run:
 
     def has_fallen(self, sample: GasSample) -> bool:
         """A quick test that most samples fail: some gas is well under the last sample's or the one before."""
-        return any(
-            STRIPPED_FACTOR * sample.found(gas) <= level
-            for earlier in self.samples[-2:]
-            for gas, level in earlier.ppm.items()
-            if level >= STRIPPED_FROM.get(gas, inf) and gas in sample.ppm
-        )
+        for earlier in self.samples[-2:]:
+            for gas, least in STRIPPED_FROM.items():
+                level = earlier.ppm.get(gas, 0)
+                if level >= least and gas in sample.ppm and STRIPPED_FACTOR * sample.found(gas) <= level:
+                    return True
+        return False
 
     def usual(self) -> dict[str, float]:
         """The level of each gas in the last three samples, which one high bottle cannot move."""
@@ -90,6 +98,7 @@ class Run:
         return {gas: median_low(found) for gas, found in levels.items() if found}
 
     def of_gas(self, gas: str) -> list[GasSample]:
+        """The latest samples that measured a gas, oldest first."""
         return [sample for sample in self.samples if gas in sample.ppm][-SAMPLES_USED:]
 
     def is_known(self, gas: str) -> bool:
@@ -98,6 +107,7 @@ class Run:
         return not self.interrupted and len(set(times)) >= STEADY_SAMPLES and times[-1] - times[0] >= STEADY_SPAN
 
     def is_steady(self, gas: str) -> bool:
+        """Whether the last level is known to be within scatter of those before it."""
         samples = self.of_gas(gas)
         return self.is_known(gas) and samples[-1].found(gas) <= SCATTER * baseline(samples[:-1], gas)
 
@@ -135,8 +145,7 @@ class _Gas:
     def exceeds(self, level: float, index: int, factor: float, least: float, seepage: bool = True) -> bool:
         """Whether a level stands above the baseline that ends at a sample, by more than a healthy unit adds."""
         before = max(baseline(self.samples[: index + 1], self.gas), self.bled_back if seepage else 0.0)
-        then, now = self.samples[index].time, self.samples[-1].time
-        years = 0.0 if then is None or now is None else (now - then) / YEAR
+        years = years_between(self.samples[index], self.samples[-1])
         return level >= max(factor * before, before + least + self.yearly * years)
 
     def rise(self, index: int, kind: Literal["held", "climb", "jump", "doubtful"]) -> Rise:
@@ -167,17 +176,19 @@ class _Gas:
 
 def rises(run: Run, norms: Norms) -> list[Rise]:
     """Each combustible gas of the last sample that is being made, or may be, and has passed its typical level."""
-    gases = {gas: _Gas(run, norms, gas) for gas in (*FAULT_GASES, "co") if gas in run.samples[-1].ppm}
-    found = []
-    for name, gas in gases.items():
-        if gas.found[-1] <= (TRACE_ACETYLENE if name == "c2h2" else norms.levels(name)[0]):
+    latest, found = run.samples[-1], []
+    for name in COMBUSTIBLE_GASES:
+        if name not in latest.ppm or latest.found(name) <= (
+            TRACE_ACETYLENE if name == "c2h2" else norms.levels(name)[0]
+        ):
             continue
+        gas = _Gas(run, norms, name)
         if rise := next(gas.confirmed(), None):
             found.append(rise)
         elif name in EXTREME_CHANGES and gas.jumped(HELD_FACTOR, EXTREME_CHANGES[name]):
             found.append(gas.rise(len(gas.found) - 2, "jump"))
         elif gas.jumped(JUMP_FACTOR, gas.least_jump):
-            others = (gases[other] for other in FAULT_GASES if other != name and other in gases)
+            others = (_Gas(run, norms, other) for other in FAULT_GASES if other != name and other in latest.ppm)
             joined = any(other.jumped(HELD_FACTOR, other.least / 2) for other in others)
             borne_out = name == "c2h2" or joined or gas.jumped(LONE_JUMP_FACTOR, LONE_JUMP_RISES * gas.least)
             found.append(gas.rise(len(gas.found) - 2, "jump" if borne_out else "doubtful"))

@@ -4,8 +4,9 @@ An alert needs evidence that gas is being made, a dangerous level, or a high one
 is merely unusual is information, with a date for the next sample.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from diagnostics.findings import Severity
 from diagnostics.gas import explanations, growth, ieee, ratios
@@ -16,14 +17,16 @@ from diagnostics.gas.ieee import Exceedance
 from diagnostics.gas.levels import EXTREME_CHANGES, dangerous_level, extreme_level
 from diagnostics.gas.methods import METHODS, compare
 from diagnostics.gas.sample import (
+    DISCHARGES,
     FAULT_GASES,
     JUDGED_GASES,
     TAP_CHANGER_ACETYLENE,
+    THERMAL_FAULTS,
     GasSample,
     amount,
     why_not_judged,
 )
-from diagnostics.gas.verdict import FAULT_THRESHOLD, Network, in_words, verdict_for
+from diagnostics.gas.verdict import FAULT_THRESHOLD, Network, Verdict, in_words, verdict_for
 from diagnostics.unit import Unit
 
 # With no history, a gas at this multiple of its 95th percentile alerts even if the model finds the pattern ordinary.
@@ -46,15 +49,17 @@ _TELL_LEAK_FROM_ARCING = (
 _SPARE_THE_PAPER = "Reduce the load, and have furans measured: scorched paper does not recover."
 
 
-def assess(unit: Unit, samples: Sequence[GasSample], network: Network | None = None) -> Assessment:
+def assess(unit: Unit, samples: Sequence[GasSample], network: Network | None = None, brief: bool = False) -> Assessment:
     """Judges the last sample, in ppm, in the light of those before it, oldest first.
 
     Samples of the tap changer among them serve only to tell a leak from arcing; `tap_changer.assess` judges those.
+    With `brief`, gases that give no concern get no probabilities, which are the dearest part and decide nothing there.
     """
     if why := why_not_judged(unit) or _why_not_this_sample(samples):
         return Assessment(not_judged=why, summary=why)
     case = _Case(unit, samples, network)
-    screening, concern, verdict, ppm = case.screening, case.concern, case.verdict, samples[-1].for_ratios()
+    screening, concern, ppm = case.screening, case.concern, case.ppm
+    verdict = case.verdict if concern or not brief else None
     methods = compare(ppm, unit.fluid) if concern else dict.fromkeys(METHODS)
     mineral, complete = unit.fluid == "mineral", all(gas in ppm for gas in FAULT_GASES)
     pattern = methods.get("three_ratio" if mineral else "triangle_3")
@@ -69,8 +74,8 @@ def assess(unit: Unit, samples: Sequence[GasSample], network: Network | None = N
         fault_probability=verdict.fault_probability if verdict else None,
         methods=methods,
         three_ratio_code=ratios.three_ratio_code(ppm) if concern and complete and mineral else None,
-        discharge=pattern in ("PD", "D1", "D2", "DT") if complete else None,
-        overheating=pattern in ("T1", "T2", "T3", "DT") if complete else None,
+        discharge=pattern in (*DISCHARGES, "DT") if complete else None,
+        overheating=pattern in (*THERMAL_FAULTS, "DT") if complete else None,
         severity=case.severity,
         notes=case.notes(),
         summary=f"Gas status {screening.status}: {case.reading()}",
@@ -94,7 +99,8 @@ class _Case:
     """Weighs the last sample of a history."""
 
     def __init__(self, unit: Unit, samples: Sequence[GasSample], network: Network | None) -> None:
-        self.unit, self.latest = unit, samples[-1]
+        self.unit, self.latest, self.network = unit, samples[-1], network
+        self.ppm = self.latest.for_ratios()
         tank = [sample for sample in samples if not sample.tap_changer]
         whole = self.run = Run.of(tank)
         self.norms = ieee.norms_for(unit, tank)
@@ -104,10 +110,10 @@ class _Case:
             self.run = replace(whole, samples=[explanations.without_tap_changer(s) for s in whole.samples])
         own = self.run.samples[-1]
         self.levels = {gas: own.found(gas) for gas in FAULT_GASES if gas in own.ppm}
-        self.verdict = verdict_for(unit.fluid, own.for_ratios(), network)
         self.rises = growth.rises(self.run, self.norms)
         self.made = [rise for rise in self.rises if rise.gas in FAULT_GASES and rise.kind != "doubtful"]
-        self.unusual, self.high = (self._above(percentile) for percentile in (0, 1))
+        self.unusual = self._above(self.levels, 0)
+        self.high = self._above(self.unusual, 1)
         self.paper = explanations.paper_sign(self.run, self.norms, self.rises)
         self.treated = whole.unrecorded and len(whole.samples) == 1
 
@@ -135,8 +141,12 @@ class _Case:
         doubtful = any(rise.kind == "doubtful" for rise in self.rises)
         self.to_confirm = self.hidden or self.trace or (doubtful and not self.explanation)
 
-    def _above(self, percentile: int) -> list[str]:
-        limits = {gas: self.norms.levels(gas)[percentile] for gas in self.levels}
+    @cached_property
+    def verdict(self) -> Verdict | None:
+        return verdict_for(self.unit.fluid, self.run.samples[-1].for_ratios(), self.network)
+
+    def _above(self, gases: Iterable[str], percentile: int) -> list[str]:
+        limits = {gas: self.norms.levels(gas)[percentile] for gas in gases}
         if "c2h2" in limits:
             limits["c2h2"] = max(limits["c2h2"], TRACE_ACETYLENE)
         return [gas for gas, limit in limits.items() if self.levels[gas] > limit]
@@ -190,7 +200,7 @@ class _Case:
 
     def reading(self) -> str:
         figures = self._figures()
-        cause = in_words(self.verdict.probabilities) if self.verdict else ""
+        cause = in_words(self.verdict.probabilities) if self.concern and self.verdict else ""
         if self.explanation == "tap_changer_leak":
             rival = " Arcing in the tank is the other possibility." if self.severity == "warning" else ""
             return f"probably gas leaking in from the tap changer, as hydrogen has stayed low.{rival} {figures}"
@@ -198,7 +208,7 @@ class _Case:
             return f"probably stray gassing of the oil, which is harmless and levels off. {figures}"
         if self.explanation == "paper_involved" and self.concern:
             fault = f", probably {cause}" if self.fault else ""
-            what = "a hot spot" if self.fault in ("T1", "T2", "T3") else "a fault"
+            what = "a hot spot" if self.fault in THERMAL_FAULTS else "a fault"
             return f"{what} that involves paper{fault}. {self.paper}. {figures}"
         if self.explanation == "paper_involved":
             return f"paper may be overheating. {figures}"
@@ -226,11 +236,11 @@ class _Case:
 
     def notes(self) -> list[str]:
         """What the auxiliary ratios of IEC 60599 add, where their gases are high enough to mean something."""
-        ppm, high = self.latest.for_ratios(), {exceedance.gas for exceedance in self.screening.exceeded}
+        ppm, high = self.ppm, {exceedance.gas for exceedance in self.screening.exceeded}
         notes = []
         if self.explanation == "paper_involved":
             notes.append(f"{self.paper}: paper is probably involved in the fault.")
-        elif "co" in ppm and ppm.get("co2", 0) > max(10_000, 10 * ppm["co"]):
+        elif "co" in ppm and ppm.get("co2", 0) > max(explanations.MUCH_CO2, explanations.MILD_RATIO * ppm["co"]):
             oxides = ppm["co2"] / ppm["co"]
             notes.append(f"CO2/CO is {oxides:.0f}, with much CO2: mild overheating of paper, or oxidation of the oil.")
         if "c2h2" in high and self.unit.tap_changer_shares_oil:

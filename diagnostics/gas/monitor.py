@@ -27,12 +27,15 @@ UNCONFIRMED = "gas:unconfirmed"
 STEADY = "gas:steady"
 OUT_OF_SERVICE = "gas:out_of_service"
 
+# The figures from here on are our own.
 CONFIRMING_READINGS = 2
 # Faults make hydrocarbons too. Hydrogen without a trace of them is often the monitor's own, and is never urgent.
 LONE_HYDROGEN_DAYS = 3
 LEVEL_DAYS = 3
 COPIED_FOR = HOUR  # a critical value that a new monitor repeats for so long is not waited on as a historian's copy
 QUIET_DAYS = 30
+LATE = 1.5  # times a monitor's usual cycle, after which an unchanged value is a new analysis
+LONGEST_CYCLE = LATE * DAY  # monitors analyse at least daily
 BLANK_DAYS = 3  # longer than a calibration or a change of carrier gas takes
 REPEAT_AT = 1.5  # times the level last announced
 FORGET_AT = 0.8  # times the limit
@@ -49,13 +52,14 @@ class Repeats:
     holds: tuple[int, int] = (0, 0)  # how long each of the last two analyses went on being repeated
 
     def is_copy(self, time: int, changed: bool) -> bool:
+        """Takes the next reading, and says whether it only repeats the last analysis."""
         if changed:
             held = time - self.changed_at
-            self.holds = (self.holds[1], held if self.copied and held <= 1.5 * DAY else 0)
+            self.holds = (self.holds[1], held if self.copied and held <= LONGEST_CYCLE else 0)
             self.changed_at, self.copied = time, False
             return False
         self.copied = True
-        return time - self.changed_at < 1.5 * min(self.holds)
+        return time - self.changed_at < LATE * min(self.holds)
 
 
 @dataclass
@@ -69,6 +73,7 @@ class MonitorState:
     blank_since: int | None = None  # the monitor has sent only zeros or error codes since then
 
     def copy(self) -> "MonitorState":
+        """One that can be advanced without changing this."""
         trends = {gas: trend.copy() for gas, trend in self.trends.items()}
         return replace(
             self, repeats=replace(self.repeats), trends=trends, episodes=dict(self.episodes), notices=dict(self.notices)

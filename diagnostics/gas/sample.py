@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from diagnostics.channels import CHANNELS
+from diagnostics.series import YEAR
 from diagnostics.unit import Unit
 
 # The gases that faults in oil make, in the order that every array of five uses.
@@ -16,12 +17,14 @@ FORMULAS = dict(zip(GASES, ("H₂", "CH₄", "C₂H₆", "C₂H₄", "C₂H₂",
 DETECTION_LIMITS = dict(zip(GASES, (2.0, 0.1, 0.1, 0.1, 0.1, 5.0, 10.0, 500.0, 2000.0), strict=True))
 # A laboratory's relative uncertainty, CIGRE TB 783.
 LABORATORY_ERROR = 0.15
+BEYOND_ERROR = 1.5  # a factor that two such errors cannot give
 # The most that seeps back out of the paper after degassing, as a share of the gas removed. Our own figure.
 BLEED_BACK = 0.2
 # The least acetylene that IEC 60599 calls typical where a tap changer shares its oil or gas with the tank.
 TAP_CHANGER_ACETYLENE = 60
 
-FAULTS = ("PD", "D1", "D2", "T1", "T2", "T3")
+DISCHARGES, THERMAL_FAULTS = ("PD", "D1", "D2"), ("T1", "T2", "T3")  # of IEC 60599
+FAULTS = (*DISCHARGES, *THERMAL_FAULTS)
 FAULT_NAMES = {
     "PD": "partial discharge",
     "D1": "low-energy discharge",
@@ -52,6 +55,11 @@ class GasSample:
     degassed: bool = False  # a degassing or oil change is on record since the sample before
     furan_2fal: float | None = None  # ppm, if measured in the same oil
 
+    @property
+    def has_fault_gases(self) -> bool:
+        """Whether it measured hydrogen or any hydrocarbon."""
+        return not self.ppm.keys().isdisjoint(FAULT_GASES)
+
     def found(self, gas: str) -> float:
         """What the sample is known to hold, for comparing with limits: nothing, if the gas was below detection."""
         return 0.0 if gas in self.below else self.ppm[gas]
@@ -65,7 +73,13 @@ class GasSample:
         }
 
 
+def years_between(earlier: GasSample, later: GasSample) -> float:
+    """Zero if either sample has no date."""
+    return 0.0 if earlier.time is None or later.time is None else (later.time - earlier.time) / YEAR
+
+
 def gas_name(gas: str) -> str:
+    """As in a sentence: acetylene for c2h2."""
     return CHANNELS[gas].label.lower()
 
 

@@ -15,9 +15,11 @@ from diagnostics.gas.sample import BLEED_BACK
 from diagnostics.series import DAY, HOUR
 from diagnostics.unit import Unit
 
+# Our own figures, unless a source is named.
 DAYS_KEPT = 45
 SETTLING_DAYS = 2  # until then the reference rests on one reading, so it may move freely
 NOISE_MARGIN = 4  # standard deviations
+STIRRING = 1.2  # times the reference, above which a second gas bears out a rise of hydrogen
 ONE_SIGMA_UP = 0.84  # as a quantile. Noise is measured upwards, because monitors cut it off at zero
 
 # A gas that stays under this share of its reference for two days has been taken out of the oil.
@@ -52,6 +54,7 @@ SHARED_OIL_ACETYLENE = Rule(5, 0.15, 37, 7)
 
 
 def rule_for(unit: Unit, gas: str) -> Rule:
+    """What counts as a rise of a gas, given the unit's fluid and whether its tap changer shares the oil."""
     rule = SHARED_OIL_ACETYLENE if gas == "c2h2" and unit.tap_changer_shares_oil else RULES[gas]
     if (scale := gassiness(unit.fluid, gas)) == 1:
         return rule
@@ -110,18 +113,20 @@ class Trend:
 
     @classmethod
     def start(cls, rule: Rule, time: int, value: float) -> "Trend":
+        """From a gas's first reading, in ppm."""
         trend = cls(time, value, value, value, confirmed=value, calm_at=time, calm_level=value, today=[value])
         trend.usual_at, trend.usual_value = time, value
         trend.set_reference(rule, value)
         return trend
 
     def copy(self) -> "Trend":
+        """One that can be advanced without changing this."""
         return replace(self, today=self.today[:], days=self.days[:], levels=self.levels[:], spreads=self.spreads[:])
 
     @property
     def stirring(self) -> bool:
         """Whether the last two readings stand out from the noise at all."""
-        return self.confirmed > 1.2 * self.reference + max(NOISE_MARGIN * self.noise, 1)
+        return self.confirmed > STIRRING * self.reference + max(NOISE_MARGIN * self.noise, 1)
 
     @property
     def held(self) -> float:
@@ -134,10 +139,12 @@ class Trend:
         return median(self.levels[-3:]) if len(self.levels) >= 3 else min(self.levels, default=self.confirmed)
 
     def set_reference(self, rule: Rule, reference: float) -> None:
+        """Moves the reference to so many ppm, and the threshold with it."""
         self.reference = reference
         self.threshold = reference + max(rule.least_rise, rule.share * reference, NOISE_MARGIN * self.noise)
 
     def read(self, rule: Rule, time: int, value: float) -> None:
+        """Takes the next reading, in ppm."""
         if time // HOUR != self.time // HOUR:
             if time // DAY != self.time // DAY:
                 self._close_day(rule, time // DAY)

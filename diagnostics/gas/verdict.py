@@ -10,7 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from diagnostics.gas.duval import TRIANGLE_3
-from diagnostics.gas.sample import DETECTION_LIMITS, FAULT_GASES, FAULT_NAMES, FAULTS
+from diagnostics.gas.sample import DETECTION_LIMITS, DISCHARGES, FAULT_GASES, FAULT_NAMES, FAULTS, THERMAL_FAULTS
 from diagnostics.series import Floats
 
 MODEL = "gas-verdict/2"
@@ -19,7 +19,7 @@ FEWEST_GASES = 2  # one gas gives no ratio
 # Gases that fail an IEEE test, but lie below the 95th percentile, count as a fault from this probability.
 FAULT_THRESHOLD = 0.5
 SURE_OF_KIND = 0.6  # below this, only the family is named
-FAMILIES = {"a discharge": ("PD", "D1", "D2"), "a thermal fault": ("T1", "T2", "T3")}
+FAMILIES = {"a discharge": DISCHARGES, "a thermal fault": THERMAL_FAULTS}
 ZONE_VOTES = {"DT": ("D2", "T3"), "S": ("PD", "T1")}
 # No labelled cases of other fluids are public. Triangle 3 is trusted as far as triangle 1 proves right in mineral oil;
 # the rest of the probability goes to its answer's family, and to any fault.
@@ -78,6 +78,7 @@ class Network:
 
 @cache
 def shipped() -> Network:
+    """The network whose weights come with Coilwatch."""
     return Network({name: array.astype(float) for name, array in load_file(WEIGHTS).items()})
 
 

@@ -107,6 +107,7 @@ def failure_probability(score: float, voltage: VoltageClass) -> float:
 
 
 def location_factor(inputs: Inputs) -> float:
+    """CNAIM's factor for coast, altitude and corrosion, by which the expected life is divided."""
     given = (
         (tables.COAST, inputs.coast_km),
         (tables.ALTITUDE, inputs.altitude_m),
@@ -114,8 +115,8 @@ def location_factor(inputs: Inputs) -> float:
     )
     factors = [1.0 if value is None else bands(value) for bands, value in given]
     harsh = [factor for factor in factors if factor > 1]
-    outdoors = max(harsh) + 0.05 * (len(harsh) - 1) if harsh else min(factors)
-    return 0.9 + 0.25 * (outdoors - 0.9) if inputs.indoors else outdoors
+    outdoors = max(harsh) + tables.HARSH_INCREMENT * (len(harsh) - 1) if harsh else min(factors)
+    return tables.INDOORS + tables.INDOOR_SHARE * (outdoors - tables.INDOORS) if inputs.indoors else outdoors
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,9 @@ def assess(unit: Unit, year: int, inputs: Inputs) -> Health | NotAssessed:
         return NotAssessed(_what_is_needed(unit, found))
 
     age = max(year - unit.year_built, 0)
-    normal_life = 60 if voltage == "HV" or unit.year_built < 1980 else 50
+    normal_life = (
+        tables.NORMAL_LIFE if voltage == "HV" or unit.year_built < tables.SHORTER_FROM else tables.SHORTER_LIFE
+    )
     duties = tables.UTILISATION_HV if voltage == "HV" else tables.UTILISATION
     duty = 1.0 if inputs.utilisation is None else duties(inputs.utilisation)
     main = _Part(age, normal_life / (duty * location_factor(inputs)), found, counted=4)
@@ -200,7 +203,7 @@ def _tap_changer(age: int, voltage: VoltageClass, inputs: Inputs, fluid: str) ->
     if oil is None and inputs.tap_changes is None:
         return None
     duty = 1.0 if inputs.tap_changes is None else tables.TAP_CHANGES(inputs.tap_changes)
-    return _Part(age, 60 / (duty * location_factor(inputs)), [oil] if oil else [], counted=2)
+    return _Part(age, tables.NORMAL_LIFE / (duty * location_factor(inputs)), [oil] if oil else [], counted=2)
 
 
 def _what_is_needed(unit: Unit, found: Sequence[Modifier]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from diagnostics.gas.fluids import TYPICAL
+from diagnostics.gas.ieee import TABLE_1
 from diagnostics.gas.sample import amount, gas_name
 from diagnostics.health import tables
 from diagnostics.health.tables import VoltageClass
@@ -15,9 +16,9 @@ NEW = 0.5
 WORST = 10.0
 # Not in CNAIM. Below this, healthy oil doubles its gas score whenever noise takes one gas across a band's edge.
 TRACE_GAS_SCORE = 440
-_DIVIDER = 1.5
+_DIVIDER = 1.5  # by which CNAIM lessens each factor after the worst
 # ppm: the 90th percentiles of IEEE C57.104-2019 for sealed units of unknown age. Acetylene is excused in no fluid.
-_TYPICAL_IN_MINERAL_OIL = {"h2": 80, "ch4": 90, "c2h6": 90, "c2h4": 50}
+_TYPICAL_IN_MINERAL_OIL = {gas: TABLE_1[gas][0] for gas in ("h2", "ch4", "c2h6", "c2h4")}
 _LIMITS_COMPARED = 2  # the voltage class, 72.5 to 170 kV
 _OIL_TEXTS = {
     "water": "water {:.3g} ppm",
@@ -54,11 +55,13 @@ def as_in_mineral_oil(values: Mapping[str, float], fluid: str) -> Mapping[str, f
 
 
 def oil_score(tests: Mapping[str, float], voltage: VoltageClass) -> float:
+    """CNAIM's oil condition score, from water in ppm, acidity in mg KOH/g and breakdown in kV."""
     scores = tables.OIL_SCORES[voltage]
     return sum(weight * scores[name](tests[name]) for name, weight in tables.OIL_WEIGHTS.items() if name in tests)
 
 
 def gas_score(ppm: Mapping[str, float]) -> float:
+    """CNAIM's dissolved gas score, from hydrogen and the hydrocarbons in ppm."""
     return sum(_gas_points(ppm).values())
 
 
@@ -67,6 +70,7 @@ def _gas_points(ppm: Mapping[str, float]) -> dict[str, float]:
 
 
 def oil(tests: Mapping[str, float], voltage: VoltageClass, fluid: str = "mineral") -> Modifier | None:
+    """CNAIM's oil test modifier, from the tests of `oil_score`. None without any."""
     measured = [text.format(tests[name]) for name, text in _OIL_TEXTS.items() if name in tests]
     if not measured:
         return None
@@ -80,6 +84,7 @@ def oil(tests: Mapping[str, float], voltage: VoltageClass, fluid: str = "mineral
 def gases(
     ppm: Mapping[str, float], previous: Mapping[str, float], voltage: VoltageClass, fluid: str = "mineral"
 ) -> Modifier | None:
+    """CNAIM's gas modifier: a collar from the ppm, and a factor from the change of score. None without gases."""
     points, previous = _gas_points(as_in_mineral_oil(ppm, fluid)), as_in_mineral_oil(previous, fluid)
     if not points:
         return None
@@ -107,15 +112,22 @@ def furans(tests: Mapping[str, float], unit: Unit) -> Modifier | None:
     if not found:
         return None
     ppm, detail = max(found)
-    return Modifier("Paper ageing", detail, tables.FURAN_FACTOR(ppm), min(max(2.33 * ppm**0.68, NEW), WORST))
+    return Modifier(
+        "Paper ageing",
+        detail,
+        tables.FURAN_FACTOR(ppm),
+        min(max(tables.FURAN_COLLAR[0] * ppm ** tables.FURAN_COLLAR[1], NEW), WORST),
+    )
 
 
 def observed(states: Mapping[str, str], voltage: VoltageClass) -> Modifier | None:
+    """CNAIM's observed condition modifier, from each part's state in `tables.OBSERVED`."""
     table, count = (tables.OBSERVED_HV, 2) if voltage == "HV" else (tables.OBSERVED, 3)
     return _from_states("Inspection", "{part}: {state} deterioration", states, table, count)
 
 
 def measured(states: Mapping[str, str]) -> Modifier | None:
+    """CNAIM's measured condition modifier, from the states in `tables.MEASURED`."""
     return _from_states("Discharge and temperature", "{part} {state}", states, tables.MEASURED, count=2)
 
 

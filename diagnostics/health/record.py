@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import NamedTuple
 
 from diagnostics.findings import Finding
 from diagnostics.gas.episodes import held_ppm
 from diagnostics.health import tables
 from diagnostics.health.cnaim import Inputs
+from diagnostics.reports.history import History
+from diagnostics.reports.quantities import Report
+from diagnostics.series import to_datetime
 
 # CNAIM grades partial discharge in words. These are customary acceptance limits, in pC.
 MEDIUM_DISCHARGE, HIGH_DISCHARGE = 300, 500
@@ -24,6 +28,31 @@ class Results:
     values: Mapping[str, float]
     tap_changer: bool = False
     report: int = 0
+
+
+class Record(NamedTuple):
+    """A unit's results, oldest first."""
+
+    current: list[Results]  # those that still count
+    every: list[Results] | None  # with those that work has since put an end to; None if that is no different
+
+
+def record_of(history: History) -> Record:
+    """The results that a health score can use. Stray gases count as none."""
+    stray = history.stray_gases
+
+    def results(reports: Iterable[Report]) -> list[Results]:
+        used = (
+            (r, {name: 0.0 if name in stray else v for name, v in r.levels.items() if name in USED}) for r in reports
+        )
+        return [
+            Results(to_datetime(r.time).date(), values, r.compartment == "tap_changer", r.id)
+            for r, values in used
+            if values and r.compartment != "bushing"
+        ]
+
+    current, every = results(history.current_reports), results(history.reports)
+    return Record(current, None if every == current else every)
 
 
 def with_results(inputs: Inputs, record: Sequence[Results]) -> Inputs:

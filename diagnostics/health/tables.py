@@ -25,6 +25,9 @@ def voltage_class(kv: float | None) -> VoltageClass:
     return "EHV" if kv > 24 else "HV"
 
 
+NORMAL_LIFE, SHORTER_LIFE, SHORTER_FROM = 60, 50, 1980  # years; main tanks above HV that were built since age sooner
+INDOORS, INDOOR_SHARE = 0.9, 0.25  # the least location factor, and the share of any excess that reaches a unit indoors
+HARSH_INCREMENT = 0.05  # for each harsh location factor after the worst
 UTILISATION = Bands((50, 70, 100), (1, 1.05, 1.1, 1.4))  # peak load, % of the rating
 UTILISATION_HV = Bands((50, 70, 100), (0.9, 0.95, 1, 1.4))  # Table 33
 TAP_CHANGES = Bands((7, 14, 28), (0.9, 1, 1.2, 1.3))  # a day
@@ -61,6 +64,7 @@ GAS_SCORES = {
 GAS_FACTOR = Bands((-5, 5, 25, 100), (0.9, 1, 1.1, 1.2, 1.5))  # % change of the score
 GAS_SCORE_PER_POINT = 220
 FURAN_FACTOR = Bands((4, 5, 6, 7), (1, 1.1, 1.25, 1.4, 1.6))  # ppm
+FURAN_COLLAR = (2.33, 0.68)  # a factor, and the power of the ppm
 
 # For each state short of good: its factor and its collar.
 OBSERVED = {

@@ -9,6 +9,8 @@ Faults d11 and d12, with the patterns of gas that tell them from the others (m19
 
 from dataclasses import dataclass
 
+from diagnostics.gas.sample import DISCHARGES, THERMAL_FAULTS
+
 # The states of a symptom. FAR is past a second limit, which healthy units seldom reach.
 NORMAL, ABNORMAL, FAR = 0, 1, 2
 # Discharge or overheating gases that are FAR and also extreme, or whose rise has been confirmed.
@@ -66,7 +68,7 @@ SYMPTOMS = {
     "m23": "Frequency response",
 }
 GAS_SYMPTOMS = ("m6", "m7", "m9")
-GAS_FAMILIES = {"m7": ("PD", "D1", "D2"), "m9": ("T1", "T2", "T3")}
+GAS_FAMILIES = {"m7": DISCHARGES, "m9": THERMAL_FAULTS}
 FURANS = "m15"
 TAP_CHANGER_GAS = "m18"
 IMPEDANCE, EXCITATION, FREQUENCY_RESPONSE = "m21", "m22", "m23"

@@ -81,6 +81,7 @@ def split(report: Report, names: Collection[str]) -> Iterator[Report]:
 
 
 def usually_shows(fault: str, node: str) -> bool:
+    """Whether a fault is this node, or brings it about at least USUAL_LINK of the time."""
     return fault == node or (
         FLEET.links.get(node, {}).get(fault, 0) >= USUAL_LINK and (fault, node) not in _DOUBTFUL_LINKS
     )

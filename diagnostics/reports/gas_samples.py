@@ -8,7 +8,7 @@ from diagnostics.gas.bushing import times_typical
 from diagnostics.gas.episodes import held_ppm
 from diagnostics.gas.growth import Run
 from diagnostics.gas.laboratory import Assessment, assess
-from diagnostics.gas.sample import FAULT_GASES, JUDGED_GASES, GasSample, amount, gas_name
+from diagnostics.gas.sample import BEYOND_ERROR, FAULT_GASES, JUDGED_GASES, GasSample, amount, gas_name
 from diagnostics.gas.trend import RULES
 from diagnostics.reports.codes import (
     ABNORMAL,
@@ -36,8 +36,7 @@ RESAMPLE_AFTER = {"rose": 7 * DAY, "fell": 30 * DAY}
 SAMPLES_WEIGHED = 36  # three times as many as a rise can rest on
 # The learned verdict overrules the three-ratio code about a family of faults where it is this sure either way.
 VERDICT_RULES_IN, VERDICT_RULES_OUT = 0.7, 0.1
-CLEAR_FAULT = 0.9
-LARGE_FACTOR = 1.5  # which two errors of 15 % cannot give
+CLEAR_FAULT = 0.9  # assumed: the probability of a fault at which a warning counts as FAR
 LARGE_RISE = 3  # times the least rise that makes a monitor alert
 SAME_EPISODE = 90 * DAY  # how long before a monitor's alert a sample may have been taken, and still bear it out
 
@@ -64,8 +63,8 @@ class Doubt:
 class GasTrack:
     """Follows one unit's samples, oldest first."""
 
-    def __init__(self, unit: Unit) -> None:
-        self.unit = unit
+    def __init__(self, unit: Unit, brief: bool = False) -> None:
+        self.unit, self.brief = unit, brief
         self.tank: list[GasSample] = []  # all that were judged, as the methods pass over spoiled bottles themselves
         self.trusted: list[GasSample] = []  # those not in doubt, since the last degassing
         self.doubts: dict[int, Doubt] = {}  # by report
@@ -103,18 +102,19 @@ class GasTrack:
     def add(self, report: Report, sample: GasSample) -> Assessment:
         """A suspect sample is judged like any other. Only a later day's fault gases can bear it out, or refute it."""
         is_repeat = bool(self.tank) and self.tank[-1].degassed and self.tank[-1].time == sample.time
-        sample = replace(sample, degassed=self._is_afresh or is_repeat, furan_2fal=report.levels.get("furan_2fal"))
-        comparable = (other for other in reversed(self.trusted) if other.ppm.keys() & FAULT_GASES)
+        if self._is_afresh or is_repeat or "furan_2fal" in report.values:
+            sample = replace(sample, degassed=self._is_afresh or is_repeat, furan_2fal=report.levels.get("furan_2fal"))
+        comparable = (other for other in reversed(self.trusted) if other.has_fault_gases)
         doubt = _doubt(last, sample, report) if (last := next(comparable, None)) else None
         earlier = self.pending
-        settles = bool(earlier and earlier.sample.time != sample.time and sample.ppm.keys() & FAULT_GASES)
+        settles = bool(earlier and earlier.sample.time != sample.time and sample.has_fault_gases)
         if settles and doubt and earlier and doubt.direction == earlier.direction:
             self.trusted.append(self.doubts.pop(earlier.report).sample)
             self.trusted.sort(key=_time)
             doubt = None
         before = [other for other in self.tank[-SAMPLES_WEIGHED:] if other.time != sample.time]
         nearest = sorted(self._neighbours, key=lambda other: (abs(_time(other) - report.time), other.found("c2h2")))
-        assessment = assess(self.unit, [*nearest[:1], *before, sample])
+        assessment = assess(self.unit, [*nearest[:1], *before, sample], brief=self.brief)
         if assessment.status is None:
             return assessment
         self.tank.append(sample)
@@ -184,7 +184,7 @@ def with_one_for_carbon(report: Report, results: Sequence[Result], is_followed: 
     others = [result for result in results if result.check != CARBON]
     if alert := next((result for result in results if result.check == CARBON and result.rising), None):
         return [*others, alert]
-    ratios = [replace(result, severity="info") for result in results if result.check == CARBON]
+    ratios = [r if r.severity == "info" else replace(r, severity="info") for r in results if r.check == CARBON]
     if not ratios and is_followed and "co" in report.values and report.compartment == "main":
         ratios = [Result(CARBON, "m6", NORMAL, report.time, "Carbon monoxide is not rising", "info", report.id)]
     return [*others, *sorted(ratios, key=lambda result: result.grade)[-1:]]
@@ -197,6 +197,7 @@ def pattern_of(result: Result, gas: Assessment) -> Result | None:
 
 
 def tap_changer_result(report: Report, gas: Assessment) -> Result:
+    """The symptom that the assessment of a tap changer's own oil shows: FAR if it is critical."""
     severity = gas.severity or "info"
     grade = FAR if severity == "critical" else ABNORMAL if gas.concern else NORMAL
     return Result(TAP_CHANGER_GAS, TAP_CHANGER_GAS, grade, report.time, gas.summary.rstrip("."), severity, report.id)
@@ -237,7 +238,7 @@ def _confirmed(result: Result, how: str) -> Result:
 def _is_large_rise(finding: Finding) -> bool:
     now = held_ppm(finding.evidence)
     return any(
-        now[gas] >= max(LARGE_FACTOR * before, before + LARGE_RISE * RULES[gas].least_rise)
+        now[gas] >= max(BEYOND_ERROR * before, before + LARGE_RISE * RULES[gas].least_rise)
         for gas, before in finding.evidence.get("before", {}).items()
         if gas in FAULT_GASES
     )

@@ -81,10 +81,16 @@ class History:
     """Replays one unit's reports and events. Rejected reports do not count, and nor does the order of entry."""
 
     def __init__(
-        self, unit: Unit, reports: Iterable[Report] = (), events: Iterable[Event] = (), limits: Overrides | None = None
+        self,
+        unit: Unit,
+        reports: Iterable[Report] = (),
+        events: Iterable[Event] = (),
+        limits: Overrides | None = None,
+        brief: bool = False,
     ) -> None:
+        """`brief` is as for `laboratory.assess`: the same results and findings, for when no assessment is shown."""
         self.unit = unit
-        self.gases = GasTrack(unit)
+        self.gases = GasTrack(unit, brief)
         self.assessments: dict[int, Assessment] = {}  # by report
         self.results: dict[int, list[Result]] = {}  # by report
         self.found: list[Result] = []  # by inspections
@@ -96,9 +102,9 @@ class History:
         self._reports: list[Report] = []  # less the values that work has put an end to
         self._samples: dict[int, GasSample] = {}  # those judged, by report
         self._degassed: int | None = None
-        counted = [report for report in reports if report.review != "rejected"]
-        self.gases.compare_with(counted)
-        for entry in in_order(counted, self.events):
+        self.reports = [report for report in reports if report.review != "rejected"]  # that it was made from
+        self.gases.compare_with(self.reports)
+        for entry in in_order(self.reports, self.events):
             self.add(entry)
 
     def add(self, entry: Report | Event) -> None:
@@ -158,7 +164,7 @@ class History:
     @property
     def newest_gas(self) -> tuple[int, GasSample] | None:
         """The report and sample that last measured fault gases in the main tank."""
-        full = [item for item in self._samples.items() if item[1].ppm.keys() & FAULT_GASES]
+        full = [item for item in self._samples.items() if item[1].has_fault_gases]
         return max(full, key=lambda item: (item[1].time, self._gas_rank(item[0])), default=None)
 
     @property
@@ -184,7 +190,7 @@ class History:
     def _gas_report(self) -> int | None:
         """A sample with no fault gases speaks only for what it holds, so the last full one competes with it."""
         samples = self._samples
-        full = {report: sample for report, sample in samples.items() if sample.ppm.keys() & FAULT_GASES}
+        full = {report: sample for report, sample in samples.items() if sample.has_fault_gases}
         days = {max(sample.time or 0 for sample in group.values()) for group in (samples, full) if group}
         standing = {held.result.report for held in self._held_gases()}
         rivals = [report for report, sample in samples.items() if sample.time in days or report in standing]
@@ -246,7 +252,7 @@ class History:
         return [tap_changer_result(report, gas)]
 
     def _read_gases(self, report: Report, sample: GasSample) -> list[Result]:
-        check = self.confirmation if sample.ppm.keys() & FAULT_GASES else None
+        check = self.confirmation if sample.has_fault_gases else None
         risen = bool(check and check.has_risen(sample))
         if check and not (risen or check.restarted):
             check.restarted = True

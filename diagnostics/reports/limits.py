@@ -34,14 +34,17 @@ class Limit:
         return self.defaults[0][1] < self.defaults[0][0]
 
     def default(self, voltage_class: int) -> Pair:
+        """The limit and the far limit for a voltage class, in this limit's unit."""
         return self.defaults[min(voltage_class, len(self.defaults) - 1)]
 
     def grade(self, value: float, pair: Pair) -> int:
+        """NORMAL, ABNORMAL past the first of the pair, or FAR past the second."""
         sign = -1 if self.is_minimum else 1
         return FAR if sign * value > sign * pair[1] else ABNORMAL if sign * value > sign * pair[0] else NORMAL
 
 
 def voltage_class(voltage_kv: float | None) -> int:
+    """The index into VOLTAGE_CLASSES for a winding's kV, or for ASSUMED_KV if that is not known."""
     return bisect_left(_CLASS_TOPS, voltage_kv or ASSUMED_KV)
 
 

@@ -140,7 +140,9 @@ class Report:
 
     @property
     def levels(self) -> dict[str, float]:
-        """The values to judge, in which a result below detection counts as zero."""
+        """The values to judge, in which a result below detection counts as zero. They are not to be altered."""
+        if not self.qualifiers:
+            return self.values
         return {name: 0.0 if self.qualifiers.get(name) == "<" else value for name, value in self.values.items()}
 
     @property

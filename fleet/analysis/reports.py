@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
+import msgspec
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
@@ -15,6 +16,7 @@ from diagnostics.bayes.diagnosis import MODEL, Diagnosis, day, diagnose
 from diagnostics.bayes.findings import conclude
 from diagnostics.bayes.network import network_for
 from diagnostics.condition.assessment import worst
+from diagnostics.health.record import record_of
 from diagnostics.reports.codes import ABNORMAL, FAULT_INSIDE, OVERLOAD, THROUGH_FAULT
 from diagnostics.reports.gas_samples import monitor_result
 from diagnostics.reports.history import History
@@ -40,7 +42,7 @@ def analyse(batch: Sequence[Work]) -> None:
     _load_pgmpy()
     now = timezone.now()
     network = network_for(parameters_in_force())
-    replayed = histories([work.transformer for work in batch])
+    replayed = histories([work.transformer for work in batch], brief=True)
     observed = _seen_in_service(list(replayed), now)
     stored = stored_findings(list(replayed))
     restated = _ranked_by_earlier_rules(list(replayed))
@@ -105,6 +107,7 @@ def _ranking(unit: int, history: History, diagnosis: Diagnosis, now: datetime) -
     return Ranking(
         transformer_id=unit,
         packed=Ranking.pack(diagnosis),
+        record=msgspec.msgpack.encode(record_of(history)),
         assessed=bool(diagnosis.symptoms or diagnosis.severity),
         severity=diagnosis.severity or "",
         no_fault=diagnosis.no_fault,
@@ -119,11 +122,16 @@ def _ranking(unit: int, history: History, diagnosis: Diagnosis, now: datetime) -
 
 def _store(rankings: list[Ranking]) -> None:
     stored = Ranking.objects.filter(pk__in=[ranking.pk for ranking in rankings])
-    before = {unit: rest for unit, *rest in stored.values_list("pk", "packed", "resample_by", "model")}
-    changed = [
-        ranking for ranking in rankings if before.get(ranking.pk) != [ranking.packed, ranking.resample_by, MODEL]
-    ]
-    Ranking.objects.bulk_create(changed, update_conflicts=True, unique_fields=["pk"], update_fields=_RANKING_FIELDS)
+    before = {unit: rest for unit, *rest in stored.values_list("pk", "packed", "resample_by", "model", "record")}
+    changed, recorded = [], []
+    for ranking in rankings:
+        *shown, record = before.get(ranking.pk, [None])
+        if shown != [ranking.packed, ranking.resample_by, MODEL]:
+            changed.append(ranking)
+        elif record != ranking.record:  # which nobody sees, so it is no news
+            recorded.append(ranking)
+    for rows, fields in ((changed, _RANKING_FIELDS), (recorded, ["record"])):
+        Ranking.objects.bulk_create(rows, update_conflicts=True, unique_fields=["pk"], update_fields=fields)
     record_changes("ranking", [(ranking.pk, ranking.pk) for ranking in changed])
     if len(changed) < len(rankings):
         announce("ranking", before)  # an open page may be saying that the ranking is being updated

@@ -132,6 +132,7 @@ class Ranking(models.Model):
 
     transformer = models.OneToOneField(Transformer, models.CASCADE, primary_key=True, related_name="ranking")
     packed = models.BinaryField(help_text="A diagnostics.bayes.diagnosis.Diagnosis, as JSON compressed with zstd.")
+    record = models.BinaryField(db_default=b"", help_text="A diagnostics.health.record.Record, as MessagePack.")
     assessed = models.BooleanField(help_text="False while the probabilities are only those of the fleet at large.")
     severity = models.CharField(max_length=8, blank=True)
     no_fault = models.FloatField()

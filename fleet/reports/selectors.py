@@ -49,11 +49,11 @@ def events_of(units: Collection[int]) -> dict[int, list[WorkEvent]]:
     return events
 
 
-def histories(transformers: Collection[Transformer]) -> dict[int, History]:
+def histories(transformers: Collection[Transformer], brief: bool = False) -> dict[int, History]:
     """Each unit's reports and events, replayed. It takes three queries, and needs no pgmpy."""
     units = [transformer.id for transformer in transformers]
     reports, events, limits = reports_of(units), events_of(units), limit_overrides()
-    return {t.id: History(t.as_unit(), reports[t.id], events[t.id], limits) for t in transformers}
+    return {t.id: History(t.as_unit(), reports[t.id], events[t.id], limits, brief) for t in transformers}
 
 
 def history_of(transformer: Transformer) -> History:

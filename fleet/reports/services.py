@@ -17,6 +17,7 @@ from fleet.assets.models import Transformer
 from fleet.changes.due import mark_due
 from fleet.changes.feed import record_changes
 from fleet.changes.live import announce
+from fleet.recordings.models import Recording
 from fleet.reports.models import Correction, Event, LearnedLinks, LimitOverride, Report
 
 DETAILS = ("date", "time", "compartment", "laboratory", "comment", "review")
@@ -136,6 +137,8 @@ def _rerank_fleet() -> None:
 def _reassess(units: Collection[int]) -> None:
     mark_due("ranking", units)
     mark_due("health", units)
+    faulted = Recording.objects.filter(transformer__in=units, through_fault=True)  # which may be asking for tests
+    mark_due("recordings", set(faulted.values_list("transformer", flat=True)))
 
 
 def _as_text(report: Report) -> dict[str, str]:

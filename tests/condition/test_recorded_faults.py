@@ -9,7 +9,6 @@ from diagnostics.simulation.waveform.feeder_circuit import balanced
 from fleet.alerts.lifecycle.timers import alerts_tend
 from fleet.alerts.models import Alert, Entry
 from fleet.analysis.driver import drain
-from fleet.analysis.tasks import review_requests
 from fleet.assets.models import Transformer
 from fleet.findings.models import Finding
 from fleet.intake.recordings import take_recordings
@@ -128,7 +127,6 @@ def test_a_rating_entered_later_judges_the_records_and_pages_nobody(new_unit):
 
 
 def asked(unit):
-    review_requests()
     drain()
     return [action["text"] for action in unit.get("condition")["actions"] if action["due"]]
 

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from argparse import ArgumentParser
 
 import pytest
@@ -61,3 +64,14 @@ def test_public_files_go_through_unedited(run, name, rows):
 
     assert [report["row"] for report in judged] == list(range(2, rows + 2))
     assert all(report["gas"]["status"] and len(report["faults"]) == len(FAULTS) for report in judged)
+
+
+def test_the_json_is_the_same_to_the_last_digit_in_every_run(tmp_path):
+    (tmp_path / "reports.csv").write_text(FILE)
+    command = [sys.executable, "manage.py", "diagnose", "reports", tmp_path / "reports.csv", "--json"]
+    first, second = (
+        subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": seed}, capture_output=True, check=True).stdout
+        for seed in "12"
+    )
+    assert json.loads(first)["reports"]
+    assert first == second

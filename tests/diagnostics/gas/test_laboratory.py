@@ -5,6 +5,7 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -165,7 +166,7 @@ samples = st.builds(
 @given(st.lists(samples, max_size=5))
 def test_any_partial_history_gives_a_consistent_result_that_survives_json(history):
     result = assess(Unit("oil", year_built=1990), history)
-    assert Assessment.from_json(json.loads(json.dumps(result.as_json(), allow_nan=False))) == result
+    assert msgspec.json.decode(json.dumps(result.as_json(), allow_nan=False), type=Assessment) == result
     assert not result.probabilities or sum(result.probabilities.values()) == pytest.approx(1, abs=1e-3)
     assert result.fault is None or (result.status > 1 and result.severity is not None)
 
