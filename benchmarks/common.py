@@ -6,7 +6,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import django
@@ -72,6 +72,15 @@ def paused(site: Site, queue: str) -> Iterator[None]:
     finally:
         worker.resume()
         up.resume()
+
+
+def cpu_seconds(*parents: psutil.Process) -> float:
+    """Used so far, with their children's."""
+    total = 0.0
+    for process in (process for parent in parents for process in (parent, *parent.children())):
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
 
 
 def median_ms(action: Callable[[], object], repeats: int = 9) -> float:

@@ -3,6 +3,7 @@
 The usual file is two years of one transformer: eleven channels every ten minutes. The analysis worker is paused.
 """
 
+import argparse
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -11,8 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 
-from benchmarks.common import paused
+from benchmarks.common import cpu_seconds, paused
 from benchmarks.influx import influx
 from tests.site import MANAGE, Site
 
@@ -26,6 +28,7 @@ CHANNELS = {
 TWO_YEARS = 2 * 365 * 144
 INFLUX_BATCH = 5000  # lines, as its documentation advises
 LARGEST_UPLOAD = 256 * 2**20
+EMPTY = "TRUNCATE telemetry_measuredday, telemetry_measuredarrival, telemetry_latest, assets_sensor CASCADE"
 
 
 def plain(rows: pd.DataFrame, path: Path) -> None:
@@ -86,16 +89,16 @@ def line_protocol(rows: pd.DataFrame) -> Iterator[bytes]:
         yield "".join(f"readings,transformer={code} {text} {second}\n" for code, text, second in lines).encode()
 
 
-def time_influx(rows: pd.DataFrame) -> float:
-    """Only the requests are timed: the peer is running, and gets its own format ready-made."""
+def time_influx(rows: pd.DataFrame) -> tuple[float, float]:
+    """Seconds, and CPU seconds. Only the requests are timed: the peer is running, and gets its format ready-made."""
     with influx() as peer:
         if peer is None:
-            return np.nan
-        batches = list(line_protocol(rows))
-        start = time.perf_counter()
+            return np.nan, np.nan
+        batches, server = list(line_protocol(rows)), psutil.Process(peer.pid)
+        cpu, start = cpu_seconds(server), time.perf_counter()
         for batch in batches:
             peer.write(batch)
-        return time.perf_counter() - start
+        return time.perf_counter() - start, cpu_seconds(server) - cpu
 
 
 def time_command(site: Site, path: Path, values: int) -> tuple[float, float]:
@@ -111,35 +114,39 @@ def time_command(site: Site, path: Path, values: int) -> tuple[float, float]:
     return seconds, peak / 1000
 
 
-def time_request(site: Site, path: Path, values: int) -> float:
+def time_request(site: Site, path: Path, values: int) -> tuple[float, float]:
     if len(body := path.read_bytes()) > LARGEST_UPLOAD:
-        return np.nan
-    start = time.perf_counter()
+        return np.nan, np.nan
+    servers = site.child("web"), site.postmaster()
+    cpu, start = cpu_seconds(*servers), time.perf_counter()
     assert site.api("readings/", body, content_type="text/csv")["stored"] == values
-    return time.perf_counter() - start
+    return time.perf_counter() - start, cpu_seconds(*servers) - cpu
 
 
-def measure(case: Case) -> str:
+def measure(site: Site, case: Case) -> str:
     rows = case.frame()
     values = int(rows[list(CHANNELS)].count().sum())
-    with Site() as site:
-        site.api("transformers/", [{"code": code, "kind": "oil"} for code in case.codes])
-        site.wait_for_analysis()
-        case.save(rows, path := site.folder / "history.csv")
-        with paused(site, "analysis"):
-            command, peak = time_command(site, path, values)
-            site.sql("TRUNCATE telemetry_measuredday, telemetry_measuredarrival, telemetry_latest, assets_sensor")
-            request = time_request(site, path, values)
-    peer = time_influx(rows)
-    ours = f"{command:9.2f} {peer / command:6.1f} {peak:8.0f} {request:8.2f} {peer / request:6.1f}"
-    return f"{case.name:44} {values:11,} {peer:10.2f} {ours}"
+    case.save(rows, path := site.folder / "history.csv")
+    site.sql(EMPTY)
+    command, peak = time_command(site, path, values)
+    site.sql(EMPTY)
+    request, cpu = time_request(site, path, values)
+    peer, peer_cpu = time_influx(rows)
+    ours = f"{command:9.2f} {peer / command:6.1f} {peak:8.0f} {request:8.2f} {cpu:5.1f} {peer / request:6.1f}"
+    return f"{case.name:44} {values:11,} {peer:10.2f} {peer_cpu:5.1f} {ours}"
 
 
-def main() -> None:
-    print(f"{'Times are seconds':44}      values   InfluxDB   command  ratio  peak MB     HTTP  ratio")
-    for case in CASES:
-        print(measure(case), flush=True)
+def main(only: list[int] | None = None) -> None:
+    cases = [CASES[row - 1] for row in only] if only else CASES
+    print(f"{'Times are seconds':44}      values   InfluxDB   CPU   command  ratio  peak MB     HTTP   CPU  ratio")
+    with Site() as site, paused(site, "analysis"):
+        codes = max((case.codes for case in cases), key=len)
+        site.api("transformers/", [{"code": code, "kind": "oil"} for code in codes])
+        for case in cases:
+            print(measure(site, case), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", type=int, help="rows of the table, from 1")
+    main(**vars(parser.parse_args()))

@@ -10,14 +10,13 @@ import json
 import re
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
 import psutil
 import uvloop
 
-from benchmarks.common import django_in, paused
+from benchmarks.common import cpu_seconds, django_in, paused
 from benchmarks.influx import influx
 from tests.site import Site
 
@@ -67,14 +66,6 @@ def measure(port: int, heads: list[str], bodies: list[list[bytes]], gauges: Call
     uvloop.run(post(slice(1, None)))
     end = time.perf_counter()
     return np.roll(np.subtract([*gauges(), end], before), 1) / sum(len(own) - 1 for own in bodies)
-
-
-def cpu_seconds(*parents: psutil.Process) -> float:
-    total = 0.0
-    for process in (process for parent in parents for process in (parent, *parent.children())):
-        with suppress(psutil.Error):
-            total += sum(process.cpu_times()[:4])
-    return total
 
 
 def run(site: Site, senders: int, units: int, count: int) -> str:

@@ -1,7 +1,6 @@
 """Readings, in."""
 
-import shutil
-import tempfile
+import io
 from dataclasses import asdict
 from typing import IO, Any
 
@@ -24,8 +23,6 @@ from fleet.intake.options import site_options
 from fleet.intake.readings import Receipt, readings_accept
 from fleet.intake.series import series_check
 from fleet.telemetry.models import Conflict
-
-IN_MEMORY = 4 * 2**20  # bytes; a larger file waits on disk
 
 
 class ReadingSerializer(serializers.Serializer):
@@ -67,7 +64,8 @@ class CsvFile(parsers.BaseParser):
     media_type = "text/csv"
 
     def parse(self, stream: IO[bytes], media_type: Any = None, parser_context: Any = None) -> Any:
-        return {"file": stream}
+        """A file is read more than once. The site's server has it in a file already."""
+        return {"file": getattr(stream, "body_file", None) or io.BytesIO(stream.read())}
 
 
 class Readings(APIView):
@@ -95,10 +93,8 @@ class Readings(APIView):
 def _accept_file(body: IO[bytes], query: FileQuery) -> tuple[Receipt, dict[str, list[str]]]:
     query.is_valid(raise_exception=True)
     options = site_options(mapping=parse_mapping(query.validated_data.pop("map")), **query.validated_data)
-    with tempfile.SpooledTemporaryFile(IN_MEMORY) as copy:
-        shutil.copyfileobj(body, copy)
-        with series_check(copy, options) as series:
-            return series.store(), {"notes": series.description.lines()}
+    with series_check(body, options) as series:
+        return series.store(), {"notes": series.description.lines()}
 
 
 class ConflictSerializer(serializers.ModelSerializer):

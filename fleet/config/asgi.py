@@ -21,10 +21,11 @@ class _Handler(ASGIHandler):
         self.load_middleware(is_async=False)
 
     def create_request(self, scope: Any, body_file: IO[bytes]) -> Any:
-        """With the length of a chunked body, which has been read by now. Without one, it would be taken for empty."""
+        """The body has been read into a file by now. Without its length, a chunked one would be taken for empty."""
         request, error = super().create_request(scope, body_file)
-        if request is not None and "CONTENT_LENGTH" not in request.META:
-            request.META["CONTENT_LENGTH"] = str(body_file.seek(0, io.SEEK_END))
+        if request is not None:
+            request.body_file = body_file  # type: ignore[attr-defined]
+            request.META.setdefault("CONTENT_LENGTH", str(body_file.seek(0, io.SEEK_END)))
             body_file.seek(0)
         return request, error
 

@@ -35,10 +35,10 @@ class Register:
 
     def by_code(self, name: str) -> str:
         """The code that a name spells, or "" if that is no transformer's or could be several."""
-        return self._exact.get(name.lower()) or self._spelled.get(spelling(name), "")
+        return name and (self._exact.get(name.lower()) or self._spelled.get(spelling(name), ""))
 
     def by_id(self, name: str) -> str:
-        return self._identified.get(spelling(name), "")
+        return name and self._identified.get(spelling(name), "")
 
     def find(self, name: str) -> str:
         return self.by_code(name) or self.by_id(name)

@@ -65,5 +65,5 @@ class Spool:
     def _load(self, place: int) -> Points:
         self._file.seek(place)
         units, channels, counts, time, value = pickle.load(self._file)
-        sensors = pts.make(units, self._ids[channels], time[: len(units)], value[: len(units)], self._source).sensor
+        sensors = pts.sensor_of(units, self._ids[channels])
         return Points(sensors.repeat(counts), time, value, np.full(len(time), self._source, np.int32))

@@ -165,6 +165,7 @@ def _power(meanings: frozenset[str], unknown: list[str], unit: str) -> str | Non
     return None
 
 
+@lru_cache(maxsize=4096)
 def conversion(unit: str, channel: str) -> units.Conversion | None:
     """From a unit as written to the channel's own, or None if there is no way. A user's channel takes any as it is."""
     if channel not in CHANNELS:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -178,9 +179,8 @@ def _zone_above(title: str) -> tzinfo | None:
 
 def _only_used(names: list[str], index: Indexes) -> tuple[list[str], Indexes]:
     used = np.zeros(len(names), bool)
-    used[index] = True
-    if used.all():
-        return names, index
-    return [name for name, is_used in zip(names, used, strict=True) if is_used], (np.cumsum(used, dtype=np.int32) - 1)[
-        index
-    ]
+    for part in (index[:1000], index):  # the first few mostly name all
+        used[part] = True
+        if used.all():
+            return names, index
+    return list(compress(names, used)), (np.cumsum(used, dtype=np.int32) - 1)[index]

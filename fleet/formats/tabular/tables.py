@@ -4,6 +4,7 @@ import copy
 import io
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import IO, TypeAlias
 
@@ -41,6 +42,7 @@ _ENCODINGS = (
 )
 _ACCENTED_WORD = re.compile(rb"[@-~]{0,30}[\0\x80-\xff][@-~\0\x80-\xff]*")  # and English headings mislead it
 _SAMPLE_BYTES = 1_000_000
+_UNICODE = tuple(name for name in _ENCODINGS if name.startswith("utf"))
 _TOO_LONG = f"A line is longer than {MAX_LINE_CHARS:,} characters, so the file is not a table."
 
 
@@ -137,17 +139,18 @@ class Table:
         for _ in range(self._body_starts):
             self._text.readline()
         before, chunk = self._lines_before, self._chunk()
-        while True:
-            block, count = self._parse_regular(chunk, before) or self._parse_any(chunk, before)
-            chunk = self._chunk()
-            if not chunk and before == self._lines_before:
-                self._first = block
-            place = self._text.tell()
-            yield block
-            if not chunk:
-                return
-            self._text.seek(place)
-            before += count
+        block, count = self._parse(chunk, before)
+        if not (chunk := self._chunk()):
+            self._first = block
+        with ThreadPoolExecutor(1) as ahead:  # parses the next block while this one is used
+            while chunk:
+                before += count
+                coming = ahead.submit(self._parse, chunk, before)
+                chunk, place = self._chunk(), self._text.tell()
+                yield block
+                self._text.seek(place)
+                block, count = coming.result()
+        yield block
 
     def whole(self) -> Block:
         return Block.join(list(self.blocks()))
@@ -160,6 +163,10 @@ class Table:
             parts.append(_line(self._text))
             quotes, extra = quotes + parts[-1].count('"'), extra + len(parts[-1])
         return "".join(part.replace("\0", "") if "\0" in part else part for part in parts)
+
+    def _parse(self, chunk: str, before: int) -> tuple[Block, int]:
+        """With the number of lines that it takes up."""
+        return self._parse_regular(chunk, before) or self._parse_any(chunk, before)
 
     def _parse_regular(self, chunk: str, before: int) -> tuple[Block, int] | None:
         """The fast way, for text in which each line is one row of the header's width."""
@@ -213,8 +220,9 @@ def read_tables(source: Source, known: Known | None = None) -> list[Table]:
             raise FormatError(str(error)) from None
         tables = [Table(_Borrowed(text, "utf-8", file), name, known, hides) for name, text, hides in sheets]
     else:
-        telling = sample if sample.isascii() else b" ".join(_ACCENTED_WORD.findall(sample))
-        encoding = chardet.detect(telling, include_encodings=_ENCODINGS, max_bytes=_SAMPLE_BYTES)["encoding"]
+        telling = sample[:20_000] if sample.isascii() else b" ".join(_ACCENTED_WORD.findall(sample))
+        choices = _UNICODE if sample.isascii() else _ENCODINGS
+        encoding = chardet.detect(telling, include_encodings=choices, max_bytes=_SAMPLE_BYTES)["encoding"]
         if encoding is None:
             raise FormatError("The file is neither text nor a workbook. Use CSV, TSV, XLSX, XLS or ODS.")
         tables = [Table(_Borrowed(file, encoding), "", known)]
