@@ -32,6 +32,7 @@ CAUSES = {
     "data": "The monitor, the gateway or the data link. The state of the plant is not known.",
     "gas": "Gas is forming in the oil. A laboratory sample will confirm the kind of fault.",
     "recording": "A fault or a switching event. The recording shows the phases and the current.",
+    "outlook": "A forecast, not a fault: the load that would have to be taken over if a partner tripped.",
 }
 THERMAL_CAUSES = {
     "winding": "Overheating in a winding.",

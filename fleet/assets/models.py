@@ -43,6 +43,11 @@ class Substation(models.Model):
     region = models.CharField(
         max_length=100, blank=True, db_default="", help_text="Lists can be narrowed to it, and people subscribe to it."
     )
+    transfer_minutes = _count(
+        "minutes needed after a trip",
+        1440,
+        "To move load away. A parallel group that could not carry it that long raises a warning; 0 turns that off.",
+    )
     simulated = models.BooleanField(default=False, editable=False)
 
     class Meta:
@@ -69,13 +74,20 @@ class Transformer(models.Model):
         VITAL = 4
 
     COOLING = ["ONAN", "ONAF", "OFAN", "OFAF", "OFWF", "ODAF", "ODWF", "KNAN", "KNAF", "AN", "AF"]
-    INSULATION = {105: "A", 120: "E", 130: "B", 155: "F", 180: "H", 200: "200", 220: "220"}
+    INSULATION = {105: "A", 120: "E", 130: "B", 140: "140", 155: "F", 180: "H", 200: "200", 220: "220"}
 
     id = models.AutoField(primary_key=True)
     code = models.CharField(max_length=64, unique=True, validators=[valid_code])
     name = models.CharField(max_length=200, blank=True)
     kind = models.CharField(max_length=3, choices=Kind.choices)
     substation = models.ForeignKey(Substation, models.PROTECT, null=True, blank=True, related_name="transformers")
+    parallel_group = models.CharField(
+        max_length=40,
+        blank=True,
+        db_default="",
+        default="",
+        help_text="Units of a substation that share one load have the same name here.",
+    )
     criticality = models.PositiveSmallIntegerField(choices=Criticality.choices, default=Criticality.NORMAL)
     external_ids = models.JSONField(default=dict, blank=True, validators=[valid_external_ids])
 
@@ -107,10 +119,11 @@ class Transformer(models.Model):
     tap_changer_shares_oil = models.BooleanField(default=False)
     upgraded_paper = models.BooleanField("thermally upgraded paper", default=False)
     insulation_temp = models.PositiveSmallIntegerField(
-        "dry insulation system",
+        "insulation system",
         null=True,
         blank=True,
         choices=[(temp, f"{temp} °C (IEC class {letter})") for temp, letter in INSULATION.items()],
+        help_text="Of a dry type. In ester or silicone, a class of 120, 130 or 140 raises the loading limits.",
     )
     top_oil_rise = _rating("top-oil rise, K", 5, 120, "At rated load, from the heat run.")
     hot_spot_rise = _rating("hot-spot rise, K", 1, 200, "Over top oil, or over ambient for a dry type.")

@@ -14,7 +14,13 @@ from diagnostics.series import to_datetime
 
 register = template.Library()
 
-SUBJECTS = {"transformer": "Transformer", "event": "Recorded event", "sensor": "Sensor", "data": "Data link"}
+SUBJECTS = {
+    "transformer": "Transformer",
+    "event": "Recorded event",
+    "sensor": "Sensor",
+    "data": "Data link",
+    "network": "Parallel group",
+}
 
 
 @register.simple_tag

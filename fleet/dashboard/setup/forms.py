@@ -31,7 +31,7 @@ class ExternalIds(forms.CharField):
 
 class TransformerForm(ModelEditForm):
     SECTIONS = {
-        "Identity": ["code", "name", "kind", "substation", "criticality", "retired", "external_ids"],
+        "Identity": ["code", "name", "kind", "substation", "parallel_group", "criticality", "retired", "external_ids"],
         "Nameplate": [
             *("manufacturer", "design", "serial_number", "year_built", "rated_mva", "voltage_kv", "low_voltage_kv"),
             *("rated_current", "measured_winding", "vector_group", "impedance", "cooling", "insulation_temp"),

@@ -93,7 +93,7 @@ def finding_panel(request: HttpRequest, key: int) -> HttpResponse:
     finding = get_object_or_404(Finding.objects.select_related("transformer"), id=key)
     transformer, figure = finding.transformer, None
     stored = stored_span(transformer.id)
-    if stored and finding.kind not in ("report", "recording"):
+    if stored and finding.kind not in ("report", "recording", "outlook"):
         started = to_micros(finding.started)
         ended = max(started, to_micros(finding.cleared) if finding.cleared else stored[1])
         margin = max((ended - started) // 2, 14 * DAY if finding.kind == "gas" else 3 * HOUR)

@@ -25,6 +25,7 @@ _SPELLINGS = {
     "kind": "type transformertype insulation insulationtype construction",
     "substation": "site station location substationname plant",
     "region": "regionname district operatingarea servicearea",
+    "parallel_group": "parallel parallelset",
     "criticality": "importance",
     "manufacturer": "make maker oem vendor",
     "design": "model designtype",
@@ -69,7 +70,7 @@ _CHOICES: dict[str, dict[str, Any]] = {
     | dict.fromkeys(("other", "another", "tertiary"), "other"),
     # IEC 60085 thermal classes.
     "insulation_temp": dict(zip("aebfh", (105, 120, 130, 155, 180), strict=True))
-    | {str(temp): temp for temp in (105, 120, 130, 155, 180, 200, 220)},
+    | {str(temp): temp for temp in (105, 120, 130, 140, 155, 180, 200, 220)},
     **dict.fromkeys(("sealed", "tap_changer_shares_oil", "upgraded_paper", "retired"), _YES_OR_NO),
 }
 # Words that tell which ester a cell means, the most particular first. Midel and Envirotemp come in both kinds.
