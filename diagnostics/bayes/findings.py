@@ -34,7 +34,7 @@ from diagnostics.reports.history import FOUND, Held, History
 from diagnostics.reports.symptoms import Result
 from diagnostics.series import DAY
 
-PAGED_WITHIN = 90 * DAY
+PAGED_WITHIN = 90 * DAY  # assumed: a test result or a trip that is older than this is history, and pages nobody
 CLEAR_LEADER = 0.5  # below this, a summary names the runner-up too
 
 _TYPES = {

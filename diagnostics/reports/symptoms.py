@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from diagnostics.findings import SEVERITY_RANK, Severity
+from diagnostics.gas.explanations import MUCH_CO2
 from diagnostics.reports.codes import ABNORMAL, BUSHING, FAR, NORMAL
 from diagnostics.reports.limits import LIMITS, Overrides, voltage_class
 from diagnostics.reports.oil_tests import grade_oil
@@ -20,7 +21,7 @@ ABSORPTION_WAIVER = 3000
 EXCELLENT_INSULATION = 10_000
 SHORT_TO_EARTH = 1  # MΩ; assumed: no damp or aged winding reads so low
 # ppm. Below these, CO2/CO says nothing: CO is the IEEE 90th percentile for a breathing unit, CO2 is from IEC 60599.
-TELLING_OXIDES = {"co": 500, "co2": 10_000}
+TELLING_OXIDES = {"co": 500, "co2": MUCH_CO2}
 CARBON = "carbon_oxides"
 
 _DIRECT = ("core_earth_current", "core_insulation", "partial_discharge", "ratio_error")
@@ -66,12 +67,15 @@ class Grader:
             self.references.pop(symptom, None)
 
     def grade(self, report: Report) -> list[Result]:
+        """A result for each test in the report, in the units of `FIELDS`. Fault gases are left to `gas_samples`."""
         self.report, self.values = report, report.levels
         if report.compartment != "main":
             self.values = {name: value for name, value in self.values.items() if name in ELECTRICAL}
         # Cast resin has no agreed correction, so a dry type's values are taken as read.
         self.warmth = (report.values.get("test_temp", 20) - 20) / 10 if self.unit.kind == "oil" else 0
         results = [*(grade_oil(self) if self.unit.kind == "oil" else ()), *self._direct(), *self._carbon_oxides()]
+        if ELECTRICAL.isdisjoint(self.values):
+            return results
         groups = {FIELDS[name].group for name in self.values if name in FIELDS}
         for group, grade in ((WINDINGS, grade_windings), (BUSHINGS, grade_bushings)):
             results += grade(self) if group in groups else ()
@@ -94,13 +98,14 @@ class Grader:
         amount = amount or f"{value:{',.0f' if value >= 100 else '.3g'}} {limit.unit}".strip()
         text = f"{limit.label}{f' ({part.upper()})' if part else ''}: {amount} ({bound})"
         excess = pair[0] / max(value, 1e-9) if limit.is_minimum else value / max(pair[0], 1e-9)
-        return replace(self.result(f"{check or key} {part}".strip(), limit.symptom, grade, text), excess=excess)
+        return self.result(f"{check or key} {part}".strip(), limit.symptom, grade, text, excess)
 
-    def result(self, check: str, node: str, grade: int, text: str) -> Result:
+    def result(self, check: str, node: str, grade: int, text: str, excess: float = 0.0) -> Result:
+        """A result of the present report, with the severity that its grade calls for."""
         # A failing bushing can explode, so it is treated one step more gravely.
         steps: tuple[Severity, ...] = ("warning", "critical") if node == BUSHING else ("info", "warning")
         severity = steps[grade - ABNORMAL] if grade else "info"
-        return Result(check, node, grade, self.report.time, text, severity, self.report.id)
+        return Result(check, node, grade, self.report.time, text, severity, self.report.id, excess=excess)
 
     def _direct(self) -> Iterator[Result]:
         yield from (self.judge(name, abs(self.values[name])) for name in _DIRECT if name in self.values)
