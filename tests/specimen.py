@@ -58,6 +58,20 @@ def send_specimen(post, code):
     post("recordings/", encode_multipart(BOUNDARY, {"transformer": code, "files": files}), MULTIPART_CONTENT)
 
 
+def send_case(post, code):
+    """`post` is as above, and returns the reply's JSON."""
+
+    def send(path, body):
+        return post(path, json.dumps(body).encode(), "application/json")
+
+    case = send("cases/", {"transformer": code, "title": HOSTILE, "work_order": HOSTILE, "due": "2026-10-01"})["id"]
+    send(f"cases/{case}/comment/", {"comment": HOSTILE})
+    send(f"cases/{case}/tasks/", {"text": HOSTILE, "due": "2026-10-01"})
+    file = SimpleUploadedFile("<a id='planted'>.html", HOSTILE.encode(), "text/html")
+    post(f"cases/{case}/attachments/", encode_multipart(BOUNDARY, {"file": file}), MULTIPART_CONTENT)
+
+
 def send_to_site(site, code):
     send_specimen(lambda path, body, content_type: site.api(path, body, content_type=content_type), code)
+    send_case(lambda path, body, content_type: site.api(path, body, content_type=content_type), code)
     site.wait_for_analysis()

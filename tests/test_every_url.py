@@ -15,7 +15,8 @@ from fleet.findings.models import Finding
 from fleet.recordings.models import Recorder, Recording
 from fleet.reports.models import Event, Report
 from fleet.sources.models import Link, Point, Source
-from tests.specimen import HOSTILE, send_specimen
+from fleet.work.models import Attachment, Case, Task
+from tests.specimen import HOSTILE, send_case, send_specimen
 
 ADMINS = {"admin"}
 ENGINEERS = ADMINS | {"engineer"}
@@ -31,6 +32,9 @@ PAGES = {
     r"sources/\d+/(points/.+|test/)": ENGINEERS,
     r"sources/(\d+/|coilwatch.der)?": VIEWERS,
     r"setup/(people|tokens|audit|destinations)/.*": ADMINS,
+    r"work/(cases/\d+/(close|reopen)|record/links)/": ENGINEERS,
+    r"work/(cases/(open|\d+/(change|add))|tasks/\d+/done)/|alerts/\d+/case/": DISPATCHERS,
+    r"work/((cases|attachments)/\d+/|sampling/(sheet/)?|review/|record/)?": VIEWERS,
     r"(setup|imports)/.*|.*/(new|correct|review|remove|delete|channels|limits|survey|release|revoke)/": ENGINEERS,
     r"test-limits/.+|findings/\d+/explanation/|recordings/\d+/verdict/": ENGINEERS,
     r"alerts/(acknowledge/|\d+/respond/|maintenance/.+|email/retry/)": DISPATCHERS,
@@ -40,6 +44,8 @@ API_WRITES = {
     r"api/v2/write": SENDERS,
     r"sources/(\d+/)?": ADMINS,
     r"sources/\d+/(points|test)/": ENGINEERS,
+    r"cases/\d+/(close|reopen)/|attachments/\d+/": ENGINEERS,
+    r"cases/(\d+/((comment|tasks|attachments)/)?)?|tasks/\d+/done/": DISPATCHERS,
     r"(readings|reports|recordings)/": SENDERS,
     r"alerts/(\d+/)?(acknowledge|comment|shelve|restore)/": DISPATCHERS,
     r"(transformers|recordings|recorders|events)/.*|alerts/\d+/out-of-service/|findings/\d+/explanation/": ENGINEERS,
@@ -70,6 +76,9 @@ def filled(route):
         "destinations": Destination,
         "sources": Source,
         "points": Point,
+        "cases": Case,
+        "tasks": Task,
+        "attachments": Attachment,
     }
 
     def number(match):
@@ -99,6 +108,7 @@ def attempts():
 def test_each_url_admits_exactly_the_roles_it_should_and_shows_text_as_text(api, signed_in_as, closed_port):
     send_specimen(lambda path, body, kind: api.generic("POST", f"/api/v1/{path}", body, kind), "T1")
     drain()
+    send_case(lambda path, body, kind: api.generic("POST", f"/api/v1/{path}", body, kind).json(), "T1")
     point = {"transformer": "T1", "channel": "h2", "topic": HOSTILE.replace("+", ""), "field": HOSTILE}
     source = {"name": HOSTILE, "kind": "mqtt", "address": f"127.0.0.1:{closed_port}", "points": [point]}
     assert api.post("/api/v1/sources/", source, format="json").status_code == 201

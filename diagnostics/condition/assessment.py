@@ -149,6 +149,7 @@ class Condition:
 
 
 def worst(severities: Iterable[Severity | None]) -> Severity | None:
+    """The gravest of them, or None if there is none."""
     return max(filter(None, severities), key=SEVERITY_RANK.__getitem__, default=None)
 
 

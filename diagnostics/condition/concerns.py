@@ -128,6 +128,7 @@ class Concern:
         return SEVERITY_RANK[self.severity], self.restriction or 0, order, self.finding.raised, self.id
 
     def stands(self, now: int) -> bool:
+        """Whether it bears on the unit at `now`, in microseconds."""
         found = self.finding
         if found.cleared is None:
             return not self.is_gap

@@ -36,15 +36,12 @@ class Sample(NamedTuple):
 
     due: date
     reason: str
-    is_routine: bool = False
 
 
 def samples_due(criticality: int, registered: date, last: date | None, troubles: Iterable[Trouble]) -> list[Sample]:
     """The earliest first. `last` is the day of the main tank's newest gas sample."""
     routine = (
-        Sample(last + ROUTINE[criticality], "Routine", True)
-        if last
-        else Sample(registered + FIRST_WITHIN, "First sample", True)
+        Sample(last + ROUTINE[criticality], "Routine") if last else Sample(registered + FIRST_WITHIN, "First sample")
     )
     return sorted([routine, *filter(None, (_called_for(trouble, last) for trouble in troubles))])
 

@@ -32,6 +32,7 @@ from fleet.findings.models import Finding
 from fleet.recordings.duty import internal_faults, through_fault_duty
 from fleet.reports.models import Correction, Event, Ranking, Report
 from fleet.reports.selectors import histories, parameters_in_force
+from fleet.work.ordered_tests import tasks_follow_reports
 
 # How long a monitor's alert stays evidence after the gas has stopped rising, unless it is answered sooner.
 MONITOR_MEMORY = timedelta(days=365)
@@ -58,6 +59,7 @@ def analyse(batch: Sequence[Work]) -> None:
         changes.align(unit, stored[unit], conclusions, history)
     _store(rankings)
     changes.save(quiet=restated)
+    tasks_follow_reports(list(replayed))
 
 
 @cache

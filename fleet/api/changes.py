@@ -12,6 +12,7 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from fleet.api.alerts import Alerts
+from fleet.api.cases import Cases
 from fleet.api.findings import Findings
 from fleet.api.health import HealthScores
 from fleet.api.rankings import Rankings
@@ -30,6 +31,7 @@ LISTS: dict[str, tuple[Any, str]] = {
     "recording": (Recordings, "id"),
     "ranking": (Rankings, "transformer_id"),
     "health": (HealthScores, "transformer_id"),
+    "case": (Cases, "id"),
 }
 
 

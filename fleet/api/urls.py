@@ -18,6 +18,8 @@ MODULES = [
     "thermal",
     "condition",
     "health",
+    "cases",
+    "work",
 ]
 
 app_name = "api"

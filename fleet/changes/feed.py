@@ -12,7 +12,7 @@ from fleet.changes.live import announce
 from fleet.changes.models import Change
 from fleet.changes.sql import fetch
 
-Entity: TypeAlias = Literal["transformer", "finding", "alert", "report", "recording", "ranking", "health"]
+Entity: TypeAlias = Literal["transformer", "finding", "alert", "report", "recording", "ranking", "health", "case"]
 
 _ERA = "(SELECT coalesce(max(start), 0) FROM changes_era)"
 _THIS_TRANSACTION = f"pg_current_xact_id()::text::bigint + {_ERA}"

@@ -69,6 +69,7 @@ INSTALLED_APPS = [
     "fleet.sources",
     "fleet.intake",
     "fleet.analysis",
+    "fleet.work",
     "fleet.alerts",
     "fleet.findings",
     "fleet.telemetry",

@@ -9,6 +9,7 @@ MODULES = [
     "sources.points",
     "fleet.overview",
     "alerts",
+    "work",
     "transformer.headroom",
     "transformer.page",
     "transformer.release",

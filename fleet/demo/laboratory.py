@@ -12,7 +12,7 @@ YEARS = 4
 def reports(unit: DemoUnit, began: int) -> list[dict[str, object]]:
     """Reports as REST takes them. The oil and the paper worsen a little with the unit's age."""
     rng = np.random.default_rng(unit.design.seed)
-    times = began - int(rng.integers(4, 12)) * DAY - np.arange(YEARS)[::-1] * YEAR
+    times = began - unit.story.unsampled_for - int(rng.integers(4, 12)) * DAY - np.arange(YEARS)[::-1] * YEAR
     sampled = gases(unit, began, times)
     wear = rng.uniform(0.6, 1.3)
     results = []

@@ -10,6 +10,7 @@ from fleet.assets.models import Substation, Transformer
 from fleet.assets.selectors import transformer_ids
 from fleet.assets.services import transformers_create
 from fleet.demo import laboratory
+from fleet.demo.cases import cases_tell
 from fleet.demo.feed import ACTOR, LIVE_STEP, feed
 from fleet.demo.models import Demo
 from fleet.demo.script import FLEET, DemoUnit
@@ -31,6 +32,7 @@ def demo_prepare(starting: bool = False) -> None:
             from_json([row for unit in sampled for row in laboratory.reports(unit, demo.began)]), actor=ACTOR
         )
     feed(demo.began, now, starting or is_new)
+    cases_tell()
 
 
 def _transformer(unit: DemoUnit) -> Transformer:

@@ -14,12 +14,22 @@ UNITS_EACH = 5
 
 
 @dataclass(frozen=True)
+class CaseStory:
+    kind: str  # of the alert that it follows up
+    work_order: str
+    comment: str
+    outcome: str = ""  # it stays open without one
+
+
+@dataclass(frozen=True)
 class Story:
     thermal: tuple[Fault, ...] = ()
     sensor: tuple[SensorFault, ...] = ()
     gassing: tuple[GassingFault, ...] = ()
     recordings: tuple[tuple[int, str], ...] = ()  # when, and the class that is simulated
     last_test: dict[str, float] = field(default_factory=dict)  # results that depart from a healthy unit's
+    unsampled_for: int = 0
+    case: CaseStory | None = None
 
 
 STORIES = {
@@ -28,9 +38,16 @@ STORIES = {
     10: Story(sensor=(SensorFault("dropout", "winding_temp_b", 20 * SECOND, 10 * HOUR),)),
     12: Story(recordings=((-41 * DAY, "inrush"), (-17 * DAY, "AB"), (45 * SECOND, "BG"))),
     17: Story(last_test={"water": 41, "tan_delta_hv": 2.4, "absorption_ratio": 1.12, "leakage_current_hv": 160}),
-    21: Story(gassing=(GassingFault("T3", start=-30 * DAY, ppm_per_day=6),)),
+    21: Story(
+        gassing=(GassingFault("T3", start=-30 * DAY, ppm_per_day=6),),
+        case=CaseStory("gas", "WO-4471", "The laboratory collects a sample tomorrow."),
+    ),
+    23: Story(unsampled_for=1000 * DAY),
     25: Story(sensor=(SensorFault("drift", "winding_temp_a", -14 * HOUR, 30 * HOUR, size=-0.8),)),
-    30: Story(sensor=(SensorFault("stuck", "winding_temp_c", -12 * DAY, -10 * DAY),)),
+    30: Story(
+        sensor=(SensorFault("stuck", "winding_temp_c", -12 * DAY, -10 * DAY),),
+        case=CaseStory("sensor", "WO-4398", "Its transmitter had frozen, and was replaced.", "sensor"),
+    ),
     34: Story(recordings=((-6 * DAY - 37 * MINUTE, "inrush"),)),
 }
 

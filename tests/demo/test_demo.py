@@ -46,6 +46,22 @@ def test_the_real_methods_find_the_demos_faults_and_leave_a_sound_unit_alone(db,
     assert "SIM-01" not in {code for code, _, _ in found}
 
 
+def test_it_shows_an_open_case_a_closed_one_and_an_overdue_sample(api, cast):
+    cast(21, 23, 30)
+    for _ in range(3):
+        lifecycle.demo_prepare()
+        drain()
+
+    def listed(path, *names):
+        return [tuple(row[name] for name in names) for row in api.get(f"/api/v1/{path}").json()["results"]]
+
+    assert listed("cases/", "transformer", "outcome") == [("SIM-21", ""), ("SIM-30", "sensor")]
+    assert listed("sampling/?overdue=true", "transformer", "reason")[0] == ("SIM-23", "Routine")
+    assert listed("track-record/", "method", "confirmed", "simulated") == [("sensor", 1, True)]
+    demo_remove()
+    assert listed("cases/", "id") == []
+
+
 def test_it_feeds_no_real_unit_and_leaves_nothing_behind(db, cast):
     cast(1, 2)
     real = Transformer.objects.create(code="SIM-02", kind="oil")

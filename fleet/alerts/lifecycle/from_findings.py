@@ -29,6 +29,7 @@ from fleet.alerts.maintenance import Expectations
 from fleet.alerts.models import CRITICAL, Alert, Entry
 from fleet.assets.models import Transformer
 from fleet.findings.models import Finding
+from fleet.reports.models import Event
 
 DEFECT_FOUND = "Put down to a defect"
 LATE = timedelta(hours=1)  # a finding first heard of this long after its data came with an import or a backfill
@@ -250,4 +251,8 @@ def _proves_a_defect(alert: Alert, finding: Finding) -> bool:
 
 
 def _is_redundant(finding: Finding) -> bool:
+    """Another alert says the same, or a person found it and closed a case with it."""
+    if finding.type == "confirmed_fault":
+        inspections = Event.objects.filter(transformer=finding.transformer_id, kind=Event.Kind.INSPECTION)
+        return not inspections.filter(date__gte=finding.started.date(), closes_case=False).exclude(faults=[]).exists()
     return finding.condition == LOADING and Finding.objects.filter(restates_a_limit(), id=finding.id).exists()

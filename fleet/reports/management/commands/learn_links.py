@@ -3,11 +3,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from diagnostics.bayes.learning import as_links, learn
-from diagnostics.bayes.parameters import FLEET
-from diagnostics.reports.codes import FAULTS, SYMPTOMS
 from fleet.accounts.audit import COMMAND_LINE
-from fleet.reports.selectors import confirmed_cases, parameters_in_force
+from fleet.reports.learning import links_proposed
 from fleet.reports.services import links_apply
 
 
@@ -20,26 +17,21 @@ class Command(BaseCommand):
         choice.add_argument("--reset", action="store_true", help="go back to the default links")
 
     def handle(self, *args: Any, apply: bool, reset: bool, **options: Any) -> None:
-        cases = [] if reset else confirmed_cases()
-        rules = {(rule.symptom, rule.fault): rule for rule in learn(cases)}
-        links = as_links(list(rules.values()))
-        now, new = parameters_in_force().links, FLEET.with_links(links).links
-        changed = [(m, d) for d in FAULTS for m in SYMPTOMS if now[m].get(d) != new[m].get(d)]
-        self.stdout.write(f"Confirmed cases: {len(cases)}. Links that change: {len(changed)}.")
-        if not changed:
+        proposal = links_proposed(reset=reset)
+        self.stdout.write(f"Confirmed cases: {proposal.cases}. Links that change: {len(proposal.changes)}.")
+        if not proposal.changes:
             return
         self.stdout.write(
             f"{'Fault':32}{'Symptom':41}{'Abnormal':>11}{'Support':>9}{'Confidence':>12}{'Now':>7}{'New':>7}"
         )
-        for symptom, fault in changed:
-            rule = rules.get((symptom, fault))
+        for change in proposal.changes:
+            rule = change.rule
             seen = (
                 f"{f'{rule.abnormal} of {rule.tested}':>11}{rule.support:9.3f}{rule.confidence:12.3f}" if rule else ""
             )
-            before, after = now[symptom].get(fault, 0), new[symptom].get(fault, 0)
-            self.stdout.write(f"{FAULTS[fault]:32}{SYMPTOMS[symptom]:41}{seen:32}{before:7.3f}{after:7.3f}")
+            self.stdout.write(f"{change.fault:32}{change.symptom:41}{seen:32}{change.before:7.3f}{change.after:7.3f}")
         if apply or reset:
-            links_apply(links=links, cases=len(cases), actor=COMMAND_LINE)
+            links_apply(links=proposal.links, cases=proposal.cases, actor=COMMAND_LINE)
             self.stdout.write("Applied. The worker will rank the fleet again.")
         else:
             self.stdout.write("Nothing has been changed. Add --apply to use the new links.")
