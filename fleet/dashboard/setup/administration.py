@@ -27,7 +27,7 @@ def person(request: HttpRequest, key: int | None = None) -> HttpResponse:
         heading = "Change a person" if key else "Add a person"
         return render(request, "parts/form_page.html", {"form": form, "heading": heading, "back": reverse("people")})
     person_save(user=form.instance, actor=request.user)
-    if key and not form.cleaned_data["new_password"]:
+    if key and not form.cleaned_data.get("new_password"):
         return redirect("people")
     password = password_generate(user=form.instance, actor=request.user)
     update_session_auth_hash(request, form.instance)

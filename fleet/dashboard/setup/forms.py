@@ -92,8 +92,11 @@ class PersonForm(ModelEditForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if not self.instance.pk:
+        if not self.instance.pk or self.instance.identity:
             del self.fields["new_password"]
+        if self.instance.identity:
+            self.fields["role"].disabled = True
+            self.fields["role"].help_text = "It follows their groups at the sign-in provider."
 
     def clean(self) -> None:
         super().clean()
