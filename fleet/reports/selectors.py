@@ -65,7 +65,8 @@ def confirmed_cases() -> list[Case]:
 
     A fault found again before it has been repaired is the same case.
     """
-    inspected = Transformer.objects.filter(events__kind=Event.Kind.INSPECTION, simulated=False).distinct().in_bulk()
+    telling = Event.objects.filter(kind=Event.Kind.INSPECTION).exclude(faults=[])
+    inspected = Transformer.objects.filter(id__in=telling.values("transformer"), simulated=False).in_bulk()
     reports, events, limits = reports_of(inspected), events_of(inspected), limit_overrides()
     cases = []
     for unit, transformer in inspected.items():
