@@ -6,6 +6,7 @@ from django.db import transaction
 
 from diagnostics import findings
 from diagnostics.condition.concerns import subject_of
+from diagnostics.series import to_micros
 from fleet.alerts.lifecycle.from_findings import alerts_follow
 from fleet.alerts.lifecycle.ledger import save_all
 from fleet.changes.due import mark_due
@@ -22,14 +23,20 @@ def findings_report(
     *,
     complete_since: int | None = None,
     page: bool | None = None,
-) -> None:
-    """Store a unit's findings and keep its alerts in step, in the caller's transaction.
+    quiet_until: int | None = None,
+) -> list[Finding]:
+    """Store a unit's findings and keep its alerts in step, in the caller's transaction. Returns those that changed.
 
     `page` says whether they are news, to be sounded and mailed. By default those raised in the last 24 hours are.
+    Those raised up to `quiet_until` page nobody, even when recent readings bear them out.
     """
     changed = findings_save(unit, source, results, complete_since=complete_since)
     _rescore(changed)
-    alerts_follow(changed, {} if page is None else {finding.id: page for finding in changed})
+    old = [row for row in changed if quiet_until is not None and to_micros(row.raised) <= quiet_until]
+    alerts_follow(old, {}, quiet=[unit])
+    new = [row for row in changed if row not in old]
+    alerts_follow(new, {} if page is None else {finding.id: page for finding in new})
+    return changed
 
 
 def findings_store(

@@ -17,7 +17,7 @@ from fleet.alerts.lifecycle.transitions import alert_clear, alert_describe, aler
 from fleet.alerts.models import CRITICAL, Alert, Entry
 from fleet.alerts.services import findings_store
 from fleet.assets.models import Transformer
-from fleet.changes.due import mark_due
+from fleet.changes.due import OF_READINGS, mark_due
 from fleet.changes.feed import record_changes
 from fleet.changes.models import Due
 from fleet.findings.condition import condition_of, standing_trips
@@ -90,7 +90,7 @@ def trips_announce() -> None:
     """Page for each unit's last trip if it stands untold: it came late, or while the unit was retired."""
     now, unit = timezone.now(), OuterRef("transformer")
     later = standing_trips().filter(transformer=unit, raised__gt=OuterRef("raised"))
-    pending = Due.objects.filter(topic="series", transformer_id=unit, since__lt=to_micros(now - NEWS))
+    pending = Due.objects.filter(topic__in=OF_READINGS, transformer_id=unit, since__lt=to_micros(now - NEWS))
     current = Q(raised__gt=now - PAGED_WITHIN) | Exists(recently_read().filter(transformer=unit))
     told = _pages().exclude(alert__history__what="Withdrawn")
     untold = standing_trips().filter(

@@ -4,8 +4,10 @@ from datetime import datetime
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from fleet.analysis.driver import TOPICS
 from fleet.analysis.models import Failure
 from fleet.assets.models import Transformer
+from fleet.changes.due import BUNDLE
 from fleet.changes.models import Due
 
 
@@ -16,8 +18,9 @@ def waiting() -> QuerySet[Due]:
 
 
 def waiting_since(marks: QuerySet[Due]) -> datetime | None:
-    """It goes by id, and so costs the same however many have piled up."""
-    return marks.order_by("id").values_list("created", flat=True).first()
+    """It goes by each topic's index, and so costs the same however many have piled up."""
+    firsts = [marks.filter(topic=topic).order_by("created").values_list("created")[:1] for topic in (BUNDLE, *TOPICS)]
+    return min((created for (created,) in firsts[0].union(*firsts[1:], all=True)), default=None)
 
 
 def failing_units() -> QuerySet[Transformer]:

@@ -1,20 +1,24 @@
 """Takes due units in batches and hands them to their topic's analysis.
 
-A batch's results, its saved state and the deletion of its marks share one commit, so a killed worker loses nothing.
+A batch's results and the deletion of its marks share one commit, so a killed worker loses nothing.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import count
+from typing import Any, NamedTuple
 
+import numpy as np
 from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from diagnostics.series import DAWN
 from fleet.analysis.models import Failure
 from fleet.assets.models import Transformer
+from fleet.changes.due import BUNDLE, unbundle
 from fleet.changes.live import announce
 from fleet.changes.sql import fetch
 
@@ -22,14 +26,17 @@ logger = logging.getLogger(__name__)
 
 # Named, not imported, so that only the analysis worker loads the models. The number is the batch size.
 TOPICS = {
-    "series": ("fleet.analysis.series.analyse", 200),
+    "series": ("fleet.analysis.series.analyse", 500),
     "limits": ("fleet.analysis.limits.analyse", 1),  # it holds up the unit's senders, so one at a time
     "recordings": ("fleet.analysis.recordings.analyse", 10),
     "ranking": ("fleet.analysis.reports.analyse", 200),
     "health": ("fleet.analysis.health.analyse", 200),
+    "warm_up": ("fleet.analysis.replay.warm_up", 20),  # a turn has time for few
+    "replay": ("fleet.analysis.replay.analyse", 20),
 }
-HISTORIES = 20  # in a batch; a turn has time for few
+HISTORY = ("warm_up", "replay")  # the more urgent first
 HISTORY_EVERY = 4  # rounds at least
+MOST_MARKS = 20_000  # in a batch
 LOCKS = 1  # the class of advisory locks that analysis takes, one for each unit
 LONGEST_WAIT = timedelta(hours=1)
 
@@ -37,65 +44,113 @@ LONGEST_WAIT = timedelta(hours=1)
 @dataclass(frozen=True)
 class Work:
     transformer: Transformer
-    since: int | None  # for series: the earliest time that changed,
-    newest: int | None  # and the newest that was stored when the marks were read
+
+
+class Span(NamedTuple):
+    """The work of the topics that follow readings."""
+
+    unit: int
+    since: int  # the earliest time that changed
+    # Just after the newest reading when the marks were read. Later ones have marks of their own, and taking them now
+    # would make those look like late data.
+    stop: int
 
 
 def drain() -> None:
-    """Work until nothing is due. The topics take turns, so that none starves another.
-
-    Units with changes far back have turns of their own, and fewer while current readings are waiting.
-    """
-    for round_number in count():
-        taken = {topic: _take_batch(topic, size) for topic, (_, size) in TOPICS.items()}
-        if taken["series"] == TOPICS["series"][1] and round_number % HISTORY_EVERY:
-            continue
-        if not (_take_batch("series", HISTORIES, history=True) or any(taken.values())):
+    """Work until nothing is due."""
+    for worked in rounds():
+        if not worked:
             return
 
 
-def lock_units(units: Sequence[int]) -> list[int]:
+def rounds() -> Iterator[bool]:
+    """Says after each round whether there was work. The topics take turns, so that none starves another.
+
+    History gets fewer turns while current readings are waiting.
+    """
+    for number in count():
+        due = _due_topics()
+        if BUNDLE in due:
+            unbundle()
+            due.add("series")
+        taken = {topic: _take_batch(topic) for topic in TOPICS if topic in due and topic not in HISTORY}
+        if taken.get("series", 0) >= TOPICS["series"][1] and number % HISTORY_EVERY:
+            yield True
+        else:
+            yield any(_take_batch(topic) for topic in HISTORY if topic in due) or any(taken.values())
+
+
+def lock_units(units: Collection[int]) -> list[int]:
     """Those of the units that no other worker has, now held until the transaction ends."""
     query = "SELECT unit FROM unnest(%b::int[]) unit WHERE pg_try_advisory_xact_lock(%s, unit)"
-    return [unit for (unit,) in fetch(query, sorted(units), LOCKS)]
+    return [unit for (unit,) in fetch(query, np.fromiter(units, np.int64), LOCKS)]
 
 
-def _take_batch(topic: str, size: int, *, history: bool = False) -> int:
-    """Returns how many units it took."""
-    due = _due_units(topic, 2 * size, history)  # twice a batch: another worker may hold the first
-    if not due:
-        return 0
+def _due_topics() -> set[str]:
+    query = """SELECT name FROM unnest(%s::text[]) name,
+        LATERAL (SELECT FROM changes_due WHERE topic = name ORDER BY created LIMIT 1) first"""
+    return {topic for (topic,) in fetch(query, [BUNDLE, *TOPICS])}
+
+
+def _take_batch(topic: str) -> int:
+    """Returns how many marks were waiting, up to a little more than a batch; 0 if it could take none."""
+    size = TOPICS[topic][1]
     with transaction.atomic():
-        units = lock_units(due[:size]) or lock_units(due[size:])
-        marks = fetch(
-            """SELECT transformer_id, min(since), max(time), array_agg(id)
-            FROM changes_due LEFT JOIN telemetry_latest USING (transformer_id)
-            WHERE topic = %s AND transformer_id = ANY(%b::int[]) GROUP BY 1 ORDER BY min(id)""",
-            *(topic, units),
-        )
-        transformers = Transformer.objects.in_bulk([unit for unit, *_ in marks])
-        batch = [Work(transformers[unit], since, newest) for unit, since, newest, _ in marks if unit in transformers]
-        left = _run(topic, import_string(TOPICS[topic][0]), batch) if batch else set()
+        waiting = _oldest_marks(topic, 2 * size)  # twice a batch: another worker may hold the first
+        due = list(dict.fromkeys(waiting))
+        marks = _marks_of(topic, lock_units(due[:size]) or lock_units(due[size:]))
+        spans = [Span(unit, since, stop) for unit, since, stop, exists, _ in marks if exists]
+        left = _run(topic, _analysis(topic), spans) if spans else set()
         done = [mark for unit, *_, ids in marks if unit not in left for mark in ids]
-        fetch("DELETE FROM changes_due WHERE id = ANY(%b::bigint[])", done)
-        Failure.objects.filter(topic=topic, transformer_id__in=transformers.keys() - left).delete()
-        if batch:
-            announce("analysis", transformers)
-    return len(marks)
+        fetch("DELETE FROM changes_due WHERE id = ANY(ARRAY(SELECT unnest(%b::bigint[])))", np.array(done, np.int64))
+        succeeded = np.array([span.unit for span in spans if span.unit not in left], np.int64)
+        fetch("DELETE FROM analysis_failure WHERE topic = %s AND transformer_id = ANY(%b::int[])", topic, succeeded)
+        if spans:
+            announce("analysis", [span.unit for span in spans])
+    return len(waiting) if marks else 0
 
 
-def _due_units(topic: str, limit: int, history: bool) -> list[int]:
-    """The longest waiting first: either those with changes more than a day back, or the others."""
-    query = """
-        SELECT transformer_id FROM changes_due due WHERE topic = %s AND NOT EXISTS (
-            SELECT FROM analysis_failure failure
-            WHERE (failure.transformer_id, failure.topic) = (due.transformer_id, due.topic) AND retry_at > now()
-        ) GROUP BY transformer_id
-        HAVING coalesce(min(since) < (date_part('epoch', now()) - 86400) * 1e6, false) = %s ORDER BY min(id) LIMIT %s"""
-    return [unit for (unit,) in fetch(query, topic, history, limit)]
+def _oldest_marks(topic: str, limit: int) -> list[int]:
+    """Their units. It reads no further than it must, however many marks have piled up."""
+    # The limit is hidden from the planner, which may believe the table to be nearly empty, and would then sort it all.
+    query = """SELECT transformer_id FROM changes_due WHERE topic = %s AND transformer_id NOT IN (
+        SELECT transformer_id FROM analysis_failure WHERE topic = %s AND retry_at > now()
+    ) ORDER BY created LIMIT (SELECT %s::int)"""
+    return [unit for (unit,) in fetch(query, topic, topic, limit)]
 
 
-def _run(topic: str, analyse: Callable[[Sequence[Work]], set[int] | None], batch: Sequence[Work]) -> set[int]:
+def _marks_of(topic: str, units: Sequence[int]) -> list[tuple[Any, ...]]:
+    """For as many of the units as MOST_MARKS allows: a Span's fields, whether it still exists, and its marks' ids."""
+    rows = fetch(  # OFFSET 0 makes it one index search for each unit
+        f"""SELECT unit, coalesce(since, {DAWN}),
+            coalesce((SELECT time + 1 FROM telemetry_latest WHERE transformer_id = unit), {DAWN}),
+            (SELECT true FROM assets_transformer WHERE id = unit), ids
+        FROM (
+            SELECT place, unit, min(since) AS since, array_agg(id) AS ids FROM (
+                SELECT place, unit, since, id FROM unnest(%b::int[]) WITH ORDINALITY AS asked(unit, place),
+                LATERAL (SELECT * FROM changes_due WHERE transformer_id = unit OFFSET 0) own
+                WHERE topic = %s LIMIT %s
+            ) marks GROUP BY 1, 2
+        ) units ORDER BY place""",
+        *(np.array(units, np.int64), topic, MOST_MARKS),
+    )
+    is_cut = len(rows) > 1 and sum(len(row[-1]) for row in rows) == MOST_MARKS
+    return rows[:-1] if is_cut else rows
+
+
+def _analysis(topic: str) -> Callable[[Sequence[Span]], set[int] | None]:
+    analyse = import_string(TOPICS[topic][0])
+    if topic in ("series", *HISTORY):
+        return analyse
+
+    def with_transformers(spans: Sequence[Span]) -> set[int] | None:
+        found = Transformer.objects.in_bulk([span.unit for span in spans])
+        return analyse([Work(found[span.unit]) for span in spans if span.unit in found])
+
+    return with_transformers
+
+
+def _run(topic: str, analyse: Callable[[Sequence[Span]], set[int] | None], batch: Sequence[Span]) -> set[int]:
     """Analyse the batch, halving it to find any unit that fails. Returns those, and any that it had no time for."""
     try:
         with transaction.atomic():
@@ -106,9 +161,10 @@ def _run(topic: str, analyse: Callable[[Sequence[Work]], set[int] | None], batch
         if len(batch) > 1:
             middle = len(batch) // 2
             return _run(topic, analyse, batch[:middle]) | _run(topic, analyse, batch[middle:])
-        logger.exception("The %s analysis of %s failed", topic, batch[0].transformer)
-        _back_off(topic, batch[0].transformer, error)
-        return {batch[0].transformer.id}
+        for transformer in Transformer.objects.filter(id=batch[0].unit):
+            logger.exception("The %s analysis of %s failed", topic, transformer)
+            _back_off(topic, transformer, error)
+        return {batch[0].unit}
 
 
 def _back_off(topic: str, transformer: Transformer, error: Exception) -> None:
@@ -117,3 +173,9 @@ def _back_off(topic: str, transformer: Transformer, error: Exception) -> None:
     failure.error = repr(error)[:500]
     failure.retry_at = timezone.now() + min(LONGEST_WAIT, timedelta(seconds=10 * 2 ** min(failure.attempts, 10)))
     failure.save()
+    fetch(  # into one, or they would pile up at the head of the queue
+        """WITH merged AS (DELETE FROM changes_due WHERE topic = %s AND transformer_id = %s RETURNING *)
+        INSERT INTO changes_due (topic, transformer_id, since, created)
+        SELECT topic, transformer_id, min(since), min(created) FROM merged GROUP BY 1, 2""",
+        *(topic, transformer.id),
+    )

@@ -1,114 +1,129 @@
-"""What the series analysis remembers about each unit between turns, and how it goes back for late data."""
+"""What the series analysis remembers about a unit, and the checkpoints in which that is saved."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import msgspec
+import numpy as np
 import zstandard
 
-from diagnostics import codec
+from diagnostics import codec, pipeline
+from diagnostics.channels import CHANNELS
 from diagnostics.findings import Finding
-from diagnostics.pipeline import State
-from diagnostics.series import DAWN, HOUR
-from diagnostics.status import Status
-from diagnostics.unit import OwnSensor
-from fleet.analysis.models import Checkpoint
+from diagnostics.series import DAWN, HOUR, Series
+from diagnostics.status import Profile
+from diagnostics.unit import OwnSensor, Unit
 from fleet.changes.sql import fetch
 
+# Raise it whenever a saved Memory, or the pipeline's State in it, would mean something else to this code.
+VERSION = 1
 
-@dataclass
+
+@dataclass(slots=True)
 class Memory:
-    state: State | None = None
-    time: int = DAWN  # of the newest reading seen
-    status: Status | None = None
-    # Findings are published only once the analysis has caught up, or a replay would reopen every old alert on its way.
-    findings: list[Finding] = field(default_factory=list)  # those open, and those not yet published
-    replaying_since: int | None = DAWN
+    """`advanced` leaves it as it is, so that an earlier one can be gone back to."""
+
+    state: pipeline.State | None = None
+    time: int = DAWN  # it has seen every reading up to this
+    findings: Sequence[Finding] = ()  # those open, and those that ended since it was `resumed`
     checkpointed: int = DAWN
-    published: list[Finding] | None = (
-        None  # the open findings as they were published, while `findings` has changed since
-    )
-    own_sensors: frozenset[OwnSensor] = frozenset()  # the user's own channels that were taken for temperatures
+    # It skipped older readings, and stands in until a replay has caught up. It vouches for nothing before this time.
+    provisional_since: int | None = None
+    own_sensors: dict[str, OwnSensor | None] = field(default_factory=dict)  # the user's channels seen, as then taken
+    drawn: Mapping[str, int] = field(default_factory=dict)  # see `results.Estimates.add`
 
-    def is_outdated(self, own_sensors: frozenset[OwnSensor]) -> bool:
+    def advanced(
+        self, unit: Unit, series: Series, until: int, sisters: Sequence[Profile]
+    ) -> tuple["Memory", pipeline.Step | None]:
+        """There is no step only if there has never been a reading."""
+        until = max(until, self.time)
+        if self.state is None and not len(series):
+            return replace(self, time=until), None
+        step, findings, own = pipeline.advance(unit, self.state, series, sisters), self.findings, self.own_sensors
+        if step.findings:
+            findings = list({(one.condition, one.raised): one for one in (*findings, *step.findings)}.values())
+        if unseen := [name for name in series.values if name not in CHANNELS and name not in own]:
+            own = own | {name: _own_sensor(unit, name) for name in unseen}
+        return Memory(step.state, until, findings, self.checkpointed, self.provisional_since, own, self.drawn), step
+
+    def resumed(self) -> "Memory":
+        """Without the findings that have ended."""
+        if not self.findings:
+            return self
+        return replace(self, findings=[finding for finding in self.findings if finding.cleared is None])
+
+    def is_outdated(self, unit: Unit) -> bool:
         """Whether it has seen readings on a channel whose meaning or unit has since changed."""
-        seen = self.state.sensors.feed.names if self.state and self.state.sensors else []
-        return any(sensor.channel in seen for sensor in own_sensors ^ self.own_sensors)
-
-    @property
-    def learning(self) -> bool:
-        return self.status is None or self.status.learning
+        return any(_own_sensor(unit, name) != then for name, then in self.own_sensors.items())
 
 
-def recall(units: Collection[int]) -> dict[int, Memory]:
-    """Leaves out units that have none, or one that this release cannot read; they start again from their readings."""
-    rows = fetch(
-        "SELECT transformer_id, state FROM analysis_progress WHERE transformer_id = ANY(%b::int[])", list(units)
-    )
-    return {unit: memory for unit, saved in rows if (memory := _decode(saved))}
+def _own_sensor(unit: Unit, channel: str) -> OwnSensor | None:
+    return next((sensor for sensor in unit.own_windings + unit.own_top_oils if sensor.channel == channel), None)
 
 
-def rewind(unit: int, before: int) -> Memory:
-    """The latest memory from before a time. Later checkpoints are dropped."""
-    checkpoints = Checkpoint.objects.filter(transformer_id=unit)
-    checkpoints.filter(time__gte=before).delete()
-    latest = checkpoints.order_by("time").last()
-    memory = latest and _decode(latest.state)
-    if not memory:
-        checkpoints.delete()
-        return Memory()
-    if memory.replaying_since is None:
-        memory.replaying_since = memory.time
-    return memory
+def encode(memory: Memory) -> bytes:
+    return zstandard.compress(codec.encode(memory), 1)
 
 
-def remember(memories: dict[int, Memory]) -> None:
-    due = [unit for unit, memory in memories.items() if memory.time - memory.checkpointed >= HOUR]
-    for unit in due:
-        memories[unit].checkpointed = memories[unit].time
-    compressor = zstandard.ZstdCompressor(level=1)
-    fetch(
-        """INSERT INTO analysis_progress (transformer_id, state, time, catching_up, learning, checked, status)
-        SELECT * FROM unnest(%b::int[], %b::bytea[], %b::bigint[], %b::bool[], %b::bool[], %b::bool[],
-            %b::text[]::jsonb[])
-        ON CONFLICT (transformer_id) DO UPDATE SET (state, time, catching_up, learning, checked, status) =
-            (excluded.state, excluded.time, excluded.catching_up, excluded.learning, excluded.checked,
-            excluded.status)""",
-        list(memories),
-        [compressor.compress(codec.encode(memory)) for memory in memories.values()],
-        [memory.time for memory in memories.values()],
-        [memory.replaying_since is not None for memory in memories.values()],
-        [memory.learning for memory in memories.values()],
-        [bool(memory.status and memory.status.checks) for memory in memories.values()],
-        [memory.status and codec.to_json(memory.status) for memory in memories.values()],
-    )
-    if due:
-        _checkpoint(due)
-
-
-def _checkpoint(units: Iterable[int]) -> None:
-    """Copy the units' progress, then thin their checkpoints to the oldest in each fourfold band of age."""
-    ids = list(units)
-    fetch(
-        """INSERT INTO analysis_checkpoint (transformer_id, time, state)
-        SELECT transformer_id, time, state FROM analysis_progress WHERE transformer_id = ANY(%b::int[])""",
-        ids,
-    )
-    fetch(
-        f"""DELETE FROM analysis_checkpoint WHERE id IN (
-            SELECT id FROM (
-                SELECT id, row_number() OVER (
-                    PARTITION BY transformer_id, ceil(log(4, (now.time - old.time) / {HOUR} + 1)) ORDER BY old.time
-                ) AS place
-                FROM analysis_checkpoint old JOIN analysis_progress now USING (transformer_id)
-                WHERE transformer_id = ANY(%b::int[])
-            ) banded WHERE place > 1)""",
-        ids,
-    )
-
-
-def _decode(saved: bytes | memoryview) -> Memory | None:
+def decode(saved: bytes | memoryview) -> Memory | None:
     try:
         return codec.decode(zstandard.decompress(saved), Memory)
-    except msgspec.ValidationError:
+    except (msgspec.DecodeError, zstandard.ZstdError):
         return None
+
+
+def recall(before: Mapping[int, int], *, provisional: bool = True) -> dict[int, Memory | None]:
+    """Each unit's last checkpoint before a time, if it has one. None where it cannot be read."""
+    rows = before and fetch(
+        """SELECT unit, state FROM unnest(%b::int[], %b::bigint[]) AS asked(unit, before), LATERAL (
+            SELECT state FROM analysis_checkpoint WHERE transformer_id = unit AND time < before
+                AND (%s OR NOT provisional) ORDER BY time DESC, id DESC LIMIT 1
+        ) last""",
+        *(np.fromiter(before, np.int64), np.fromiter(before.values(), np.int64), provisional),
+    )
+    return {unit: decode(saved) for unit, saved in rows or ()}
+
+
+def drop_checkpoints(spans: Mapping[int, tuple[int, int]]) -> None:
+    """Each unit's, from its start up to its stop."""
+    if spans:
+        fetch(
+            """DELETE FROM analysis_checkpoint WHERE id = ANY(ARRAY(
+                SELECT id FROM unnest(%b::int[], %b::bigint[], %b::bigint[]) AS span(unit, start, stop), LATERAL (
+                    SELECT id FROM analysis_checkpoint
+                    WHERE transformer_id = unit AND time >= start AND time < stop OFFSET 0
+                ) found))""",
+            *(np.fromiter(spans, np.int64), *np.array(list(spans.values()), np.int64).T),
+        )
+
+
+def forget(units: Collection[int]) -> None:
+    """Everything saved for these units."""
+    for table in ("analysis_checkpoint", "analysis_replay") if units else ():
+        fetch(f"DELETE FROM {table} WHERE transformer_id = ANY(%b::int[])", list(units))
+
+
+def checkpoint(memories: Sequence[tuple[int, Memory]]) -> None:
+    """Save them, then thin their units' checkpoints to the newest, and the oldest in each fourfold band of age."""
+    if not memories:
+        return
+    units = [unit for unit, _ in memories]
+    fetch(
+        """INSERT INTO analysis_checkpoint (transformer_id, time, state, provisional)
+        SELECT * FROM unnest(%b::int[], %b::bigint[], %b::bytea[], %b::bool[])""",
+        units,
+        [memory.time for _, memory in memories],
+        [encode(replace(memory.resumed(), checkpointed=memory.time)) for _, memory in memories],
+        [memory.provisional_since is not None for _, memory in memories],
+    )
+    fetch(
+        f"""DELETE FROM analysis_checkpoint WHERE id = ANY(ARRAY(
+            SELECT id FROM unnest(%b::int[]) unit, LATERAL (
+                SELECT id, row_number() OVER (PARTITION BY band ORDER BY time, id DESC) AS place FROM (
+                    SELECT id, time,
+                        ceil(ln((max(time) OVER () - time)::float8 / {HOUR} + 1) / ln(4::float8)) AS band
+                    FROM analysis_checkpoint WHERE transformer_id = unit
+                ) aged
+            ) banded WHERE place > 1))""",
+        sorted(set(units)),
+    )

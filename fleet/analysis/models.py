@@ -4,26 +4,42 @@ from fleet.assets.models import Transformer
 
 
 class Progress(models.Model):
-    """Where a unit's series analysis stands. It can always be rebuilt from the readings."""
+    """Where a unit's series analysis stands. It can always be rebuilt from the readings. Times are microseconds."""
 
     transformer = models.OneToOneField(Transformer, models.CASCADE, primary_key=True, related_name="progress")
-    state = models.BinaryField()
-    time = models.BigIntegerField(help_text="Of the newest reading analysed, in microseconds.")
-    catching_up = models.BooleanField(default=False)
-    learning = models.BooleanField(default=True)
-    checked = models.BooleanField(default=False, help_text="Some method applies to its channels.")
+    time = models.BigIntegerField(help_text="Of the newest reading analysed when this was written.")
+    catching_up = models.BooleanField(default=False, db_default=False, help_text="A replay is due or under way.")
+    learning = models.BooleanField(default=True, db_default=True)
+    checked = models.BooleanField(default=False, db_default=False, help_text="Some method applies to its channels.")
     status = models.JSONField(null=True, help_text="A diagnostics.status.Status.")
+    version = models.IntegerField(db_default=0, help_text="Of the states in its checkpoints and its replay.")
+    holder = models.BigIntegerField(null=True, help_text="Drawn by the worker that has its newest state in memory.")
+    inherited = models.BigIntegerField(
+        null=True, help_text="While a state is rebuilt: how far the lost one had got. What came before is no news."
+    )
 
 
 class Checkpoint(models.Model):
-    """An earlier state, from which the analysis replays when late data arrives."""
+    """A saved state, from which the analysis goes on after a restart, or replays when late data arrive."""
 
     transformer = models.ForeignKey(Transformer, models.CASCADE, related_name="+", db_index=False)
     time = models.BigIntegerField()
     state = models.BinaryField()
+    provisional = models.BooleanField(db_default=False, help_text="It has not seen all earlier readings.")
 
     class Meta:
         indexes = [models.Index(fields=["transformer", "time"])]
+
+
+class Replay(models.Model):
+    """A replay that has begun and not yet caught up."""
+
+    transformer = models.OneToOneField(Transformer, models.CASCADE, primary_key=True, related_name="+")
+    time = models.BigIntegerField(help_text="How far it has got.")
+    state = models.BinaryField()
+    after = models.BigIntegerField(help_text="It restates the findings and estimates after this time.")
+    marks = models.JSONField(help_text="The ids of the due marks that it answers.")
+    restarts = models.IntegerField()
 
 
 class Failure(models.Model):

@@ -1,160 +1,228 @@
-"""Runs each unit's new readings through the pipeline, and stores its findings and estimates."""
+"""Runs each unit's new readings through the pipeline. Changes far back are handed to `replay`.
 
-import time
-from collections import defaultdict
-from collections.abc import Sequence
+The worker keeps each unit's newest state in memory, and saves it only hourly and when a finding changes. After a
+restart it goes on from the checkpoint, and comes to the findings that are already stored.
+"""
 
-import msgspec
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
 import numpy as np
 
-from diagnostics import pipeline
-from diagnostics.channels import CHANNELS
-from diagnostics.findings import Finding
-from diagnostics.series import DAWN, DAY, DOOM, HOUR, Series
-from diagnostics.status import Profile, Status
-from diagnostics.unit import OwnSensor, Unit
-from fleet.alerts.services import findings_report
-from fleet.analysis.driver import Work
-from fleet.analysis.memory import Memory, recall, remember, rewind
-from fleet.analysis.models import Progress
-from fleet.analysis.own_sensors import with_own_sensors
-from fleet.assets.models import Sensor, Transformer
-from fleet.changes.due import mark_due
-from fleet.telemetry import points as pts
-from fleet.telemetry.channels import channel_ids
-from fleet.telemetry.reading import read_series, windows
+from diagnostics.pipeline import Step
+from diagnostics.series import DAWN, DOOM, HOUR, MINUTE, Series
+from diagnostics.status import Profile
+from fleet.analysis.driver import Span
+from fleet.analysis.memory import VERSION, Memory, checkpoint, drop_checkpoints, forget, recall
+from fleet.analysis.neighbours import dependants
+from fleet.analysis.results import Estimates, Standing, outline, period, publish, store_progress, stored_findings
+from fleet.analysis.subjects import Subject, give_up, is_large_fleet, sisters_of, subjects_of
+from fleet.changes.due import mark_due, mark_replay
+from fleet.changes.sql import fetch
+from fleet.telemetry.reading import read_series
 from fleet.telemetry.store import ESTIMATED
 
-TURN = 0.5  # seconds, after which the worker commits and looks again at what is due
-HISTORY_SHARE = 0.25  # of a reading window, which takes about half a turn to analyse
-MOST_SISTERS = 20
+REACH = 6 * HOUR  # a change further back than this from the newest reading is history
+MOST_READ = 100 * HOUR  # of all units' readings together, in one turn
+CHECKPOINT_EVERY = HOUR
+# In a large fleet, for a unit's status and the figures in its findings. A critical finding's are always current.
+SHOWN_EVERY = 5 * MINUTE
+LATENESS_KEPT = 0.98  # from one late arrival to the next
 
 
-def analyse(batch: Sequence[Work]) -> set[int]:
+@dataclass(slots=True)
+class Held:
+    """A unit's states in this process. They count only while its Progress names the same holder."""
+
+    holder: int
+    newest: Memory
+    settled: Memory | None = None  # for a unit with a late channel: from before the rows that are still incomplete
+    lateness: int = 0
+    shown: int | None = None  # the period in which its status was last stored
+
+
+@dataclass(slots=True)
+class Turn:
+    subject: Subject
+    span: Span
+    held: Held | None
+    is_history: bool
+    base: Memory | None = None  # from which it goes on; None if it leaves all to a replay
+    is_rewound: bool = False  # so what was stored after the base may not hold
+
+
+_held: dict[int, Held] = {}
+
+
+def analyse(batch: Sequence[Span]) -> set[int]:
     """Returns the units that there was no time for, which keep their place in the queue."""
-    deadline = time.monotonic() + TURN
-    units = _units([work.transformer for work in batch])
-    memories = {unit: memory for unit, memory in recall(units).items() if not memory.is_outdated(_own(units[unit]))}
-    recent = read_series(_short_spans(batch, memories))
-    advanced: dict[int, Memory] = {}
-    estimates: dict[int, Series] = {}
-    unfinished: dict[int, int] = {}
-    to_rank: list[int] = []
-
-    for work in batch:
-        unit, since, stop = work.transformer.id, _since(work), _stop(work)
-        if advanced and time.monotonic() > deadline:
-            break
-        memory = memories.get(unit)
-        if memory is None or since <= memory.time:
-            memory = rewind(unit, since if memory else DAWN)
-            ESTIMATED.erase(unit, memory.time + 1, DOOM)
-        end = stop if unit in recent else next(windows(unit, memory.time + 1, stop, HISTORY_SHARE), (stop, stop))[1]
-        series = recent[unit] if unit in recent else read_series({unit: (memory.time + 1, end)})[unit]
-
-        overload_before = _overload_day(memory.status)
-        if len(series):
-            estimates[unit] = _advance(work.transformer, units[unit], memory, series)
-        if end < stop:
-            unfinished[unit] = memory.time + 1
-        elif _publish(unit, memory) or _overload_day(memory.status) != overload_before:
-            to_rank.append(unit)
-        advanced[unit] = memory
-
-    remember(advanced)
-    _store_estimates(estimates)
-    mark_due("series", unfinished)
-    mark_due("ranking", to_rank)
-    mark_due("health", to_rank)
-    return {work.transformer.id for work in batch} - advanced.keys()
+    taken = _within_budget(batch)
+    subjects = subjects_of([span.unit for span in taken])
+    turns = [_turn(subjects[span.unit], span) for span in taken if span.unit in subjects]
+    _choose_bases(turns)
+    replays = _hand_over(turns)
+    _go_on([turn for turn in turns if turn.base], subjects, replays)
+    return {span.unit for span in batch[len(taken) :]}
 
 
-def _units(transformers: Sequence[Transformer]) -> dict[int, Unit]:
-    own = defaultdict(list)
-    sensors = Sensor.objects.filter(transformer__in=transformers).exclude(channel__in=CHANNELS)
-    for unit, channel, measure in sensors.values_list("transformer_id", "channel", "unit"):
-        own[unit].append((channel, measure))
-    return {one.id: with_own_sensors(one.as_unit(), own[one.id]) for one in transformers}
-
-
-def _own(unit: Unit) -> frozenset[OwnSensor]:
-    return frozenset(unit.own_windings + unit.own_top_oils)
-
-
-def _since(work: Work) -> int:
-    return DAWN if work.since is None else work.since
-
-
-def _stop(work: Work) -> int:
-    """Later readings have marks of their own. Taking them now would make those look like late data."""
-    return DAWN if work.newest is None else work.newest + 1
-
-
-def _short_spans(batch: Sequence[Work], memories: dict[int, Memory]) -> dict[int, tuple[int, int]]:
-    """The new readings of units that simply carry on, which can all be read at once."""
-    return {
-        work.transformer.id: (memory.time + 1, _stop(work))
-        for work in batch
-        if (memory := memories.get(work.transformer.id)) and _stop(work) - HOUR < memory.time < _since(work)
-    }
-
-
-def _advance(transformer: Transformer, unit: Unit, memory: Memory, series: Series) -> Series:
-    """Returns the estimates."""
-    # A finding that the sisters raised can clear only against them.
-    compared = any(finding.condition == "thermal:design" for finding in memory.findings)
-    sisters = _sisters(transformer) if memory.learning or compared else []
-    step = pipeline.advance(unit, memory.state, series, sisters)
-    memory.state, memory.status, memory.time = step.state, step.status, int(series.times[-1])
-    memory.own_sensors = _own(unit)
-    if step.findings and memory.published is None:
-        memory.published = memory.findings
-    memory.findings = list({(f.condition, f.raised): f for f in (*memory.findings, *step.findings)}.values())
-    return step.estimates
-
-
-def _sisters(transformer: Transformer) -> list[Profile]:
-    if not transformer.design:
-        return []
-    alike = Progress.objects.filter(
-        transformer__design=transformer.design,
-        transformer__kind=transformer.kind,
-        transformer__simulated=transformer.simulated,
-        learning=False,
-    )
-    profiles = (
-        alike.exclude(transformer=transformer).order_by("transformer_id").values_list("status__profile", flat=True)
-    )
-    return [msgspec.convert(profile, Profile) for profile in profiles[:MOST_SISTERS] if profile]
-
-
-def _overload_day(status: Status | None) -> int | None:
-    return status.last_overload // DAY if status and status.last_overload else None
-
-
-def _publish(unit: int, memory: Memory) -> bool:
-    """Store the findings if any has changed. Returns whether by more than its figures, so that rankings are due."""
-    replayed, before, after = memory.replaying_since is not None, memory.published, memory.findings
-    if before is None and not replayed:
-        return False
-    findings_report(unit, "series", after, complete_since=memory.replaying_since)
-    memory.findings = [finding for finding in after if finding.cleared is None]
-    memory.replaying_since = memory.published = None
-    return replayed or _outline(before or []) != _outline(after)
-
-
-def _outline(findings: list[Finding]) -> list[object]:
-    return [one if one.kind == "gas" else (one.condition, one.type, one.severity, one.cleared) for one in findings]
-
-
-def _store_estimates(estimates: dict[int, Series]) -> None:
-    ids = channel_ids(name for series in estimates.values() for name in series.values)
-    parts = [
-        pts.make(unit, ids[name], series.times, column, pts.LIVE)
-        for unit, series in estimates.items()
-        for name, column in series.values.items()
+def _within_budget(batch: Sequence[Span]) -> Sequence[Span]:
+    hours = [
+        (stop - since if 0 < stop - since <= REACH else 0) + (0 if unit in _held else CHECKPOINT_EVERY // 2)
+        for unit, since, stop in batch
     ]
-    if parts:
-        points = pts.join(*parts)
-        points.value[:] = points.value.round(2) + 0.0  # finer digits are noise, and would not compress
-        ESTIMATED.append(points[np.isfinite(points.value)].sorted())
+    return batch[: int(np.cumsum(hours).searchsorted(MOST_READ)) + 1]
+
+
+def _turn(subject: Subject, span: Span) -> Turn:
+    held = _held.pop(subject.id, None)  # until the turn has succeeded
+    if held and held.holder != subject.holder:
+        held = None
+    is_history = span.since == DAWN or max(span.stop, subject.time or DAWN) - span.since > REACH
+    return Turn(subject, span, held, is_history)
+
+
+def _choose_bases(turns: Sequence[Turn]) -> None:
+    """The latest state from before the change. For a change in history it is the newest, which the replay replaces."""
+    wanted = {}
+    for turn in turns:
+        held, before = turn.held, DOOM if turn.is_history else turn.span.since
+        if held and held.newest.time < before:
+            turn.base = held.newest
+            continue
+        turn.is_rewound = True
+        if held and held.settled and held.settled.time < before:
+            turn.base = held.settled
+        elif turn.subject.time is None:
+            turn.base = None if turn.is_history else Memory()
+        else:
+            wanted[turn.subject.id] = before
+    saved = recall(wanted)
+    give_up([unit for unit, memory in saved.items() if memory is None])
+    for turn in turns:
+        turn.base = turn.base or saved.get(turn.subject.id)
+        if turn.base and turn.base.is_outdated(turn.subject.unit):
+            turn.span, turn.is_history = turn.span._replace(since=DAWN), True
+    forget([turn.subject.id for turn in turns if turn.span.since == DAWN])
+
+
+def _hand_over(turns: Sequence[Turn]) -> dict[int, int]:
+    """Ask for the replays that are needed, and return them.
+
+    A unit that cannot get to its new readings cheaply waits for its replay once. If more readings come first, it goes
+    on provisionally: from the state that it has, or else from none.
+    """
+    replays, cold = {}, []
+    for turn in turns:
+        subject, (unit, since, stop) = turn.subject, turn.span
+        if since == DAWN:  # the nameplate has changed
+            turn.base = None
+        if turn.is_history or not turn.base or (subject.replayed is not None and since <= subject.replayed):
+            replays[unit] = min(since, stop)
+        elif not subject.catching_up:
+            continue
+        if turn.base and stop - turn.base.time <= (REACH if turn.is_history else 2 * REACH):
+            continue
+        if not subject.catching_up or since == DAWN:
+            turn.base = None
+            continue
+        start, base = min(stop, max(since, stop - REACH)), turn.base or Memory()
+        cold += [unit] * (base.state is None)
+        turn.base = replace(base, time=start - 1, provisional_since=base.provisional_since or start)
+    if replays:
+        fetch(
+            """INSERT INTO analysis_progress (transformer_id, time, version, catching_up)
+            SELECT unnest(%b::int[]), %s, %s, true ON CONFLICT (transformer_id) DO UPDATE SET catching_up = true
+            WHERE NOT analysis_progress.catching_up""",
+            *(list(replays), DAWN, VERSION),
+        )
+        mark_replay(replays)
+        changed = {one.span.unit: one.span.since for one in turns if one.is_history and one.span.since > DAWN}
+        mark_due("replay", dependants(changed))
+    mark_due("warm_up", cold)
+    return replays
+
+
+def _go_on(turns: Sequence[Turn], subjects: Mapping[int, Subject], replays: Mapping[int, int]) -> None:
+    bases = {turn.subject.id: turn.base.resumed() for turn in turns if turn.base}
+    readings = read_series({turn.span.unit: (bases[turn.span.unit].time + 1, turn.span.stop) for turn in turns})
+    sisters, estimates = sisters_of(bases, subjects), Estimates()
+    rewound = {turn.subject.id: bases[turn.subject.id].time for turn in turns if turn.is_rewound}
+    drop_checkpoints({turn.span.unit: (turn.span.since, DOOM) for turn in turns if _is_late(turn)})
+    if stale := {unit: time + 1 for unit, time in rewound.items() if bases[unit].provisional_since is None}:
+        ESTIMATED.erase_from(stale)
+
+    saved: list[tuple[int, Memory]] = []
+    advanced, doubted, is_small = [], dict(rewound), not is_large_fleet()
+    for turn in turns:
+        unit = turn.subject.id
+        held, step = _advance(turn, bases[unit], readings[unit], sisters.get(unit, ()), estimates, saved)
+        findings, now = held.newest.findings, period(unit, held.newest.time, SHOWN_EVERY)
+        shown = is_small or held.shown != now or any(finding.severity == "critical" for finding in findings)
+        if findings and (shown or outline(findings) != outline(bases[unit].findings)):
+            doubted[unit] = bases[unit].time
+        # What a state in memory makes of new readings is news, however old the finding that it changes.
+        subject = turn.subject._replace(inherited=None) if turn.held and turn.subject.inherited else turn.subject
+        advanced.append((subject, held, step, shown, now))
+
+    stored, standings = stored_findings(doubted), {}
+    for subject, held, step, shown, now in advanced:
+        unit = subject.id
+        is_changed = unit in doubted and publish(subject, held.newest, stored[unit], rewound.get(unit), shown)
+        if is_changed or _is_unsaved(unit, held.newest, held.lateness + bool(held.settled)):
+            _save(unit, held.newest, saved)
+        if is_changed or shown:
+            held.shown, catching_up = now, bool(subject.catching_up) or unit in replays
+            standings[unit] = Standing(held.newest, step.status if step else None, catching_up, held.holder)
+    checkpoint(saved)
+    store_progress(standings)
+    estimates.store()
+    _held.update((subject.id, held) for subject, held, *_ in advanced)
+
+
+def _is_late(turn: Turn) -> bool:
+    return turn.is_rewound and not turn.is_history
+
+
+def _advance(
+    turn: Turn,
+    memory: Memory,
+    series: Series,
+    sisters: Sequence[Profile],
+    estimates: Estimates,
+    saved: list[tuple[int, Memory]],
+) -> tuple[Held, Step | None]:
+    """After late data it stops on the way, at a point which the next late data should not reach."""
+    subject, (unit, since, stop) = turn.subject, turn.span
+    held = turn.held or Held(secrets.randbits(63), memory)
+
+    def through(memory: Memory, series: Series, until: int) -> tuple[Memory, Step | None]:
+        memory, step = memory.advanced(subject.unit, series, until, sisters)
+        if step and memory.provisional_since is None:
+            memory.drawn = estimates.add(unit, step.estimates, memory.drawn)
+        return memory, step
+
+    late_by = (held.newest.time if turn.held else subject.time or DAWN) - since
+    if _is_late(turn) and late_by >= 0:
+        held.lateness = max(late_by, int(LATENESS_KEPT * held.lateness))
+        cut = stop - 1 - held.lateness
+        if len(early := series.between(DAWN, cut)):
+            memory, _ = through(memory, early, cut - 1)
+            series = series[len(early) :]
+            if _is_unsaved(unit, memory):
+                _save(unit, memory, saved)
+        held.settled = memory
+    elif held.settled and (turn.is_rewound or stop - held.settled.time > REACH):
+        held.settled, held.lateness = None, 0
+    held.newest, step = through(memory, series, stop - 1)
+    return held, step
+
+
+def _is_unsaved(unit: int, memory: Memory, grace: int = 0) -> bool:
+    """With a late channel, `grace` leaves it to the settled state, whose checkpoint will last."""
+    return period(unit, memory.time - grace, CHECKPOINT_EVERY) > period(unit, memory.checkpointed, CHECKPOINT_EVERY)
+
+
+def _save(unit: int, memory: Memory, saved: list[tuple[int, Memory]]) -> None:
+    memory.checkpointed = memory.time
+    saved.append((unit, memory))

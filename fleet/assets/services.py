@@ -42,6 +42,8 @@ def transformer_update(*, transformer: Transformer, actor: object) -> None:
     if transformer.as_unit() != stored.as_unit():
         mark_due("series", {transformer.id: DAWN})
         mark_due("limits", [transformer.id])
+    elif "substation" in changed:  # it has other neighbours. Unlike DAWN, this leaves its present state in use.
+        mark_due("series", {transformer.id: DAWN + 1})
     if transformer.recordings.exists():  # only those judged against another nameplate are diagnosed again
         mark_due("recordings", [transformer.id])
     _reassess([transformer.id])

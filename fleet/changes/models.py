@@ -6,9 +6,13 @@ class Due(models.Model):
     """A unit needs analysing. Marks are only inserted and deleted: writers that updated them would deadlock."""
 
     topic = models.CharField(max_length=20)
-    transformer_id = models.IntegerField()
+    transformer_id = models.IntegerField(null=True)
     since = models.BigIntegerField(null=True, help_text="The earliest time that changed, in microseconds.")
     created = models.DateTimeField(db_default=Now())
+    bundle = models.BinaryField(null=True, help_text="In place of a transformer: many, each with its own `since`.")
+
+    class Meta:
+        indexes = [models.Index(fields=["topic", "created"]), models.Index(fields=["transformer_id"])]
 
 
 class Change(models.Model):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from diagnostics.series import DAY, HOUR, MINUTE
 from diagnostics.simulation.sensor_faults import SensorFault, inject
 from diagnostics.simulation.thermal import simulate
-from fleet.analysis import series as analysis
+from fleet.analysis import results
 from fleet.analysis.driver import drain
 from fleet.assets.models import Transformer
 from tests.analysis.test_series import send
@@ -68,7 +68,7 @@ def test_a_modelled_hot_spot_past_140_is_a_critical_alert_with_its_present_figur
 def test_new_figures_alone_rank_nothing_again(api, unit, monkeypatch):
     post(api, 20, load=1.4, ambient_temp=30)
     due = []
-    monkeypatch.setattr(analysis, "mark_due", lambda topic, units: due.extend(units))
+    monkeypatch.setattr(results, "mark_due", lambda topic, units: due.extend(units))
     post(api, 10, load=1.41, ambient_temp=30)
     assert (due, unit.findings.get(condition="thermal:loading").evidence["load"]) == ([], 1.41)
 

@@ -111,7 +111,8 @@ def test_a_state_that_cannot_be_read_is_rebuilt_from_the_readings(unit, series):
     send(unit, series)
     drain()
     before = stored(unit)
-    Progress.objects.update(state=zstandard.compress(b"\x01"))
+    Checkpoint.objects.update(state=zstandard.compress(b"\x01"))
+    Progress.objects.update(holder=None)
     mark_due("series", {unit.id: END})
     drain()
     assert stored(unit) == before
@@ -125,7 +126,7 @@ def test_a_unit_whose_analysis_fails_backs_off_alone(unit, transformer, series, 
     for each in (transformer, unit):
         send(each, series.between(START, START + DAY))
     drain()
-    assert list(Progress.objects.values_list("transformer__code", flat=True)) == ["D1"]
+    assert list(Progress.objects.exclude(status=None).values_list("transformer__code", flat=True)) == ["D1"]
     failure = Failure.objects.get()
     assert (failure.transformer, failure.attempts) == (transformer, 1)
     assert to_micros(failure.retry_at) > to_micros(timezone.now())
@@ -133,7 +134,7 @@ def test_a_unit_whose_analysis_fails_backs_off_alone(unit, transformer, series, 
     monkeypatch.undo()
     Failure.objects.update(retry_at="2020-01-01T00:00Z")
     drain()
-    assert (Progress.objects.count(), Failure.objects.count(), Due.objects.count()) == (2, 0, 0)
+    assert (Progress.objects.exclude(status=None).count(), Failure.objects.count(), Due.objects.count()) == (2, 0, 0)
 
 
 def test_a_current_reading_waits_for_one_turn_of_history_at_most(unit, series, monkeypatch):
@@ -148,26 +149,27 @@ def test_a_current_reading_waits_for_one_turn_of_history_at_most(unit, series, m
         return advance(given, *rest)
 
     monkeypatch.setattr(pipeline, "advance", noting)
-    monkeypatch.setattr("fleet.analysis.series.TURN", 0)
+    monkeypatch.setattr("fleet.analysis.replay.TURN", 0)
     drain()
-    assert kinds == ["oil", "dry", "oil", "oil"]
+    assert kinds == 2 * ["oil"] + ["dry"] + 4 * ["oil"]  # a replay's last hours are a step of their own
 
 
 def test_a_unit_with_a_late_value_is_analysed_although_the_others_never_catch_up(unit, transformer, monkeypatch):
     turns = []
 
     def busy(batch):
-        turns.append(batch[0].transformer.code)
+        turns.append(batch[0].unit)
         if len(turns) == 2:
-            mark_due("series", {unit.id: START})
+            mark_due("replay", {unit.id: START})
         if len(turns) < 20:
             mark_due("series", [transformer.id])
 
     monkeypatch.setattr("fleet.analysis.series.analyse", busy)
+    monkeypatch.setattr("fleet.analysis.replay.analyse", lambda batch: turns.append(batch[0].unit))
     monkeypatch.setitem(TOPICS, "series", ("fleet.analysis.series.analyse", 1))
     mark_due("series", [transformer.id])
     drain()
-    assert "D1" in turns[:6]
+    assert unit.id in turns[:6]
 
 
 def test_undoing_an_import_leaves_an_alert_for_a_limit_that_is_still_passed(unit):

@@ -29,7 +29,7 @@ def unit(code="T1", age=30, **fields):
 
 
 def score(*transformers):
-    health.analyse([Work(transformer, None, None) for transformer in transformers])
+    health.analyse([Work(transformer) for transformer in transformers])
     return HealthScore.objects.get(transformer=transformers[0])
 
 

@@ -107,7 +107,7 @@ def test_events_in_service_are_evidence_but_raise_no_second_alert(api, transform
     evidence = {"fault": "D2", "gases": ["c2h2"]}
     rise = Finding("gas:acetylene", "gas", "rise", "c2h2", "critical", now, now, "Rose.", "", "", evidence=evidence)
     findings_report(transformer.id, "series", [rise])
-    Progress.objects.create(transformer=transformer, state=b"", time=now, status={"last_overload": now})
+    Progress.objects.create(transformer=transformer, time=now, status={"last_overload": now})
     record(api, "lightning")
 
     assert set(evidence_for(diagnosis(), "d6")) == {"m7", "c1", "c2"}

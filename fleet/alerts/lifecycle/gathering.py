@@ -10,6 +10,7 @@ from django.utils import timezone
 from diagnostics.series import to_micros
 from fleet.alerts.delivery.recipients import mail_queue
 from fleet.alerts.models import CRITICAL, WARNING, Alert, AlertQuerySet, Delivery
+from fleet.changes.due import OF_READINGS
 from fleet.changes.models import Due
 from fleet.changes.workers import wake
 from fleet.findings.models import Finding
@@ -54,7 +55,7 @@ def confirmed(analysed: Collection[int] = ()) -> AlertQuerySet:
     faded = Finding.objects.filter(Q(type="spike") | Q(evidence__excess__lt=SMALLEST_EXCESS), id=OuterRef("finding"))
     silent = silent.filter(~Exists(faded))
     current = recently_read().filter(transformer=OuterRef("transformer"))
-    pending = Due.objects.filter(topic="series", transformer_id=OuterRef("transformer"))
+    pending = Due.objects.filter(topic__in=OF_READINGS, transformer_id=OuterRef("transformer"))
     return silent.filter(Exists(current), ~Exists(pending.exclude(transformer_id__in=analysed)))
 
 
@@ -65,6 +66,6 @@ def _held() -> QuerySet[Delivery]:
 def _more_may_follow(analysed: Collection[int] = ()) -> bool:
     """A file is being imported, or reports or old readings wait for analysis. Old marks belong to units that fail."""
     now = timezone.now()
-    late = Q(topic="ranking") | Q(topic="series", since__lt=to_micros(now - NEWS))
+    late = Q(topic="ranking") | Q(topic__in=OF_READINGS, since__lt=to_micros(now - NEWS))
     backlog = Due.objects.filter(late, created__gt=now - LONGEST_HOLD[WARNING]).exclude(transformer_id__in=analysed)
     return backlog.exists() or confirmed(analysed).exists() or any(coming() for coming in MORE_DATA_COMING)
