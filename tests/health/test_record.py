@@ -19,7 +19,7 @@ def unit(db):
 
 
 def scored(unit):
-    health.analyse([Work(unit, None, None)])
+    health.analyse([Work(unit)])
     return HealthScore.objects.values_list("score", "drivers", "tested").get()
 
 
