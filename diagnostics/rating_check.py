@@ -54,10 +54,10 @@ def advance(unit: Unit, state: RatingState, series: Series) -> list[Finding]:
         "unlike": (compared, (high >= TELLING) & (high > UNLIKE * reduce(np.fmin, loads.values()))),
     }
     began = {name: _lasting(state, name, series, *sign) for name, sign in signs.items()}
-    proven = np.isfinite(list(began.values())).any(axis=0)
+    proven = np.isfinite(reduce(np.fmax, began.values()))
     proven_at = np.maximum.accumulate(np.append(state.proven, np.where(proven, series.times, state.proven)))
     over = np.isfinite(high) & (series.times - proven_at[1:] > CLEAR_AFTER)
-    state.proven, changes, row = int(proven_at[-1]), [], 0
+    state.proven, changes, row = int(proven_at[-1]), list[Finding](), 0
     while (ahead := np.flatnonzero((over if state.finding else proven)[row:])).size:
         row += int(ahead[0])
         time = int(series.times[row])

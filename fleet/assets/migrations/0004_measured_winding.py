@@ -1,8 +1,10 @@
+from typing import Any
+
 import django.core.validators
 from django.db import migrations, models
 
 
-def leave_currents_unjudged(apps, schema_editor):
+def leave_currents_unjudged(apps: Any, schema_editor: Any) -> None:
     """Currents without a rating were not taken for load. To assume their winding now would page about old readings."""
     units = apps.get_model("assets", "Transformer").objects
     metered = units.filter(rated_current=None, sensors__channel__in=["current_a", "current_b", "current_c"])
