@@ -78,6 +78,8 @@ def fleet() -> None:
         for days in (750, 390, 30)
     )
     fetch("ANALYZE")
+    mark_due("ranking", [unit.id for unit in units])
+    drain()  # as for any new report; scoring reads what it leaves
     mark_due("health", [unit.id for unit in units])
     show(f"Score {FLEET:,} units with three reports each", drain)
     assert HealthScore.objects.exclude(score=None).count() == FLEET

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from diagnostics.bayes.findings import PAGED_WITHIN
 from diagnostics.series import to_datetime, to_micros
 from fleet.accounts.audit import audit
 from fleet.alerts.lifecycle.gathering import NEWS, recently_read
@@ -25,7 +26,6 @@ from fleet.findings.models import Finding, Release
 from fleet.telemetry.writing import lock_units
 
 FORGOTTEN = timedelta(days=365)  # for a unit with no readings that could show it in service
-PAGED_WITHIN = timedelta(days=90)  # as for test reports
 BACKFILL_PAUSE = timedelta(minutes=1)  # the readings that show the unit back at work may be about to follow
 
 
@@ -91,7 +91,9 @@ def trips_announce() -> None:
     now, unit = timezone.now(), OuterRef("transformer")
     later = standing_trips().filter(transformer=unit, raised__gt=OuterRef("raised"))
     pending = Due.objects.filter(topic__in=OF_READINGS, transformer_id=unit, since__lt=to_micros(now - NEWS))
-    current = Q(raised__gt=now - PAGED_WITHIN) | Exists(recently_read().filter(transformer=unit))
+    current = Q(raised__gt=now - timedelta(microseconds=PAGED_WITHIN)) | Exists(
+        recently_read().filter(transformer=unit)
+    )
     told = _pages().exclude(alert__history__what="Withdrawn")
     untold = standing_trips().filter(
         current, ~Exists(told), ~Exists(later), ~Exists(pending), transformer__retired=False

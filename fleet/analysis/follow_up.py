@@ -10,7 +10,6 @@ from diagnostics.gas.sample import FAULT_GASES
 from diagnostics.series import to_micros
 from diagnostics.waveform.network import MODEL
 from fleet.assets.models import Transformer
-from fleet.changes.due import mark_due
 from fleet.recordings.models import Recording
 from fleet.reports.models import Report
 
@@ -53,15 +52,6 @@ def tests_due(unit: Transformer, recordings: Sequence[Recording]) -> Iterator[Fi
         model=MODEL,
         evidence={"url": last.get_absolute_url(), "component": "winding", "due": due_date(first)},
     )
-
-
-def requests_review() -> None:
-    """Has a unit analysed again if reports have come, gone or been rejected since its request was last judged."""
-    for unit in Transformer.objects.filter(findings__kind="recording", findings__type="tests_due").distinct():
-        recordings = list(unit.recordings.filter(through_fault=True))
-        asked = unit.findings.filter(type="tests_due", cleared=None).values_list("action", "evidence__due")
-        if list(asked) != [(wanted.action, wanted.evidence["due"]) for wanted in tests_due(unit, recordings)]:
-            mark_due("recordings", [unit.id])
 
 
 def _missing(unit: Transformer, reports: Sequence[Report], fault: datetime) -> list[str]:

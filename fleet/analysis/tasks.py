@@ -3,7 +3,7 @@ import time
 from django.db import transaction
 from procrastinate.contrib.django import app
 
-from fleet.analysis import driver, follow_up
+from fleet.analysis import driver
 from fleet.changes.due import unbundle
 from fleet.changes.workers import wake
 from fleet.telemetry.store import ESTIMATED
@@ -46,9 +46,3 @@ def seal_estimates(timestamp: int = 0) -> None:
             if not units:
                 return
             ESTIMATED.seal(units)
-
-
-@app.periodic(cron="* * * * *")
-@app.task(name="review_requests", queue="imports")
-def review_requests(timestamp: int = 0) -> None:
-    follow_up.requests_review()
