@@ -32,6 +32,7 @@ T = TypeVar("T")
 SMALL = 16 * 2**10  # bytes, or about 70 units. A larger request has a commit of its own, and holds up no other
 MOST_TOGETHER = 100  # requests
 MOST_WAITING = 1_000  # small requests
+LINGER = 0.003  # seconds
 _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
 
 
@@ -48,6 +49,7 @@ class SharedCommit:
         self._django = django
         self._queue: list[_Request] = []
         self._committing: asyncio.Task[None] | None = None
+        self._expected, self._gathered = 0, asyncio.Event()
         self._committer, self._threads = ThreadPoolExecutor(1), ThreadPoolExecutor(MOST_SENDERS)
         self._under_way = {"small": 0, "large": 0}
 
@@ -78,6 +80,8 @@ class SharedCommit:
         request = _Request(secret, b"".join([part.get("body", b"") for part in received]))
         if len(request.body) < SMALL:
             self._queue.append(request)
+            if len(self._queue) == self._expected:
+                self._gathered.set()
             self._committing = self._committing or asyncio.create_task(self._commit_queue())
             await request.done
         else:
@@ -108,7 +112,17 @@ class SharedCommit:
             for request in taken:
                 if request not in later and not request.done.cancelled():
                     request.done.set_exception(failure) if failure else request.done.set_result(None)
+            if len(self._queue) < MOST_TOGETHER and (len(taken) > 1 or self._queue):
+                await self._linger(len(self._queue) + len(taken) - len(later))
         self._committing = None
+
+    async def _linger(self, expected: int) -> None:
+        """Busy senders come straight back. Without them, they would split into two groups with a commit each."""
+        self._expected = expected
+        self._gathered.clear()
+        timer = asyncio.get_running_loop().call_later(LINGER, self._gathered.set)
+        await self._gathered.wait()
+        timer.cancel()
 
 
 def _is_plain(scope: Message, headers: dict[bytes, bytes]) -> bool:
