@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import psycopg
 import psycopg.adapt
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connections
 
 _COPY_START, _COPY_END = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 
@@ -31,12 +31,14 @@ class _IntegerArray(psycopg.adapt.Dumper):
 @contextmanager
 def binary_cursor() -> Iterator[psycopg.Cursor[Any]]:
     """A cursor in Django's current transaction that binds on the server. Use `%b` to send a parameter as binary."""
-    connection.ensure_connection()
-    session = connection.connection
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.connection is None:
+        database.ensure_connection()
+    session = database.connection
     if session.prepare_threshold != sys.maxsize:  # its first use here
         session.prepare_threshold = sys.maxsize  # only when asked
         session.adapters.register_dumper(np.ndarray, _IntegerArray)
-    with connection.wrap_database_errors, psycopg.Cursor(session) as cursor:
+    with database.wrap_database_errors, psycopg.Cursor(session) as cursor:
         cursor.format = psycopg.pq.Format.BINARY
         yield cursor
 

@@ -9,7 +9,7 @@ from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
 
 from fleet.config.guards import App, Message, Receive, Send, answer_in_time, limit_bodies, shed_load
-from fleet.config.shared_commit import SharedCommit
+from fleet.config.shortcut import shortcut_for_readings
 from fleet.config.static import static_files
 from fleet.dashboard.live.sockets import routes
 
@@ -35,7 +35,7 @@ class _Handler(ASGIHandler):
 
 _django = shed_load(limit_bodies(_Handler()))  # type: ignore[arg-type]
 _static = limit_bodies(static_files())
-_BY_PATH: dict[str, App] = {"/healthz": answer_in_time(_django), "/api/v1/readings/": SharedCommit(_django)}
+_BY_PATH: dict[str, App] = {"/healthz": answer_in_time(_django), "/api/v1/readings/": shortcut_for_readings(_django)}
 
 
 async def _http(scope: Message, receive: Receive, send: Send) -> None:

@@ -1,4 +1,4 @@
-"""Refusals that must come before Django, which reads a whole request body before any view runs."""
+"""Replies that must come before Django, which reads a whole body before any view runs and has no time limit."""
 
 import asyncio
 import json
@@ -18,7 +18,8 @@ LARGE = 2**20  # bytes, from which a body is read only if its sender is known
 ANY_CREDENTIALS = "/api/v2/write"  # an endpoint that takes a token in either form, or a session
 MOST_SENDERS = 64  # API writes under way in one process; more would only queue for the database
 HEALTH_WITHIN = 3  # seconds
-SOON = (b"retry-after", b"2")
+_NO_SNIFFING = (b"x-content-type-options", b"nosniff")
+_SOON = (b"retry-after", b"2")
 
 
 def limit_bodies(app: App) -> App:
@@ -31,7 +32,7 @@ def limit_bodies(app: App) -> App:
         async def refused(size: int) -> bool:
             nonlocal known
             if size > limit:
-                await refuse(send, 413, f"The request is larger than {limit // 2**20} MiB. Send it in parts.")
+                await _refuse(send, 413, f"The request is larger than {limit // 2**20} MiB. Send it in parts.")
                 return True
             if size >= LARGE and not known:
                 known = await _admit(app, scope, send)
@@ -51,7 +52,7 @@ def limit_bodies(app: App) -> App:
         except OSError as error:
             if not (cause := report_if_disk_full(error)):
                 raise
-            await refuse(send, 503, f"{cause} Send the request again.", SOON)
+            await _refuse(send, 503, f"{cause} Send the request again.", _SOON)
 
     return limited
 
@@ -66,12 +67,12 @@ async def _admit(app: App, scope: Message, send: Send) -> bool:
     if status in (200, 403):  # whether their role may do it is the view's to say
         return True
     if status >= 500:
-        await refuse(send, 503, "The database is unavailable. Send the request again.", SOON)
+        await database_away(send)
     elif status == 400:
         for message in reply:  # which explains an unknown host name
             await send(message)
     else:
-        await refuse(send, 401, "Sign in, or send a valid token.")
+        await _refuse(send, 401, "Sign in, or send a valid token.")
     return False
 
 
@@ -123,15 +124,19 @@ def answer_in_time(app: App) -> App:
     return answering
 
 
+async def database_away(send: Send) -> None:
+    await _refuse(send, 503, "The database is busy, full or unavailable. Send the request again.", _SOON)
+
+
 async def turn_away(send: Send) -> None:
-    await refuse(send, 429, "Too much is arriving at once. Send this again shortly.", SOON)
+    await _refuse(send, 429, "Too much is arriving at once. Send this again shortly.", _SOON)
 
 
-async def refuse(send: Send, status: int, detail: str, *headers: tuple[bytes, bytes]) -> None:
+async def _refuse(send: Send, status: int, detail: str, *headers: tuple[bytes, bytes]) -> None:
     await send_json(send, status, json.dumps({"detail": detail}).encode(), *headers)
 
 
 async def send_json(send: Send, status: int, body: bytes, *headers: tuple[bytes, bytes]) -> None:
-    described = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    described = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body)), _NO_SNIFFING]
     await send({"type": "http.response.start", "status": status, "headers": [*described, *headers]})
     await send({"type": "http.response.body", "body": body})

@@ -75,7 +75,7 @@ class Points:
         """Where each sensor's points begin."""
         return np.flatnonzero(starts(self.sensor))
 
-    @property
+    @cached_property
     def counts(self) -> NDArray[np.intp]:
         """How many points each sensor has."""
         return lengths(self.firsts, len(self))
@@ -83,12 +83,12 @@ class Points:
     @cached_property
     def oldest(self) -> "Points":
         """Each sensor's first point."""
-        return self[self.firsts]
+        return self[:] if len(self.firsts) == len(self) else self[self.firsts]
 
     @cached_property
     def newest(self) -> "Points":
         """Each sensor's last point."""
-        return self[self.firsts + self.counts - 1]
+        return self.oldest if len(self.firsts) == len(self) else self[self.firsts + self.counts - 1]
 
     @cached_property
     def unit_spans(self) -> tuple[Numbers, Times, Times]:

@@ -149,16 +149,19 @@ def _rivals(late: Points) -> Points:
 
 def _update_latest(latest: Points, stored: Points) -> None:
     newest = stored.newest
-    merged = pts.join(latest, newest).sorted().newest
+    replaces_all = np.array_equal(newest.sensor, latest.sensor) and (newest.time > latest.time).all()
+    merged = newest if replaces_all else pts.join(latest, newest).sorted().newest
     units, _, times = merged.unit_spans
+    is_live = np.zeros(len(units), bool)
     current = (newest.source == LIVE) & (newest.time > time.time_ns() // 1000 - DAY)
+    is_live[units.searchsorted(newest.unit[current])] = True
     fetch(
         f"""
         UPDATE telemetry_latest SET points = substr(whole, place, size), time = new.time, {_LIVE}
         FROM unnest(%b::int[], %b::bigint[], %b::int[]::bool[], %b::int[], %b::int[])
             AS new(unit, time, live, place, size), (SELECT %b::bytea AS whole) sent
         WHERE transformer_id = unit""",
-        *(units, times, np.isin(units, newest.unit[current]), *merged.unit_bytes()),
+        *(units, times, is_live, *merged.unit_bytes()),
         prepare=True,
     )
 

@@ -11,7 +11,7 @@ from fleet.accounts.tokens import token_create, token_revoke
 from fleet.alerts.models import Alert
 from fleet.assets.models import Transformer
 from fleet.changes.sql import fetch
-from fleet.config import shared_commit
+from fleet.config import shortcut
 from fleet.config.asgi import application
 
 NOW = datetime.now(UTC)
@@ -24,7 +24,7 @@ def row(code, ago=0, **values):
 @pytest.fixture
 def post(transactional_db):
     """Sends the requests at once. Each is a body, or a body with the headers that differ."""
-    Transformer.objects.bulk_create(Transformer(code=code, kind="oil") for code in "ABCDEFGH")
+    Transformer.objects.bulk_create(Transformer(code=code, kind="oil") for code in "ABCDEFGHI")
     secret = token_create(name="gateway", role="ingest", actor="test")
 
     async def one(body, changes=()):
@@ -58,6 +58,7 @@ MIXED = [
     [row("a", load=0.5, top_oil_temp=60, h2=3)],
     [row("F", load="0.5", h2=None)],
     [row("G", ago, load=0.5) for ago in range(300)],
+    [row(code, ago, load=0.5) for code in "HXYI" for ago in range(150)],
     b"[{",
     [],
 ]
@@ -67,9 +68,9 @@ def test_each_sender_gets_the_reply_that_it_would_get_alone_from_the_view(post, 
     together = post(*MIXED)
     assert Alert.objects.filter(severity="critical").get().transformer.code == "A"
     fetch("TRUNCATE telemetry_measuredarrival, telemetry_latest")
-    monkeypatch.setattr(shared_commit, "_is_plain", lambda *request: False)
+    monkeypatch.setattr(shortcut, "_is_plain", lambda *request: False)
     assert together == [reply for body in MIXED for reply in post(body)]
-    assert [status for status, _ in together] == [200, 200, 400, 200, 200, 200, 200, 400, 400]
+    assert [status for status, _ in together] == [200, 200, 400, 200, 200, 200, 200, 200, 400, 400]
 
 
 def test_they_share_a_commit(post):
@@ -90,7 +91,7 @@ def test_plain_http_is_left_to_django_on_an_https_site(settings):
     settings.SECURE_SSL_REDIRECT = True
     headers = {b"host": b"localhost", b"authorization": b"Bearer x"}
     headers |= {b"content-type": b"application/json", b"content-length": b"2"}
-    plain = [shared_commit._is_plain({"method": "POST", "scheme": scheme}, headers) for scheme in ("https", "http")]
+    plain = [shortcut._is_plain({"method": "POST", "scheme": scheme}, headers) for scheme in ("https", "http")]
     assert plain == [True, False]
 
 
@@ -100,5 +101,5 @@ def test_a_request_that_is_refused_whole_costs_no_other(post):
 
 
 def test_too_many_waiting_are_turned_away(post, monkeypatch):
-    monkeypatch.setattr(shared_commit, "MOST_WAITING", 2)
+    monkeypatch.setattr(shortcut, "MOST_SMALL_SENDERS", 2)
     assert [status for status, _ in post(*([row(code, load=0.5)] for code in "ABC"))] == [200, 200, 429]
