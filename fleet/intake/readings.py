@@ -16,7 +16,7 @@ from fleet.alerts.clocks.dating import AS_STAMPED, check_clocks
 from fleet.alerts.limits.arrivals import check_limits
 from fleet.alerts.limits.changes import limits_undo
 from fleet.assets.models import Sensor
-from fleet.changes.due import mark_due
+from fleet.changes.due import mark_due, mark_series
 from fleet.changes.live import announce
 from fleet.changes.sql import fetch
 from fleet.formats.records import Readings, Refusal
@@ -107,9 +107,9 @@ def _store(points: Points, latest: Points) -> Written:
         mark_live(senders[newest > to_micros(timezone.now()) - DAY].tolist(), together=ONE_DROP)
     check_limits(written, check_clocks(points) if unattended else AS_STAMPED)
     if len(written.stored):
-        units, earliest, _ = (column.tolist() for column in written.stored.unit_spans)
-        mark_due("series", dict(zip(units, earliest, strict=True)))
-        announce("readings", units)
+        units, earliest, _ = written.stored.unit_spans
+        announce("readings", units.tolist())
+        mark_series(units, earliest)
     return written
 
 

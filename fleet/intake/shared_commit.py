@@ -71,7 +71,8 @@ class SharedCommit:
         self._queue.append(message := _Message(secret, body))
         if len(self._queue) == self._expected:
             self._gathered.set()
-        self._committing = self._committing or asyncio.create_task(self._commit_queue())
+        if self._committing is None or self._committing.done():
+            self._committing = asyncio.create_task(self._commit_queue())
         await message.done
         return message.outcome
 
@@ -90,7 +91,6 @@ class SharedCommit:
                     message.done.set_exception(failure) if failure else message.done.set_result(None)
             if not later and len(self._queue) < MOST_TOGETHER and len(taken) + len(self._queue) > 1:
                 await self._linger(len(taken) + len(self._queue))
-        self._committing = None
 
     async def _linger(self, expected: int) -> None:
         """Busy senders come straight back. Without them, they would split into two groups with a commit each."""

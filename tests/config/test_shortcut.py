@@ -43,7 +43,7 @@ def post(transactional_db):
     async def together(requests):
         return await asyncio.gather(*(one(*sent) if isinstance(sent, tuple) else one(sent) for sent in requests))
 
-    return lambda *requests: asyncio.run(together(requests))
+    return lambda *requests: asyncio.run(asyncio.wait_for(together(requests), 90))
 
 
 def commits():
