@@ -10,7 +10,7 @@ from fleet.accounts.models import Token, User
 from fleet.accounts.tokens import token_create
 from fleet.alerts.models import Alert, Destination, Maintenance
 from fleet.analysis.driver import drain
-from fleet.assets.models import Substation
+from fleet.assets.models import Substation, Transformer
 from fleet.findings.models import Finding
 from fleet.recordings.models import Recorder, Recording
 from fleet.reports.models import Event, Report
@@ -38,7 +38,7 @@ PAGES = {
     r"(setup|imports)/.*|.*/(new|correct|review|remove|delete|channels|limits|survey|release|revoke)/": ENGINEERS,
     r"test-limits/.+|findings/\d+/explanation/|recordings/\d+/verdict/": ENGINEERS,
     r"alerts/(acknowledge/|\d+/respond/|maintenance/.+|email/retry/)": DISPATCHERS,
-    r"|password/|wall/|health/|test-limits/|(alerts|transformers|findings|reports|recordings)/.*": VIEWERS,
+    r"|password/|wall/|health/(plan/)?|test-limits/|(alerts|transformers|findings|reports|recordings)/.*": VIEWERS,
 }
 API_WRITES = {
     r"api/v2/write": SENDERS,
@@ -116,6 +116,8 @@ def test_each_url_admits_exactly_the_roles_it_should_and_shows_text_as_text(api,
     Link.objects.update(state="down", cause=HOSTILE, refusals=[said], waiting=[said])
     Destination.objects.create(name=HOSTILE, address=f"json://127.0.0.1:{closed_port}", region=HOSTILE)
     Substation.objects.update(region=HOSTILE)
+    Transformer.objects.create(code="T1 sister", kind="oil")
+    Transformer.objects.update(design=HOSTILE)
     bearers = {role: token_create(name=HOSTILE, role=role, actor=HOSTILE) for role in ANYONE - {"nobody"}}
     people = {role: signed_in_as(role).cookies["sessionid"].value for role in VIEWERS}
     wrong, pages_with_names = [], 0

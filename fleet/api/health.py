@@ -23,12 +23,13 @@ class DriverSerializer(serializers.Serializer):
 class HealthSerializer(serializers.ModelSerializer):
     transformer = serializers.CharField(source="transformer.code", read_only=True)
     criticality = serializers.IntegerField(source="transformer.criticality", read_only=True)
+    retired = serializers.BooleanField(source="transformer.retired", read_only=True)
     drivers = DriverSerializer(many=True, read_only=True)
     missing = serializers.ListField(child=serializers.CharField(), read_only=True)
 
     class Meta:
         model = HealthScore
-        fields = ["transformer", "criticality", *RESULT_FIELDS, "assessed"]
+        fields = ["transformer", "criticality", *RESULT_FIELDS, "assessed", "retired"]
 
 
 class HealthFilter(filters.FilterSet):

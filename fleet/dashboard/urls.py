@@ -21,7 +21,9 @@ MODULES = [
     "transformer.reports",
     "transformer.ranking",
     "transformer.gas",
+    "transformer.sisters",
     "fleet.health",
+    "fleet.replacement",
 ]
 
 urlpatterns = [path("", include(f"fleet.dashboard.{module}")) for module in MODULES]

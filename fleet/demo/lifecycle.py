@@ -39,10 +39,15 @@ def _transformer(unit: DemoUnit) -> Transformer:
     stored = {field.name for field in Transformer._meta.fields}
     nameplate = {name: value for name, value in asdict(unit.design.unit).items() if name in stored}
     size = unit.design.unit.rated_mva or 0
+    region = "East (simulated)" if unit.substation < "M" else "West (simulated)"
     return Transformer(
         code=unit.code,
         name=unit.name,
-        substation=Substation.objects.get_or_create(name=unit.substation, defaults={"simulated": True})[0],
+        substation=Substation.objects.get_or_create(
+            name=unit.substation, defaults={"simulated": True, "region": region}
+        )[0],
+        replacement_cost=round(90_000 * size**0.7, -4) or None,
+        customers=round(300 * size, -1),
         criticality=1 + sum(size > step for step in (4, 35, 100)),
         vector_group="YNd11" if size > 12 else "Dyn11",
         simulated=True,

@@ -10,12 +10,13 @@ from django.forms.models import model_to_dict
 from django.utils import timezone
 
 from diagnostics.health import cnaim, tables
+from diagnostics.health.replacement import FORECAST_YEARS
 from fleet.accounts.audit import audit
 from fleet.assets.models import Transformer
 from fleet.changes.due import mark_due
 from fleet.changes.feed import record_changes
 from fleet.changes.sql import fetch
-from fleet.findings.models_health import CONSEQUENCE, FORECAST_YEARS, HealthScore, HealthSnapshot, Survey
+from fleet.findings.models_health import CONSEQUENCE, HealthScore, HealthSnapshot, Survey
 
 RESULT_FIELDS = [f.name for f in HealthScore._meta.fields if f.name not in ("id", "transformer", "assessed")]
 

@@ -9,7 +9,6 @@ from fleet.assets.models import Transformer
 # What a failure costs at each criticality, against a normal unit.
 CONSEQUENCE = {1: 0.7, 2: 1.0, 3: 1.5, 4: 2.5}
 BAND_NAMES = {1: "good", 2: "serviceable", 3: "deteriorating", 4: "poor", 5: "end of life"}
-FORECAST_YEARS = 5
 STATES = {"good": "Good", "some": "Some deterioration", "substantial": "Substantial deterioration"}
 
 

@@ -1,6 +1,7 @@
 """The fleet's health ranking, a unit's health panel, and its condition survey."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -8,8 +9,8 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils import timezone
@@ -19,7 +20,11 @@ from diagnostics.condition.assessment import Condition
 from diagnostics.health.cnaim import band
 from fleet.accounts.access import requires
 from fleet.assets.models import Transformer
+from fleet.assets.regions import in_region, region_of
+from fleet.assets.search import matching
 from fleet.assets.selectors import transformer_or_404
+from fleet.dashboard.fleet.exports import HEALTH_COLUMNS, UNIT_COLUMNS, Columns, export
+from fleet.dashboard.safety.edits import ModelEditForm
 from fleet.findings.condition import condition_of, conditions_of
 from fleet.findings.health import Place, health_of, ranking_on, survey_of, survey_save
 from fleet.findings.models_health import BAND_NAMES, CONSEQUENCE, HealthScore, Survey
@@ -36,7 +41,7 @@ class Choices(forms.Form):
     view = forms.ChoiceField(required=False, choices=VIEWS)
 
 
-class SurveyForm(forms.ModelForm):
+class SurveyForm(ModelEditForm):
     class Meta:
         model = Survey
         fields = [field.name for field in Survey._meta.fields if not field.primary_key]
@@ -55,6 +60,16 @@ class Row:
         return round(self.now.score - self.before.score, 1) if self.now and self.before else 0
 
 
+COLUMNS: Columns = {
+    "Rank": lambda row: row.now and row.now.rank,
+    **UNIT_COLUMNS,
+    **HEALTH_COLUMNS,
+    "Earlier rank": lambda row: row.before and row.before.rank,
+    "Earlier score": lambda row: row.before and row.before.score,
+    "Note": lambda row: row.health.doubt or row.health.reason,
+}
+
+
 def _moved(now: dict[int, Place], before: dict[int, Place]) -> list[int]:
     """Units whose own score changed, the greatest rise first. Being overtaken by others is no move."""
     changes = {unit: place.score - before[unit].score for unit, place in now.items() if unit in before}
@@ -62,7 +77,7 @@ def _moved(now: dict[int, Place], before: dict[int, Place]) -> list[int]:
 
 
 @require_safe
-def ranking(request: HttpRequest) -> HttpResponse:
+def ranking(request: HttpRequest) -> HttpResponseBase:
     form = Choices(request.GET)
     form.is_valid()
     today = timezone.localdate()
@@ -70,18 +85,26 @@ def ranking(request: HttpRequest) -> HttpResponse:
     view, words = form.cleaned_data.get("view") or "ranked", form.cleaned_data.get("q", "")
     now, before = ranking_on(today), ranking_on(since)
 
-    units = Transformer.objects.filter(retired=False)
-    if words:
-        units = units.filter(Q(code__icontains=words) | Q(name__icontains=words) | Q(substation__name__icontains=words))
+    def rows_of(listed: Sequence[int]) -> list[Row]:
+        shown = Transformer.objects.select_related("substation", "health").in_bulk(list(listed))
+        conditions = conditions_of(shown)
+        return [
+            Row(shown[u], health_of(shown[u]), now.get(u), before.get(u), conditions[u])
+            for u in listed
+            if u in conditions
+        ]
+
+    region = region_of(request)
+    units = matching(in_region(Transformer.objects.filter(retired=False), region), words)
     wanted = dict.fromkeys(units.values_list("id", flat=True))
     lists = {
         "ranked": [unit for unit in now if unit in wanted],
         "moved": [unit for unit in _moved(now, before) if unit in wanted],
         "unassessed": [unit for unit in wanted if unit not in now],
     }
+    if request.GET.get("format") == "csv":
+        return export("health ranking.csv", COLUMNS, lists[view], rows_of)
     page = Paginator(lists[view], PAGE_SIZE).get_page(request.GET.get("page"))
-    shown = Transformer.objects.select_related("substation", "health").in_bulk(list(page))
-    conditions = conditions_of(shown)
     bands = Counter(band(now[unit].score) for unit in lists["ranked"])
     context: dict[str, Any] = {
         "form": form,
@@ -91,11 +114,8 @@ def ranking(request: HttpRequest) -> HttpResponse:
         "tabs": [(key, label, len(lists[key])) for key, label in VIEWS.items()],
         "bands": [(number, name, bands[number]) for number, name in reversed(BAND_NAMES.items())],
         "page": page,
-        "rows": [
-            Row(shown[u], health_of(shown[u]), now.get(u), before.get(u), conditions[u])
-            for u in page
-            if u in conditions
-        ],
+        "rows": rows_of(page),
+        "region": region,
     }
     return render(request, "health/ranking.html", context)
 
