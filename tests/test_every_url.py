@@ -39,9 +39,11 @@ PAGES = {
     r"test-limits/.+|findings/\d+/explanation/|recordings/\d+/verdict/": ENGINEERS,
     r"alerts/(acknowledge/|\d+/respond/|maintenance/.+|email/retry/)": DISPATCHERS,
     r"|password/|wall/|health/(plan/)?|test-limits/|(alerts|transformers|findings|reports|recordings)/.*": VIEWERS,
+    r"groups/|substations/\d+/": VIEWERS,
 }
 API_WRITES = {
     r"api/v2/write": SENDERS,
+    r"transformers/T1/study/": VIEWERS,
     r"sources/(\d+/)?": ADMINS,
     r"sources/\d+/(points|test)/": ENGINEERS,
     r"cases/\d+/(close|reopen)/|attachments/\d+/": ENGINEERS,

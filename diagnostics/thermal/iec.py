@@ -81,3 +81,8 @@ def ageing_rate(unit: Unit, hot_spot: Floats | float) -> Floats:
     if unit.upgraded_paper:
         return np.exp(15000 / 383 - 15000 / (celsius + 273))
     return np.exp2((celsius - 98) / 6)
+
+
+def life_used(unit: Unit, minutes: Floats, hot_spot: Floats) -> float:
+    """Hours of insulation life used along a course of the hot spot, °C, at these times."""
+    return float(np.trapezoid(ageing_rate(unit, hot_spot), minutes / 60))

@@ -60,6 +60,13 @@ DRY_HOT_SPOT_FACTOR = 1.25  # hot-spot rise over mean winding rise
 DRY_MINUTES = 30  # at the short end for dry windings, so that short overloads are not overrated
 DRY_IDLE_SHARE = 0.4  # the core heats the coils: the EDP units stand 24 to 50 K above ambient at no load
 DRY_EMERGENCY_MARGIN = 25  # K above the insulation system's temperature; a default that no source at hand confirms
+# IEC 60076-14 gives solid insulation of these thermal classes, in ester or silicone, higher limits: K over the class
+# for the hot spot, and °C for the top liquid. No source at hand confirms them.
+HIGH_TEMPERATURE_CLASSES = (120, 130, 140)
+HIGH_TEMPERATURE_NORMAL, HIGH_TEMPERATURE_EMERGENCY = (10, 120), (20, 130)
+# The share of its rating that a unit keeps with no fans or pumps, as usual and at worst. Assumed: plates such as
+# 24/32/40 MVA are common, and a forced-oil cooler does little by itself.
+NATURAL_RATING = {"ONAF": (0.72, 0.6), "OF": (0.55, 0.3), "OD": (0.55, 0.3), "AF": (0.75, 0.66)}
 
 
 @dataclass(frozen=True)
@@ -84,7 +91,20 @@ def _oil_cooling(unit: Unit) -> str:
     return "distribution" if unit.rated_mva and unit.rated_mva <= DISTRIBUTION_MVA else "ONAN"
 
 
+def has_fans(unit: Unit) -> bool:
+    """Whether its cooling code names forced air, water or oil."""
+    return "F" in unit.cooling.upper()
+
+
+def natural_rating(unit: Unit) -> tuple[float, float]:
+    """In p.u. with every fan and pump stopped: the usual figure, and the lowest. Unknown cooling may have fans."""
+    if unit.cooling and not has_fans(unit):
+        return 1.0, 1.0
+    return NATURAL_RATING.get("AF" if unit.kind == "dry" else _oil_cooling(unit), NATURAL_RATING["ONAF"])
+
+
 def constants(unit: Unit) -> Constants:
+    """The loading guide's for its cooling type, with the heat run's figures where the nameplate has them."""
     if unit.kind == "dry":
         # The same equations with no oil: what they call top oil is then the surrounding air.
         rise = unit.hot_spot_rise or DRY_HOT_SPOT_FACTOR * dry_class(unit).winding_rise
@@ -103,8 +123,13 @@ def _maybe_large(unit: Unit) -> bool:
     return unit.kind == "oil" and (unit.rated_mva is None or unit.rated_mva > LARGE_MVA)
 
 
+def _high_temperature_class(unit: Unit) -> int | None:
+    is_allowed = unit.fluid != "mineral" and unit.insulation_temp in HIGH_TEMPERATURE_CLASSES
+    return unit.insulation_temp if is_allowed else None
+
+
 def limits(unit: Unit) -> Limits:
-    """For normal cyclic loading."""
+    """For normal cyclic loading, in °C and p.u."""
     ratings = {
         "bushing": unit.bushing_rating,
         "tap changer": unit.tap_changer_rating,
@@ -113,6 +138,8 @@ def limits(unit: Unit) -> Limits:
     currents = {part: rating for part, rating in ratings.items() if rating}
     if unit.kind == "dry":
         return Limits(unit.insulation_temp or DEFAULT_INSULATION, None, currents)
+    if system := _high_temperature_class(unit):
+        return Limits(system + HIGH_TEMPERATURE_NORMAL[0], HIGH_TEMPERATURE_NORMAL[1], currents)
     return Limits(120, 105, currents)
 
 
@@ -121,25 +148,30 @@ def emergency_limits(unit: Unit) -> Limits:
     currents = {"current": 1.5 if _maybe_large(unit) else 1.8}
     if unit.kind == "dry":
         return Limits(limits(unit).hot_spot + DRY_EMERGENCY_MARGIN, None, currents)
+    if system := _high_temperature_class(unit):
+        return Limits(system + HIGH_TEMPERATURE_EMERGENCY[0], HIGH_TEMPERATURE_EMERGENCY[1], currents)
     return Limits(140, 115, currents)
 
 
-def assumed_ratings(unit: Unit) -> list[str]:
-    """What stands in for missing nameplate data, in words."""
+def assumed_ratings(unit: Unit, fitted: bool = False, knows_winding: bool = False, fans: bool = True) -> list[str]:
+    """What stands in for missing nameplate data, in words, less what a fitted model has learned instead."""
     used, oil = constants(unit), unit.kind == "oil"
     assumptions = [
         (not unit.cooling, f"Cooling is {'ONAN' if oil else 'AN'}"),
-        ("F" in unit.cooling.upper(), "All fans and pumps run when called for"),
+        (has_fans(unit) and fans, "All fans and pumps run when called for"),
         (oil and not unit.rated_mva, f"The current limit is that of a unit above {LARGE_MVA} MVA"),
-        (oil and not unit.top_oil_rise, f"Top oil rises {used.top_oil_rise:g} K at rated load"),
+        (oil and not (unit.top_oil_rise or fitted), f"Top oil rises {used.top_oil_rise:g} K at rated load"),
         (
-            not unit.hot_spot_rise,
+            not (unit.hot_spot_rise or knows_winding),
             f"The hot spot is {used.hot_spot_rise:g} K above {'top oil' if oil else 'ambient'} at rated load",
         ),
-        (oil and not unit.loss_ratio, f"Load loss is {used.loss_ratio:g} times no-load loss"),
+        (oil and not (unit.loss_ratio or fitted), f"Load loss is {used.loss_ratio:g} times no-load loss"),
         (not oil and not unit.insulation_temp, f"Insulation is class F ({DEFAULT_INSULATION} °C)"),
-        (oil, f"Time constants are {used.oil_minutes:g} min for the oil and {used.winding_minutes:g} for the winding"),
-        (not oil, f"The winding's time constant is {DRY_MINUTES} min"),
+        (
+            oil and not fitted,
+            f"Time constants are {used.oil_minutes:g} min for the oil and {used.winding_minutes:g} for the winding",
+        ),
+        (not (oil or fitted), f"The winding's time constant is {DRY_MINUTES} min"),
         (oil and not unit.bushing_rating, "The bushings do not limit the load"),
         (oil and not unit.tap_changer_rating, "The tap changer does not limit the load"),
     ]

@@ -9,8 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from fleet.analysis.loading import loading_of
 from fleet.assets.selectors import transformer_or_404
+from fleet.loading.headroom import loading_of
 
 
 class Figure(serializers.FloatField):
@@ -30,6 +30,15 @@ class OfferSerializer(serializers.Serializer):
     life_hours = Figure(source="allowance.life_hours", help_text="Of insulation, used in the period at that load.")
 
 
+class AccuracySerializer(serializers.Serializer):
+    """How a model fitted on earlier readings predicted the last `days`: root-mean-square errors in K."""
+
+    quantity = serializers.CharField()
+    days = serializers.IntegerField()
+    fitted = serializers.ListField(child=Figure(), help_text="2 and 24 hours ahead.")
+    guide = serializers.ListField(child=Figure(), help_text="The same, with the loading guide's constants.")
+
+
 class LoadingSerializer(serializers.Serializer):
     transformer = serializers.CharField()
     time = serializers.DateTimeField(allow_null=True, help_text="Of the newest reading used.")
@@ -45,6 +54,7 @@ class LoadingSerializer(serializers.Serializer):
     restriction = serializers.CharField(source="condition.restriction.key", allow_null=True)
     withheld = serializers.ListField(child=serializers.CharField(), help_text="Why no extra load is offered.")
     assumed = serializers.ListField(child=serializers.CharField())
+    accuracy = AccuracySerializer(allow_null=True)
 
 
 class Thermal(APIView):

@@ -16,6 +16,7 @@ MODULES = [
     "reports",
     "rankings",
     "thermal",
+    "studies",
     "condition",
     "health",
     "cases",

@@ -37,6 +37,8 @@ INBOX = (folder := env.str("COILWATCH_INBOX", "")) and str(Path(folder).expandus
 KEEP_READINGS_DAYS = _days("COILWATCH_KEEP_READINGS_DAYS")
 KEEP_CHANGES_DAYS = _days("COILWATCH_KEEP_CHANGES_DAYS")
 
+TRANSFER_MINUTES = env.int("COILWATCH_TRANSFER_MINUTES", 60)  # to move load after a trip, unless its substation says
+
 # Generated at the first use and kept in the database, which is all that a site's processes share.
 SECRET_KEY = SimpleLazyObject(lambda: import_string("fleet.accounts.secret.secret_key")())
 
@@ -68,6 +70,7 @@ INSTALLED_APPS = [
     "fleet.demo",
     "fleet.sources",
     "fleet.intake",
+    "fleet.loading",
     "fleet.analysis",
     "fleet.work",
     "fleet.alerts",

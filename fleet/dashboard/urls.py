@@ -11,6 +11,8 @@ MODULES = [
     "alerts",
     "work",
     "transformer.headroom",
+    "loading.study",
+    "loading.groups",
     "transformer.page",
     "transformer.release",
     "transformer.explanation",

@@ -50,6 +50,7 @@ def _transformer(unit: DemoUnit) -> Transformer:
         customers=round(300 * size, -1),
         criticality=1 + sum(size > step for step in (4, 35, 100)),
         vector_group="YNd11" if size > 12 else "Dyn11",
+        parallel_group=unit.parallel_group,
         simulated=True,
         **nameplate,
     )

@@ -50,6 +50,10 @@ STORIES = {
     ),
     34: Story(recordings=((-6 * DAY - 37 * MINUTE, "inrush"),)),
 }
+# Parallel pairs of like units, with each one's peak load in p.u. In any season, neither of the first pair could
+# carry both loads through the day's peak for an hour.
+PAIRS = {(31, 32): 0.9, (36, 37): 0.45}
+PAIRED = random_design(7_001_958, "oil")  # 40 MVA with fans, and rises near the most that the standard allows
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class DemoUnit:
     has_gas_monitor: bool
     story: Story
     on_modbus: bool  # its live temperatures and load are polled from a simulated monitor
+    parallel_group: str = ""
 
 
 def _unit(number: int) -> DemoUnit:
@@ -68,6 +73,8 @@ def _unit(number: int) -> DemoUnit:
     dry = place == UNITS_EACH - 1
     story = STORIES.get(number, Story())
     design = random_design(7_000_000 + number, "dry" if dry else "oil")  # seeds that no model was trained on
+    if pair := next((pair for pair in PAIRS if number in pair), None):
+        design = replace(PAIRED, seed=design.seed, peak_load=PAIRS[pair])
     temperatures = WINDINGS if dry else ("top_oil_temp", "winding_temp")
     design = replace(
         design,
@@ -85,6 +92,7 @@ def _unit(number: int) -> DemoUnit:
         has_gas_monitor=not dry and place < 2,
         story=story,
         on_modbus=site == len(SUBSTATIONS) - 1 and place >= 2,  # those without a gas monitor
+        parallel_group="A" if pair else "",
     )
 
 

@@ -11,7 +11,7 @@ from fleet.changes.feed import record_changes
 from fleet.telemetry.reading import latest_values
 
 # Worked out for every unit, even an empty one. A table that is not named here counts as something to keep.
-_DERIVED_APPS = {"analysis", "telemetry"}
+_DERIVED_APPS = {"analysis", "loading", "telemetry"}
 _DERIVED = {"findings.finding", "findings.healthscore", "findings.healthsnapshot", "reports.ranking"}
 _SETTINGS = {"sensors", "limits", "subscriptions"}  # which go with their owner if a person asks
 

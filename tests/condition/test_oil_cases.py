@@ -54,9 +54,16 @@ def test_a_wet_probe_opens_one_alert_and_joins_the_ranking(unit):
     assert unit.get("diagnosis")["faults"][0]["code"] == "d5"
 
 
-@pytest.mark.parametrize(("water", "celsius", "withheld"), [(60, 62, True), (34, 80, False), (8, -5, False)])
-def test_wet_paper_withholds_extra_load_though_it_opens_no_alert(unit, water, celsius, withheld):
+@pytest.mark.parametrize(("water", "celsius", "limit"), [(60, 62, 109), (34, 80, 120), (8, -5, 120)])
+def test_wet_paper_lowers_the_hot_spot_allowed_though_it_opens_no_alert(unit, water, celsius, limit):
+    unit.carry()
     unit.report(water=water, oil_temp=celsius)
 
     assert unit.alerts() == []
-    assert ("Its paper may be wet enough to bubble" in unit.get("thermal")["withheld"]) == withheld
+    thermal = unit.get("thermal")
+    assert thermal["hot_spot_limit"] == limit
+    assert limit - 2 < thermal["headroom"][-1]["hot_spot"] <= limit
+    bubbling = [
+        one for one in unit.post("transformers/T1/study/", {"load": 1.4})["limits"] if "bubbling" in one["name"]
+    ]
+    assert [(one["value"], one["minutes"] < 120) for one in bubbling] == [(limit + 10, True)] * (limit < 120)

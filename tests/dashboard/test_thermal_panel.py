@@ -13,7 +13,7 @@ RATED = {"load": 1.0, "ambient_temp": 20, "top_oil_temp": 72}
 
 @pytest.fixture
 def unit(db):
-    return Transformer.objects.create(code="T1", kind="oil", cooling="ONAF", rated_mva=40, bushing_rating=1.15)
+    return Transformer.objects.create(code="T1", kind="oil", cooling="ONAF", rated_mva=40, bushing_rating=1.12)
 
 
 def send(api, values, age=timedelta(0)):
@@ -30,11 +30,11 @@ def test_readings_give_the_hot_spot_life_used_and_headroom_on_the_page_and_over_
     assert (body["hot_spot"], body["life_used_hours"], body["withheld"]) == (98, 10, [])
     assert [offer["minutes"] for offer in body["headroom"]] == [30, 120, 1440]
     first, _, last = body["headroom"]
-    assert (first["load"], first["mva"], first["limited_by"]) == (1.15, 46, "bushing")
-    assert (1 < last["load"] < 1.15, last["limited_by"]) == (True, "hot spot")
+    assert (first["load"], first["mva"], first["limited_by"]) == (1.12, 44.8, "bushing")
+    assert (1 < last["load"] < 1.12, last["limited_by"]) == (True, "hot spot")
 
     page = signed_in_as("viewer").get(PAGE).text
-    for shown in ("46.0 MVA", f"{last['load']:.2f} p.u.", "Bushing", "Top oil rises 52 K at rated load"):
+    for shown in ("44.8 MVA", f"{last['load']:.2f} p.u.", "Bushing", "Top oil rises 52 K at rated load"):
         assert shown in page
 
 

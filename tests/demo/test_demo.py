@@ -11,6 +11,8 @@ from fleet.assets.models import Substation, Transformer
 from fleet.demo import feed, lifecycle, monitors, script
 from fleet.demo.models import Demo
 from fleet.demo.removal import demo_remove
+from fleet.loading.groups import groups_refresh
+from fleet.loading.models import Group
 from fleet.sources.models import Source
 from fleet.sources.probing import source_test
 from fleet.telemetry.models import EstimatedDay, MeasuredArrival, MeasuredDay
@@ -60,6 +62,19 @@ def test_it_shows_an_open_case_a_closed_one_and_an_overdue_sample(api, cast):
     assert listed("track-record/", "method", "confirmed", "simulated") == [("sensor", 1, True)]
     demo_remove()
     assert listed("cases/", "id") == []
+
+
+def test_one_pair_has_a_thin_margin_and_the_other_has_not(db, cast):
+    cast(31, 32, 36, 37)
+    lifecycle.demo_prepare()
+    drain()
+    groups_refresh(60)
+    assert [(group.units, group.is_thin) for group in Group.objects.order_by("urgency")] == [
+        (["SIM-31", "SIM-32"], True),
+        (["SIM-36", "SIM-37"], False),
+    ]
+    assert list(Alert.objects.open().values_list("kind", flat=True)) == ["outlook"]
+    assert (demo_remove(), Group.objects.count()) == (4, 0)
 
 
 def test_it_feeds_no_real_unit_and_leaves_nothing_behind(db, cast):

@@ -1,4 +1,4 @@
-"""Training and evaluation of PT-TNNet. It is trained on simulation alone."""
+"""Trains PT-TNNet, on simulation alone, and evaluates it and the thermal models."""
 
 from pathlib import Path
 
@@ -11,9 +11,17 @@ def train(data: Path) -> None:
 
 
 def evaluate(data: Path) -> None:
-    from diagnostics.training.thermal import cases, field_trials, headroom_trial, trials, worked_examples
+    from diagnostics.training.thermal import (
+        cases,
+        field_trials,
+        headroom_trial,
+        prediction_trial,
+        trials,
+        worked_examples,
+    )
 
     worked_examples.report()
+    prediction_trial.report(data)
     headroom_trial.report()
     field_trials.report(data)
     models = trials.contenders(cases.training_cases())

@@ -1,40 +1,109 @@
-"""Loads simulated units as their headroom allows, and sees how hot they really get."""
+"""Loads simulated units as their headroom and their studies allow, and sees how hot they really get.
 
-from dataclasses import replace
+Constants were chosen on DEVELOPMENT. FINAL was fixed before that, and is only for the figures that are reported.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
-from diagnostics.series import DAY, HOUR, MINUTE
-from diagnostics.simulation.thermal import Fault, run, simulate
-from diagnostics.simulation.thermal_design import Design, random_design
+from diagnostics.series import DAY, HOUR, MINUTE, Floats, Series
+from diagnostics.simulation.thermal import Fault, run
+from diagnostics.simulation.thermal_design import random_design
+from diagnostics.thermal.bounds import bounds_of
+from diagnostics.thermal.fitted.fitting import fit
+from diagnostics.thermal.fitted.history import history_of
+from diagnostics.thermal.forecast import Forecaster, Knowledge, grid, minutes_to
 from diagnostics.thermal.headroom import HORIZONS, headroom
-from diagnostics.thermal.model import advance
+from diagnostics.thermal.model import ThermalState, advance
+from diagnostics.thermal.present import present
 from diagnostics.thermal.ratings import limits
+from diagnostics.training.thermal.viscous_unit import ViscousUnit
 
-UNITS = 1000
-STEP = 5 * MINUTE
-
-
-def overshoots(design: Design, now: int) -> list[tuple[float, float]]:
-    """For each period, the allowed load, and the K by which the true hot spot then passes its limit."""
-    state, _ = advance(design.unit, simulate(design, now - 2 * DAY, now + 1, STEP))
-    assert state
-    peaks = []
-    for allowance in headroom(design.unit, state, now).allowances:
-        end = now + allowance.minutes * MINUTE + 1
-        truth = run(design, now, end, STEP, [Fault("overload", now, allowance.load)]).truth
-        peaks.append((allowance.load, truth.values["hot_spot"].max() - limits(design.unit).hot_spot))
-    return peaks
+DEVELOPMENT, FINAL = range(3000, 3300), range(5_100_000, 5_100_400)
+KINDS = ("oil", "viscous", "dry")
+DAYS = 45
+STEP = 10 * MINUTE
 
 
-def report() -> None:
-    print(f"\nHeadroom on {UNITS} simulated units of each kind: true hot spot minus its limit, K")
-    for kind in ("oil", "dry"):
-        designs = [replace(random_design(seed, kind), outages_per_year=0) for seed in range(UNITS)]
-        table = np.array([overshoots(design, 20_000 * DAY + 43 * design.seed * HOUR) for design in designs])
-        for minutes, loads, column in zip(HORIZONS, *table.T, strict=True):
-            median, high, worst = np.percentile(column, [50, 95, 100])
-            print(
-                f"  {kind}, {minutes:4} min: median {median:+.0f}, 95th centile {high:+.0f}, worst {worst:+.0f}; "
-                f"{(column > 0).sum()} over the limit; median load {np.median(loads):.2f}"
-            )
+@dataclass
+class Subject:
+    """A simulated unit at the end of its history."""
+
+    seed: int
+    kind: Literal["oil", "viscous", "dry"]
+    days: int = DAYS
+
+    def __post_init__(self) -> None:
+        self.design = replace(random_design(self.seed, "dry" if self.kind == "dry" else "oil"), outages_per_year=0)
+        self.unit, self.now = self.design.unit, 20_000 * DAY + 43 * (self.seed % 1000) * HOUR
+
+    def readings(self) -> Series:
+        span = self.now - self.days * DAY, self.now + 1, STEP
+        return ViscousUnit(self.design).run(*span)[0] if self.kind == "viscous" else run(self.design, *span).measured
+
+    def learn(self) -> tuple[ThermalState, Knowledge]:
+        series = self.readings()
+        state, _ = advance(self.unit, series[-432:])
+        assert state
+        history = history_of(self.unit, series)
+        return state, Knowledge(history[history.times > self.now - 25 * HOUR], fit(self.unit, history))
+
+    def peaks(self, load: float, minutes: float) -> Floats:
+        """The true hot spot and top oil at their highest, in °C, if it carries that load from now."""
+        span = self.now, self.now + int(minutes * MINUTE) + 1, MINUTE if minutes <= 120 else 5 * MINUTE
+        if self.kind == "viscous":
+            return ViscousUnit(self.design).run(*span, self.now, load)[1].max(axis=1)
+        truth = run(self.design, *span, [Fault("overload", self.now, load)]).truth.values
+        return np.array([truth["hot_spot"].max(), truth.get("top_oil_temp", np.zeros(1)).max()])
+
+    def overshoot(self, load: float, minutes: float) -> float:
+        """K by which it then passes the nearer of its normal limits."""
+        limit = limits(self.unit)
+        return float((self.peaks(load, minutes) - [limit.hot_spot, limit.top_oil or np.inf]).max())
+
+    def true_headroom(self, minutes: int) -> float:
+        low, high = 0.0, limits(self.unit).currents["current"]
+        if self.overshoot(high, minutes) <= 0:
+            return high
+        for _ in range(8):
+            middle = (low + high) / 2
+            low, high = (middle, high) if self.overshoot(middle, minutes) <= 0 else (low, middle)
+        return (low + high) / 2
+
+
+def allowances(subject: Subject, state: ThermalState, known: Knowledge) -> list[tuple[float, float]]:
+    """For each period, the allowed load, and the K by which the unit then passes a limit."""
+    room = headroom(subject.unit, state, subject.now, known)
+    return [(one.load, subject.overshoot(one.load, one.minutes)) for one in room.allowances]
+
+
+def study_overshoot(subject: Subject, state: ThermalState, known: Knowledge) -> float:
+    """The most K past any temperature limit, if an overload of 1.2 to 1.7 p.u. is kept for its cautious minutes."""
+    load, times = np.random.default_rng(subject.seed).uniform(1.2, 1.7), grid(720)
+    course = Forecaster(subject.unit, present(state, subject.now), known).run(times, np.array(load))
+    overs = [-np.inf]
+    for bound in bounds_of(subject.unit):
+        if not bound.is_load and (minutes := minutes_to(bound, times, course.cautious[bound.quantity][0])) != 0:
+            overs.append(subject.peaks(load, minutes or times[-1])[int(bound.quantity == "top_oil")] - bound.value)
+    return max(overs)
+
+
+def report(seeds: Iterable[int] = FINAL) -> None:
+    print("\nHeadroom and studies on simulated units: the true temperature minus its limit, K")
+    for kind in KINDS:
+        rooms, studies = [], []
+        for subject in (Subject(seed, kind) for seed in seeds):  # type: ignore[arg-type]
+            state, known = subject.learn()
+            best = [subject.true_headroom(minutes) for minutes in HORIZONS]
+            rooms.append(np.column_stack([allowances(subject, state, known), best]))
+            studies.append(study_overshoot(subject, state, known))
+        for minutes, (loads, over, possible) in zip(HORIZONS, np.transpose(rooms, (1, 2, 0)), strict=True):
+            print(f"  {kind}, {minutes:4} min: {_safety(over)}; gives up {100 * np.mean(1 - loads / possible):.1f} %")
+        print(f"  {kind}, studies: {_safety(np.array(studies))}")
+
+
+def _safety(over: Floats) -> str:
+    return f"median {np.median(over):+.0f}, worst {over.max():+.1f}, {(over > 0).sum()} of {len(over)} over"

@@ -5,8 +5,8 @@ from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from fleet.analysis.loading import loading_of
 from fleet.assets.selectors import transformer_or_404
+from fleet.loading.headroom import loading_of
 
 PERIODS = ("30 minutes", "2 hours", "24 hours")
 

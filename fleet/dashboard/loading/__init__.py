@@ -1,0 +1,1 @@
+"""Pages for loading studies and parallel groups."""

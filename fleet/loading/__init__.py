@@ -1,0 +1,1 @@
+"""How much load units can carry: their fitted thermal models, headroom, studies and parallel groups."""

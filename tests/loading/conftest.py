@@ -1,0 +1,1 @@
+from tests.condition.conftest import new_unit, unit  # noqa: F401
