@@ -86,6 +86,7 @@ def test_a_rating_that_could_be_read_two_ways_is_refused(header, row, cause):
         ("Voltage", "110 ± 9x1.78 % / 20 kV", {"voltage_kv": 110, "low_voltage_kv": 20}),
         ("Voltage", "132 kV +10% -20%", {"voltage_kv": 132}),
         ("Cooling", "Air natural?", {}),
+        ("Currents measured on", "LV winding", {"measured_winding": "lv"}),
         ("Rated current", "210/262/330", {"rated_current": 330}),
         ("Criticality", "Non-critical", {"criticality": 1}),
         ("Criticality", "Very high", {"criticality": 4}),
