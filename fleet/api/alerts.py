@@ -119,10 +119,7 @@ class Respond(generics.GenericAPIView):
     def post(self, request: Request, id: int) -> Response:
         alert, serializer = self.get_object(), self.get_serializer(data=request.data)
         serializer.is_valid(raise_exception=True)
-        try:
-            alert = type(self).service(alert=alert, actor=request.user, **serializer.validated_data)
-        except responses.Refused as refusal:
-            return Response({"detail": str(refusal)}, status=409)
+        alert = type(self).service(alert=alert, actor=request.user, **serializer.validated_data)
         return Response(AlertDetailSerializer(alert).data)
 
 

@@ -17,12 +17,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from diagnostics.reports.codes import REPAIRABLE
-from fleet.alerts.lifecycle.responses import Refused
 from fleet.alerts.models import Alert
+from fleet.api.fields import TransformerCode
 from fleet.api.lists import ByTransformer, ExportedList
 from fleet.api.strict import StrictSerializer
 from fleet.assets.models import Transformer
-from fleet.assets.selectors import same_text
 from fleet.reports.services import check_date
 from fleet.work import cases
 from fleet.work.models import LONGEST_TEXT, Attachment, Case, CaseEntry, Outcome, Task
@@ -32,7 +31,7 @@ MOST_ALERTS = 100
 
 
 class CaseSerializer(StrictSerializer):
-    transformer = serializers.CharField(max_length=64)
+    transformer = TransformerCode()
     alerts = serializers.ListField(
         child=serializers.IntegerField(min_value=1, max_value=2**53),
         source="alert_ids",
@@ -54,10 +53,7 @@ class CaseSerializer(StrictSerializer):
             *(*read_only_fields, "outcome", "simulated"),
         ]
 
-    def validate_transformer(self, code: str) -> Transformer:
-        unit = Transformer.objects.filter(same_text("code", code)).first()
-        if not unit:
-            raise serializers.ValidationError(f"No transformer has the code {code!r}.")
+    def validate_transformer(self, unit: Transformer) -> Transformer:
         if isinstance(self.instance, Case) and unit != self.instance.transformer:
             raise serializers.ValidationError("A case stays with its transformer.")
         return unit
@@ -154,11 +150,6 @@ class CaseView(generics.GenericAPIView):
     queryset = Case.objects.select_related("transformer", "owner")
     lookup_field = "id"
     write_right = "respond"
-
-    def handle_exception(self, error: Exception) -> Response:
-        if isinstance(error, Refused):
-            return Response({"detail": str(error)}, status=409)
-        return super().handle_exception(error)
 
     def given(self) -> dict[str, Any]:
         serializer = self.get_serializer(data=self.request.data)

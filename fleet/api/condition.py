@@ -11,21 +11,16 @@ from rest_framework.views import APIView
 
 from diagnostics.condition.assessment import LEVELS, Condition
 from diagnostics.condition.concerns import Concern, Restriction
-from diagnostics.series import to_datetime
-from fleet.alerts.lifecycle.responses import LONGEST_COMMENT, Refused
+from fleet.alerts.lifecycle.responses import LONGEST_COMMENT
 from fleet.alerts.trips import trips_release
+from fleet.api.fields import Micros
 from fleet.api.lists import ExportedList
-from fleet.api.transformers import Conflict, TransformerFilter
+from fleet.api.transformers import TransformerFilter
 from fleet.assets.models import Transformer
 from fleet.assets.selectors import transformer_or_404
 from fleet.findings.condition import condition_of, conditions_of
 
 RESTRICTIONS = [restriction.key for restriction in Restriction]
-
-
-class Micros(serializers.DateTimeField):
-    def to_representation(self, value: Any) -> Any:
-        return super().to_representation(to_datetime(value))
 
 
 class ReadingSerializer(serializers.Serializer):
@@ -155,10 +150,7 @@ class Release(APIView):
         transformer, body = transformer_or_404(code), ReleaseSerializer(data=request.data)
         body.is_valid(raise_exception=True)
         reason, seen = body.validated_data["reason"], body.validated_data.get("seen")
-        try:
-            trips_release(transformer=transformer, reason=reason, actor=request.user, seen=seen)
-        except Refused as refusal:
-            raise Conflict(str(refusal)) from None
+        trips_release(transformer=transformer, reason=reason, actor=request.user, seen=seen)
         return _reply(transformer)
 
 

@@ -1,3 +1,5 @@
+"""Turns what can go wrong in any endpoint into a status and a cause."""
+
 import errno
 import logging
 from typing import Any
@@ -14,6 +16,7 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from fleet.alerts.lifecycle.responses import Refused
 from fleet.formats.records import FormatError
 
 logger = logging.getLogger(__name__)
@@ -22,6 +25,8 @@ logger = logging.getLogger(__name__)
 def explain(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, FormatError):
         return Response({"detail": str(error)}, status=400)
+    if isinstance(error, Refused):
+        return Response({"detail": str(error)}, status=409)
     if isinstance(error, exceptions.RequestDataTooBig):
         return Response({"detail": "The request is too large. Send it in parts."}, status=413)
     if isinstance(error, exceptions.TooManyFilesSent):

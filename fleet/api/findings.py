@@ -8,9 +8,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from fleet.alerts.explanations import explanation_revoke, finding_explain
-from fleet.alerts.lifecycle.responses import LONGEST_COMMENT, Refused
+from fleet.alerts.lifecycle.responses import LONGEST_COMMENT
 from fleet.api.lists import ByTransformer, ExportedList
-from fleet.api.transformers import Conflict
 from fleet.findings.models import Finding
 
 
@@ -59,19 +58,13 @@ class Explanation(APIView):
         """Mark a finding from reports as explained. It becomes a note, until it grows."""
         finding, body = get_object_or_404(Finding, pk=pk), ExplanationSerializer(data=request.data)
         body.is_valid(raise_exception=True)
-        try:
-            explanation = finding_explain(finding=finding, reason=body.validated_data["reason"], actor=request.user)
-        except Refused as refusal:
-            raise Conflict(str(refusal)) from None
+        explanation = finding_explain(finding=finding, reason=body.validated_data["reason"], actor=request.user)
         return Response(ExplanationSerializer(explanation).data, 201)
 
     @extend_schema(responses={204: None, 409: OpenApiResponse(description="It has no explanation.")})
     def delete(self, request: Request, pk: int) -> Response:
         """Take an explanation back."""
-        try:
-            explanation_revoke(finding=get_object_or_404(Finding, pk=pk), actor=request.user)
-        except Refused as refusal:
-            raise Conflict(str(refusal)) from None
+        explanation_revoke(finding=get_object_or_404(Finding, pk=pk), actor=request.user)
         return Response(status=204)
 
 

@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from diagnostics.series import to_datetime
+from fleet.api.fields import Micros
 from fleet.api.lists import ByTransformer, ExportedList
 from fleet.formats.options import parse_mapping
 from fleet.formats.records import FormatError
@@ -100,14 +100,11 @@ def _accept_file(body: IO[bytes], query: FileQuery) -> tuple[Receipt, dict[str, 
 class ConflictSerializer(serializers.ModelSerializer):
     transformer = serializers.CharField(source="transformer.code")
     channel = serializers.CharField(source="channel.name")
-    time = serializers.SerializerMethodField()
+    time = Micros()
 
     class Meta:
         model = Conflict
         fields = ["id", "transformer", "channel", "time", "value", "received"]
-
-    def get_time(self, conflict: Conflict) -> str:
-        return serializers.DateTimeField().to_representation(to_datetime(conflict.time))
 
 
 class ConflictFilter(filters.FilterSet):

@@ -13,9 +13,9 @@ from rest_framework.response import Response
 
 from diagnostics.waveform.classes import SETTABLE
 from diagnostics.waveform.wording import LOCATIONS
+from fleet.api.fields import TransformerCode
 from fleet.api.lists import ByTransformer, ExportedList
-from fleet.assets.models import Transformer
-from fleet.assets.selectors import transformer_ids, transformer_or_404
+from fleet.assets.selectors import transformer_or_404
 from fleet.formats.tabular.zones import zone_named
 from fleet.intake.recordings import take_recordings
 from fleet.recordings.duty import through_fault_duty
@@ -58,14 +58,9 @@ class VerdictSerializer(serializers.Serializer):
 
 
 class RecordingUploadSerializer(serializers.Serializer):
-    transformer = serializers.CharField()
+    transformer = TransformerCode()
     files = serializers.ListField(child=serializers.FileField(allow_empty_file=True), allow_empty=False)
     zone = serializers.CharField(default="", allow_blank=True, help_text="Of the recorder's clock, if not the site's.")
-
-    def validate_transformer(self, code: str) -> Transformer:
-        if not transformer_ids([code]):
-            raise serializers.ValidationError("No transformer has this code.")
-        return transformer_or_404(code)
 
 
 class RefusedFileSerializer(serializers.Serializer):

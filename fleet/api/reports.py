@@ -14,11 +14,10 @@ from rest_framework.response import Response
 
 from diagnostics.reports.codes import REPAIRABLE
 from diagnostics.reports.quantities import FIELDS
+from fleet.api.fields import TransformerCode
 from fleet.api.lists import ByTransformer, ExportedList, csv_lines, in_parts
 from fleet.api.readings import RefusalSerializer
 from fleet.api.strict import StrictSerializer
-from fleet.assets.models import Transformer
-from fleet.assets.selectors import transformer_ids
 from fleet.formats.options import parse_mapping
 from fleet.formats.reports.read import from_json, read_reports
 from fleet.formats.tabular.dates import ORDERS
@@ -157,18 +156,13 @@ class OneReport(generics.RetrieveAPIView):
 
 
 class EventSerializer(StrictSerializer):
-    transformer = serializers.CharField(max_length=64)
+    transformer = TransformerCode()
     faults = serializers.ListField(child=serializers.ChoiceField(list(REPAIRABLE)), default=list, max_length=100)
 
     class Meta:
         model = Event
         fields = ["id", "transformer", "date", "time", "kind", "faults", "same_oil", "note", "entered", "entered_by"]
         read_only_fields = ["entered", "entered_by"]
-
-    def validate_transformer(self, code: str) -> Transformer:
-        if not (ids := transformer_ids([code])):
-            raise serializers.ValidationError("No transformer has this code.")
-        return Transformer.objects.get(id=ids[code])
 
 
 class Events(ExportedList):

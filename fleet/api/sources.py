@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from diagnostics.series import to_datetime
+from fleet.api.fields import Micros
 from fleet.api.strict import StrictSerializer
 from fleet.sources import services
 from fleet.sources.models import Link, Point, Source
@@ -57,10 +57,7 @@ class SourceRefusalSerializer(serializers.Serializer):
     what = serializers.CharField()
     cause = serializers.CharField()
     count = serializers.IntegerField()
-    time = serializers.SerializerMethodField()
-
-    def get_time(self, refusal: dict[str, Any]) -> str:
-        return serializers.DateTimeField().to_representation(to_datetime(refusal["time"]))
+    time = Micros()
 
 
 class LinkSerializer(serializers.ModelSerializer):

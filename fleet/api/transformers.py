@@ -8,10 +8,10 @@ from django.urls import path
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema, inline_serializer
 from rest_framework import generics, serializers
-from rest_framework.exceptions import APIException
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from fleet.alerts.lifecycle.responses import Refused
 from fleet.api.lists import ExportedList
 from fleet.api.readings import RefusalSerializer
 from fleet.api.strict import StrictSerializer
@@ -72,11 +72,6 @@ def _assign(transformer: Transformer, values: dict[str, Any], actor: object) -> 
     return transformer
 
 
-class Conflict(APIException):
-    status_code = 409
-    default_detail = "Another request added one of these codes meanwhile. Send this again."
-
-
 class TransformerFilter(filters.FilterSet):
     substation = filters.CharFilter("substation__name", "iexact")
 
@@ -120,7 +115,7 @@ class Transformers(ExportedList):
                 added = [_assign(Transformer(), values, request.user) for values in valid]
                 transformers_create(transformers=added, actor=request.user)
         except IntegrityError:
-            raise Conflict from None
+            raise Refused("Another request added one of these codes meanwhile. Send this again.") from None
         results = TransformerSerializer(
             self.get_queryset().filter(id__in=[t.id for t in added]).order_by("id"), many=True
         ).data
