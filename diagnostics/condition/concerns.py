@@ -51,6 +51,16 @@ def subject_of(kind: str, type_: str) -> Subject:
     return "transformer" if type_ in TRIPS else _SUBJECTS.get(kind, "transformer")
 
 
+def is_trip(type_: str, severity: str) -> bool:
+    """Whether a finding is a trip, which stands until an engineer releases it."""
+    return type_ in TRIPS and severity == "critical"
+
+
+def forbids_energising(type_: str, severity: str, defect: str | None) -> bool:
+    """Whether a finding that stands makes its unit unfit for service: a trip, or a proven defect."""
+    return is_trip(type_, severity) or bool(defect)
+
+
 @dataclass(frozen=True)
 class Concern:
     """A stored finding that has not been withdrawn or released, as the condition sees it."""
@@ -67,7 +77,7 @@ class Concern:
 
     @property
     def is_trip(self) -> bool:
-        return self.finding.type in TRIPS and self.severity == "critical"
+        return is_trip(self.finding.type, self.severity)
 
     @property
     def is_gas(self) -> bool:
@@ -108,7 +118,7 @@ class Concern:
 
     @property
     def restriction(self) -> Restriction | None:
-        if self.is_trip or self.defect:
+        if forbids_energising(self.finding.type, self.severity, self.defect):
             return Restriction.DO_NOT_ENERGISE
         if self.severity == "info" or self.subject in ("event", "data", "network"):
             return None

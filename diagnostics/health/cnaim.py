@@ -101,7 +101,7 @@ def band(score: float) -> int:
 
 
 def failure_probability(score: float, voltage: VoltageClass) -> float:
-    """A year, counting minor and incipient failures as well as major ones."""
+    """CNAIM's probability of failure a year, from 0 to 1, counting minor and incipient failures too."""
     z = tables.FAILURE_SHAPE * max(score, LOWEST_COUNTED)
     return tables.FAILURE_SCALE[voltage] * (1 + z + z**2 / 2 + z**3 / 6)
 
@@ -147,7 +147,7 @@ class _Part:
         score, rate = self.score, self.initial_rate
         if score > NEW:
             rate = min(log(score / NEW) / self.age, 2 * rate) if self.age else 2 * rate
-        return rate / min(max(1 + (score - 2) / 7, 1.0), 1.5)
+        return rate / min(max(1 + (score - 2) / 7, 1.0), 1.5)  # CNAIM's ageing reduction factor
 
 
 def assess(unit: Unit, year: int, inputs: Inputs) -> Health | NotAssessed:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from diagnostics.condition.assessment import Condition
-from diagnostics.condition.concerns import Concern
+from diagnostics.condition.concerns import Concern, Restriction
 from diagnostics.health import cnaim, tables
 from diagnostics.health.cnaim import Driver, Health, Inputs, NotAssessed
 from diagnostics.health.record import Results, with_findings, with_results
@@ -48,7 +48,7 @@ def score(
 def _makes_unfit(concern: Concern) -> bool:
     """Heat is left to CNAIM, as its cause may be load or a fan."""
     is_fault_inside = concern.severity == "critical" and concern.finding.kind in ("report", "gas")
-    return concern.is_trip or bool(concern.defect) or is_fault_inside
+    return concern.restriction == Restriction.DO_NOT_ENERGISE or is_fault_inside
 
 
 def _doubt(health: Health, sound: Health | None, unfit: Sequence[Concern]) -> str:

@@ -11,6 +11,8 @@ from django.utils import timezone
 from diagnostics.channels import CHANNELS, describe
 from diagnostics.condition.assessment import Action, Condition
 from diagnostics.condition.concerns import TRIPS, Concern
+from diagnostics.condition.coverage import INSTRUMENT_GROUPS
+from diagnostics.gas.sample import COMBUSTIBLE_GASES
 from diagnostics.load import present_load
 from diagnostics.series import HOUR, MINUTE, to_datetime
 from fleet.alerts.limits.findings import quantity
@@ -23,7 +25,6 @@ from fleet.recordings.models import Recording
 from fleet.reports.models import Report
 from fleet.telemetry.reading import Value, latest_values
 
-FAULT_GASES = ("h2", "ch4", "c2h6", "c2h4", "c2h2", "co")
 HOT_DAY = 35.0  # °C; ratings assume 30 as the mean of the hottest month (IEC 60076-2)
 NOW_OVER = "This no longer stands. Check that its cause is understood."
 STOPPED = ("no_readings", "dead_link", "frozen", "gas_monitor_stopped", "instruments_stopped")
@@ -91,19 +92,19 @@ class Evidence:
     @property
     def readings(self) -> list[Shown]:
         """The newest values that bear on the alert, its own channel's first."""
-        groups = {"gas"} if self.alert.kind in ("gas", "report") else {"temperature", "load", "current", "power"}
+        groups = ("gas",) if self.alert.kind in ("gas", "report") else INSTRUMENT_GROUPS
         names = [name for name in CHANNELS if describe(name).group in groups or name in ("fans_on", "energised")]
         return self._shown(list(dict.fromkeys([self.alert.channel, *names])))
 
     @property
     def monitor_gases(self) -> list[Shown]:
-        return self._shown(list(FAULT_GASES))
+        return self._shown(list(COMBUSTIBLE_GASES))
 
     @cached_property
     def report(self) -> Report | None:
         """The newest laboratory analysis of the main tank's gases."""
         reports = Report.objects.filter(transformer=self.alert.transformer_id, compartment=Report.Compartment.MAIN)
-        analysed = reports.filter(values__has_any_keys=FAULT_GASES).exclude(review=Report.Review.REJECTED)
+        analysed = reports.filter(values__has_any_keys=COMBUSTIBLE_GASES).exclude(review=Report.Review.REJECTED)
         return analysed.order_by("date", "id").last()
 
     @property
@@ -116,7 +117,7 @@ class Evidence:
     @property
     def laboratory_gases(self) -> list[Shown]:
         written = self.report.written() if self.report else {}
-        return [Shown(describe(gas).label, f"{written[gas]} ppm") for gas in FAULT_GASES if gas in written]
+        return [Shown(describe(gas).label, f"{written[gas]} ppm") for gas in COMBUSTIBLE_GASES if gas in written]
 
     @cached_property
     def recording(self) -> Recording | None:

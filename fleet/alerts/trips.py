@@ -21,8 +21,8 @@ from fleet.assets.models import Transformer
 from fleet.changes.due import OF_READINGS, mark_due
 from fleet.changes.feed import record_changes
 from fleet.changes.models import Due
-from fleet.findings.condition import condition_of, standing_trips
-from fleet.findings.models import Finding, Release
+from fleet.findings.condition import condition_of
+from fleet.findings.models import Finding, Release, standing_trips
 from fleet.telemetry.writing import lock_units
 
 FORGOTTEN = timedelta(days=365)  # for a unit with no readings that could show it in service

@@ -7,11 +7,12 @@ from typing import Any
 
 from django.contrib.postgres.aggregates import ArrayAgg
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.fields.json import KT
 from django.utils import timezone
 
 from diagnostics.channels import CHANNELS
 from diagnostics.condition.assessment import Condition, Evidence, Status, assess, status_of, worst
-from diagnostics.condition.concerns import TRIPS, Concern
+from diagnostics.condition.concerns import Concern, forbids_energising
 from diagnostics.condition.coverage import (
     INSTRUMENT_GROUPS,
     INSTRUMENTS_CURRENT,
@@ -71,14 +72,12 @@ def statuses_of(transformers: QuerySet[Transformer]) -> dict[int, Status]:
     return statuses
 
 
-def standing_trips() -> QuerySet[Finding]:
-    return Finding.objects.filter(type__in=TRIPS, severity="critical", withdrawn=False, release=None)
-
-
 def forbidden_units() -> QuerySet[Transformer]:
     """Those in the fleet that must not be energised."""
-    proven = Finding.objects.filter(cleared=None, evidence__has_key="defect").values("transformer")
-    return Transformer.objects.filter(id__in=proven.union(standing_trips().values("transformer")), retired=False)
+    alike: Any = standing_findings(timezone.now()).values_list("type", "severity", KT("evidence__defect"))
+    groups = alike.annotate(units=ArrayAgg("transformer"))
+    units = {unit for *finding, units in groups if forbids_energising(*finding) for unit in units}
+    return Transformer.objects.filter(id__in=units, retired=False)
 
 
 def _concern(row: Finding, reading: tuple[int, float] | None = None) -> Concern:

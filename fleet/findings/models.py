@@ -14,6 +14,7 @@ from fleet.findings.titles import title_of
 
 # Findings that can bear on a unit's condition after they have ended.
 EVENTS = Q(kind="recording") | Q(type__in=TRIPS)
+_TRIP = Q(type__in=TRIPS, severity="critical")
 
 
 class Severity(models.TextChoices):
@@ -71,8 +72,12 @@ class Finding(models.Model):
 def standing_findings(now: datetime) -> models.QuerySet[Finding]:
     """Open findings, trips that nobody has released, and recent recorded faults."""
     recent = Q(kind="recording", raised__gt=now - timedelta(microseconds=EVENT_STANDS)) & ~Q(severity="info")
-    ended = EVENTS & (recent | Q(type__in=TRIPS, severity="critical")) & Q(withdrawn=False)
+    ended = EVENTS & (recent | _TRIP) & Q(withdrawn=False)
     return Finding.objects.filter(Q(cleared=None) | ended, release=None)
+
+
+def standing_trips() -> models.QuerySet[Finding]:
+    return Finding.objects.filter(_TRIP, withdrawn=False, release=None)
 
 
 class Release(models.Model):
