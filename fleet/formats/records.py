@@ -1,11 +1,14 @@
 """What the readers hand to the rest of the product."""
 
+from collections.abc import Sized
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from diagnostics.series import Floats, Series, Times
+
+MOST_CHANNELS = 1_000  # different names in one request
 
 
 class FormatError(ValueError):
@@ -48,6 +51,11 @@ class Readings:
 
     def __len__(self) -> int:
         return len(self.value)
+
+
+def check_channel_count(names: Sized) -> None:
+    if len(names) > MOST_CHANNELS:
+        raise FormatError(f"The request names more than {MOST_CHANNELS:,} different channels.")
 
 
 def to_series(time: Times, channel: NDArray[np.integer], value: Floats, names: dict[int, str]) -> Series:

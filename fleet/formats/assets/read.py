@@ -200,11 +200,7 @@ def _read_rows(table: Table, columns: list[Column], options: Options, result: As
     rated += [index for index, column in enumerate(columns) if column.target in AMOUNTS and scale_in(column.header) > 1]
     mark, first = decimal_mark(table, rated, options.decimal, worded=True), next(table.blocks()).columns
     columns = with_questions(columns, first, mark)
-    result.description.columns += [
-        column
-        for column, heading, cells in zip(columns, table.header, first, strict=True)
-        if heading or any(cells.to_pylist())
-    ]
+    result.description.columns += [columns[index] for index in table.used_columns()]
     for block in table.blocks():
         result.refused += block.refused
         result.description.rows += len(block) + len(block.refused)

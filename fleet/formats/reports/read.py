@@ -87,7 +87,7 @@ def clock_of(time: datetime.time | None) -> int | None:
 
 def _time_of_day(text: str, order: dates.DateOrder) -> datetime.time | None:
     """The time in a date's cell. Midnight counts as none, since spreadsheets add it to every plain date."""
-    wall, offset = dates._moment(text, order)
+    wall, offset = dates.wall_time(text, order)
     zone = None if offset is None else datetime.timezone(datetime.timedelta(microseconds=offset))
     time = wall.time().replace(microsecond=0)
     return None if time == datetime.time() else time.replace(tzinfo=zone)
@@ -242,12 +242,8 @@ def read_reports(source: Source, options: Options | None = None) -> tuple[list[E
         if is_other_equipment(table.sheet):
             description.note(f"The sheet {table.sheet!r} was not used: it is not about transformers.")
             continue
-        columns, filled = _with_cells_seen(table, columns, options), next(table.blocks()).columns
-        description.columns += [
-            column
-            for column, heading, cells in zip(columns, table.header, filled, strict=True)
-            if heading or any(cells.to_pylist())
-        ]
+        columns = _with_cells_seen(table, columns, options)
+        description.columns += [columns[index] for index in table.used_columns()]
         subjects = Subjects(table, columns, owner, options, description, is_only=len(tables) == 1)
         for entry in _rows(table, columns, options, subjects, table.sheet if len(tables) > 1 else ""):
             entries.append(entry)

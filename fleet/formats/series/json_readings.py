@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 
 from diagnostics.channels import describe
 from diagnostics.series import to_micros
-from fleet.formats.records import FormatError, Readings, Refusal
+from fleet.formats.records import FormatError, Readings, Refusal, check_channel_count
 from fleet.formats.tabular.dates import parse_time
 
 MOST_ROWS = 300_000
-MOST_CHANNELS = 1_000  # different names in one request
 
 
 class _BadRow(ValueError):
@@ -57,8 +56,7 @@ def read_rows(rows: dict[int, Row], zone: tzinfo, refused: list[Refusal]) -> Rea
     sent = [row.values for row in rows.values()]
     codes, unit = _numbered([row.transformer for row in rows.values()], str.strip)
     names, channel = _channels(list(map(tuple, sent)))
-    if len(names) > MOST_CHANNELS:
-        raise FormatError(f"The request names more than {MOST_CHANNELS:,} different channels.")
+    check_channel_count(names)
     counts = np.fromiter(map(len, sent), np.intp)
     time = np.array([moments[row.time] for row in rows.values()], np.int64).repeat(counts)
     value = np.fromiter(chain.from_iterable(map(dict.values, sent)), float, len(channel))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from fleet.formats.compartments import compartment_of_file, compartment_of_table
-from fleet.formats.options import Description, Options, parse_mapping
+from fleet.formats.options import Description, Options
 from fleet.formats.records import FormatError, Readings, joined
 from fleet.formats.series.layout import find_layout
 from fleet.formats.series.roles import NoSeriesError, is_series_heading, role_of, side_by_side
@@ -17,8 +17,6 @@ from fleet.formats.tabular.dates import ORDERS
 from fleet.formats.tabular.headers import split_unit
 from fleet.formats.tabular.owners import in_title, owners
 from fleet.formats.tabular.tables import Source, Table, choose_sheet, read_tables
-
-__all__ = ["Description", "Options", "SeriesFile", "parse_mapping", "read_series"]
 
 
 class SeriesFile:

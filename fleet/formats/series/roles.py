@@ -132,7 +132,7 @@ class RoleFinder:
         named = self._named("time")
         dated = [index for index in named if any(map(_is_time, self._cells(index)))]
         if not any(self._header[index] in _ROLES for index in dated):  # at most something like "Run time"
-            dated += [index for index in self._free if index not in named and self._is_dated(index)]
+            dated += [index for index in self._free if index not in named and _is_dated(self._block.columns[index])]
         if not (dated := dated or named):
             raise NoSeriesError(
                 f"No time column was found in the header on line {self._table.header_line}: "
@@ -144,13 +144,10 @@ class RoleFinder:
             raise FormatError("The file has several time columns with one heading. Save one table for each.")
         return dated[0] if len(dated) == 1 else max(dated, key=self._time_rank)
 
-    def _is_dated(self, index: int) -> bool:
-        return _is_dated(self._block.columns[index])
-
     def _time_rank(self, index: int) -> tuple[bool, ...]:
         """Of several, the best has a time of day, is written as a date, and is in UTC."""
         heading, has_clock = self._header[index], any(split_time(cell)[1] for cell in self._cells(index))
-        return has_clock, self._is_dated(index), "utc" in words(heading), heading in _ROLES
+        return has_clock, _is_dated(self._block.columns[index]), "utc" in words(heading), heading in _ROLES
 
     def _clock(self, time: int) -> int | None:
         for index in self._named("time"):

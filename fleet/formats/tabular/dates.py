@@ -236,7 +236,8 @@ def not_a_time(text: str) -> str:
     return f"{text[:40]!r} is not a valid date and time." if text else "The time is missing."
 
 
-def _moment(text: str, order: DateOrder, zone: tzinfo = UTC) -> tuple[datetime, int | None]:
+def wall_time(text: str, order: DateOrder, zone: tzinfo = UTC) -> tuple[datetime, int | None]:
+    """The time as written, and its offset from UTC in microseconds if the text gives one."""
     day_text, clock_text = split_time(text)
     day, clock = day_readings(day_text).get(order), parse_clock(clock_text, zone)
     if day is None or clock is None:
@@ -249,9 +250,9 @@ def parse_time(text: str, order: DateOrder, zone: tzinfo = UTC) -> datetime:
     if _AS_MACHINES_WRITE.fullmatch(text):
         with contextlib.suppress(ValueError):
             return datetime.fromisoformat(text).astimezone(UTC)
-    wall, offset = _moment(text, order, zone)
+    wall, offset = wall_time(text, order, zone)
     return wall.replace(tzinfo=zone).astimezone(UTC) if offset is None else wall - timedelta(microseconds=offset)
 
 
 def parse_date(text: str, order: DateOrder) -> date:
-    return _moment(text, order)[0].date()
+    return wall_time(text, order)[0].date()

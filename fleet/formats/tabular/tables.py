@@ -152,6 +152,11 @@ class Table:
                 block, count = coming.result()
         yield block
 
+    def used_columns(self) -> list[int]:
+        """Those with a heading, or with something in their first block."""
+        columns = next(self.blocks()).columns
+        return [index for index, heading in enumerate(self.header) if heading or any(columns[index].to_pylist())]
+
     def whole(self) -> Block:
         return Block.join(list(self.blocks()))
 

@@ -6,13 +6,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fleet.formats.records import FormatError, Readings, Refusal
+from fleet.formats.records import FormatError, Readings, Refusal, check_channel_count
 from fleet.formats.wire.quality import doubt
 from fleet.formats.wire.values import number_of
 
 PRECISIONS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}  # in nanoseconds
 MOST_NAMES = 100_000  # different fields in one request
-MOST_CHANNELS = 1_000
 MOST_REFUSED = 10_000
 
 _LATEST = 4 * 10**15  # in 2096. The intake stores no value so misdated, but still checks it against the limits.
@@ -124,8 +123,7 @@ def _targets(
         places.append(
             (codes.setdefault(code, len(codes)), channels.setdefault(channel, len(channels))) if code else (-1, -1)
         )
-    if len(channels) > MOST_CHANNELS:
-        raise FormatError(f"The request names more than {MOST_CHANNELS:,} different channels.")
+    check_channel_count(channels)
     unit, channel_places = np.array(places, np.int32).reshape(-1, 2).T
     return list(codes), list(channels), unit, channel_places
 

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from diagnostics.series import to_datetime
 from fleet.formats.codes import Register
+from fleet.formats.options import Options
 from fleet.formats.records import FormatError
-from fleet.formats.series.read import Options, SeriesFile, read_series
+from fleet.formats.series.read import SeriesFile, read_series
 from fleet.formats.tabular import tables
 from tests.fielddata import field_file
 from tests.formats.spreadsheets import ods, xls, xlsx
