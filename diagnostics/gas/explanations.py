@@ -39,6 +39,8 @@ LEAST_ARC_HYDROGEN = 20  # ppm. Half the rise that IEEE allows, since acetylene 
 LEAST_FURAN_RISE = 0.3  # ppm of 2-FAL
 # Shares of hydrogen, methane and ethane together. More methane or ethylene means heat; without ethane it may be PD.
 STRAY_METHANE, STRAY_ETHYLENE, STRAY_ETHANE = 0.3, 0.05, 0.1
+STRAY_ACETYLENE = 1  # ppm; more needs an arc or hot metal
+LEVELLED = 0.5  # of its fastest speed, at which gassing has levelled off
 STRAY_GASES = ("h2", "ch4", "c2h6")
 STRAY_YEARS = 10  # by which age a unit's oil has made its stray gas
 STRAY_UNPROVEN = 0.5  # of a dangerous level, above which gas must be seen to level off
@@ -121,7 +123,7 @@ def is_stray_gassing(run: Run, norms: Norms) -> bool:
     if any(gas not in ppm or ppm[gas] >= dangerous_level(norms.fluid, gas) for gas in FAULT_GASES):
         return False
     cool = ppm["h2"] + ppm["ch4"] + ppm["c2h6"]
-    if run.samples[-1].found("c2h2") > 1 or ppm["ch4"] > STRAY_METHANE * cool:
+    if run.samples[-1].found("c2h2") > STRAY_ACETYLENE or ppm["ch4"] > STRAY_METHANE * cool:
         return False
     if ppm["c2h4"] > min(STRAY_ETHYLENE * cool, norms.levels("c2h4")[0]):
         return False
@@ -131,7 +133,7 @@ def is_stray_gassing(run: Run, norms: Norms) -> bool:
     if norms.fluid == "mineral" and duval.TRIANGLE_4.zone(ppm) not in ("S", "ND"):
         return False
     speeds = _speeds(run)
-    if len(speeds) >= 3 and max(speeds[-2:]) <= max(speeds[:-2]) and speeds[-1] <= max(speeds) / 2:
+    if len(speeds) >= 3 and max(speeds[-2:]) <= max(speeds[:-2]) and speeds[-1] <= LEVELLED * max(speeds):
         return _began_fresh(run, norms)
     if _has_resumed(run, speeds) or any(
         ppm[g] >= STRAY_UNPROVEN * dangerous_level(norms.fluid, g) for g in ("h2", "ch4")
@@ -144,7 +146,7 @@ def is_stray_gassing(run: Run, norms: Norms) -> bool:
 
 def _has_resumed(run: Run, speeds: Sequence[float]) -> bool:
     """Whether gassing that had levelled off has begun again, by more than scatter. Stray gassing happens once."""
-    levelled = any(speed <= max(speeds[:index]) / 2 for index, speed in enumerate(speeds[:-1]) if index)
+    levelled = any(speed <= LEVELLED * max(speeds[:index]) for index, speed in enumerate(speeds[:-1]) if index)
     return levelled and any(_gained(run, gas, HELD_FACTOR) >= TABLE_3[gas][0] for gas in STRAY_GASES)
 
 

@@ -18,7 +18,7 @@ from diagnostics.gas.ieee import Norms
 from diagnostics.gas.levels import extreme_level
 from diagnostics.gas.sample import TAP_CHANGER_ACETYLENE
 from diagnostics.gas.trend import DAYS_KEPT, RULES, Trend, rule_for
-from diagnostics.series import DAY, HOUR, Series
+from diagnostics.series import DAY, HOUR, Floats, Series
 from diagnostics.unit import Unit
 
 # Gases that rise together share one alert. Acetylene comes first: no other open alert may hide it.
@@ -88,13 +88,18 @@ def advance(unit: Unit, state: MonitorState | None, series: Series) -> tuple[Mon
     watch = _Watch(unit, state.copy() if state else MonitorState())
     values = np.column_stack([series.values[gas] for gas in gases])
     sent = np.flatnonzero(~np.isnan(values).all(axis=1)).tolist()
-    values = np.where((values >= READABLE_PPM[0]) & (values < READABLE_PPM[1]), np.maximum(values, 0), np.nan)
+    values = readable(values)
     ratios = _oxygen_ratios(series)
     for row in sent:
         ppm = {gas: value for gas, value in zip(gases, values[row].tolist(), strict=True) if value >= 0}
         watch.read(int(series.times[row]), ppm, ratios[row])
     watch.bring_up_to_date()
     return watch.state, list(watch.touched.values())
+
+
+def readable(ppm: Floats) -> Floats:
+    """A monitor's readings with NaN for its error codes, and 0 for noise below zero."""
+    return np.where((ppm >= READABLE_PPM[0]) & (ppm < READABLE_PPM[1]), np.maximum(ppm, 0), np.nan)
 
 
 def _oxygen_ratios(series: Series) -> list[float]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from diagnostics.gas.monitor import READABLE_PPM
+from diagnostics.gas.monitor import readable
 from diagnostics.gas.sample import GASES, GasSample
 from diagnostics.series import Series, Times
 
@@ -14,8 +14,7 @@ def condense(series: Series, count: int) -> list[GasSample]:
     gases = [gas for gas in GASES if gas in series.values]
     if not gases:
         return []
-    ppm = np.array([series.values[gas] for gas in gases])
-    ppm[(ppm < READABLE_PPM[0]) | (ppm >= READABLE_PPM[1])] = np.nan
+    ppm = readable(np.array([series.values[gas] for gas in gases]))
     if len(gases) > 2:
         ppm[:, ~(ppm > 0).any(axis=0)] = np.nan  # out of service
     read = {gas: np.flatnonzero(~np.isnan(values)) for gas, values in zip(gases, ppm, strict=True)}
@@ -24,7 +23,7 @@ def condense(series: Series, count: int) -> list[GasSample]:
         return []
 
     def sample(time_row: int, chosen: dict[str, Times]) -> GasSample:
-        medians = {g: max(float(np.median(ppm[gases.index(g), r])), 0.0) for g, r in chosen.items() if len(r)}
+        medians = {g: float(np.median(ppm[gases.index(g), r])) for g, r in chosen.items() if len(r)}
         return GasSample(medians, int(series.times[time_row]))
 
     earlier = rows[:-FEWEST_READINGS]

@@ -30,6 +30,7 @@ BLEED_BACK_DAYS = 180
 ERRATIC_DAYS = 365
 # The reference lags by up to three days. Bleed-back is fastest at first, with a time constant of a week or more.
 LAG_DAYS, FASTEST_BLEED_BACK_DAYS = 3, 7
+USUAL_DAYS = 7  # whose median is the level that a rise is said to start from
 JUMP_SHARE = 0.75  # of a rise, between two readings
 
 
@@ -213,4 +214,4 @@ class Trend:
             allowed = max(allowed, self.degassing.ceiling)
         self.set_reference(rule, held if len(self.days) <= SETTLING_DAYS else min(held, allowed))
         if level <= self.reference + self.noise:
-            self.calm_at, self.calm_level = self.time, median(self._latest_levels(7))
+            self.calm_at, self.calm_level = self.time, median(self._latest_levels(USUAL_DAYS))

@@ -37,10 +37,12 @@ DISCHARGES, OVERHEATING = ("d4", "d7", "d9"), ("d1", "d8", "d10")
 
 
 def train(data: Path) -> None:
+    """Says that there is nothing to fit."""
     print("The Bayesian network has no weights to train. `learn_links` updates it from a fleet's own inspections.")
 
 
 def evaluate(data: Path) -> None:
+    """Prints the paper's worked case, the error of learned links and, if `data` has them, the public gas cases."""
     networks = {"paper": Network(PAPER), "defaults": Network(FLEET)}
     _worked_case(networks)
     _learning()
@@ -49,6 +51,7 @@ def evaluate(data: Path) -> None:
 
 
 def judge(network: Network, values: dict[str, float], limits: Overrides | None = None) -> Diagnosis:
+    """The ranking of the paper's unit after one report, whose values are in the units of `FIELDS`."""
     return diagnose(network, WORKED_UNIT, History(WORKED_UNIT, [Report(0, values)], limits=limits).standing())
 
 

@@ -19,6 +19,7 @@ def train(data: Path) -> None:
 
 
 def evaluate(data: Path) -> None:
+    """Prints every table on gases in docs/validation.md, from the public records in `data`."""
     from diagnostics.training.gas import verdict_trials
 
     tables = fleet_trials.report(data) | monitor_trials.report(read_monitors(data))

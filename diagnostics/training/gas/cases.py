@@ -66,10 +66,12 @@ def read_rows(data: Path) -> pd.DataFrame:
 
 
 def ppm_of(rows: pd.DataFrame) -> Floats:
+    """One row for each case, in the order of `FAULT_GASES`."""
     return rows[list(FAULT_GASES)].to_numpy(copy=True)
 
 
 def five_classes(labels: Iterable[str]) -> NDArray[np.str_]:
+    """The labels with T1 and T2 merged, since some sources do not tell them apart."""
     return np.array([MILD_THERMAL if label in ("T1", "T2") else label for label in labels])
 
 

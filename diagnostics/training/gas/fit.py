@@ -23,7 +23,7 @@ from diagnostics.gas.verdict import FEWEST_GASES, FLOORS, ZONE_VOTES, Network, f
 from diagnostics.series import Floats
 from diagnostics.training.gas.cases import MILD_THERMAL, NORMAL, ppm_of
 
-LESSONS = 60_000
+EXAMPLES = 60_000
 WIDTH = 64
 EPOCHS = 40
 BATCH = 256
@@ -65,6 +65,7 @@ class Committee:
 
 
 def fit_committee(cases: pd.DataFrame, seed: int) -> Committee:
+    """The classifiers that name a fault and say whether there is one, with the classical methods' votes."""
     faulty = cases[cases.label != NORMAL]
     merged = faulty[faulty.label == MILD_THERMAL]
     faulty = pd.concat([faulty.drop(merged.index), merged.assign(label="T1"), merged.assign(label="T2")])
@@ -97,9 +98,9 @@ def fit_committee(cases: pd.DataFrame, seed: int) -> Committee:
 
 def nearby_gases(ppm: Floats, rng: np.random.Generator) -> Floats:
     """Gases around the cases: most close by, some far off, and at other concentrations."""
-    chosen = np.fmax(ppm[rng.integers(len(ppm), size=LESSONS)], FLOORS)
-    reach = rng.choice([0.1, 0.3, 1.0], p=[0.45, 0.4, 0.15], size=(LESSONS, 1))
-    return chosen * np.exp(reach * (rng.normal(size=chosen.shape) + 2 * rng.normal(size=(LESSONS, 1))))
+    chosen = np.fmax(ppm[rng.integers(len(ppm), size=EXAMPLES)], FLOORS)
+    reach = rng.choice([0.1, 0.3, 1.0], p=[0.45, 0.4, 0.15], size=(EXAMPLES, 1))
+    return chosen * np.exp(reach * (rng.normal(size=chosen.shape) + 2 * rng.normal(size=(EXAMPLES, 1))))
 
 
 def as_measured(ppm: Floats, rng: np.random.Generator) -> Floats:
@@ -115,6 +116,7 @@ def as_measured(ppm: Floats, rng: np.random.Generator) -> Floats:
 
 
 def fit_network(cases: pd.DataFrame, seed: int = 0) -> Network:
+    """Distils a committee fitted on these cases into the network that ships."""
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
     committee = fit_committee(cases, seed)
@@ -126,10 +128,10 @@ def fit_network(cases: pd.DataFrame, seed: int = 0) -> Network:
     ]
     model = torch.nn.Sequential(layers[0], torch.nn.ReLU(), layers[1], torch.nn.ReLU(), layers[2])
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.01, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=EPOCHS * -(-LESSONS // BATCH))
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=EPOCHS * -(-EXAMPLES // BATCH))
     for _ in range(EPOCHS):
         inputs = torch.tensor(features(as_measured(truth, rng))).float()
-        for batch in torch.randperm(LESSONS).split(BATCH):
+        for batch in torch.randperm(EXAMPLES).split(BATCH):
             output = model(inputs[batch])
             loss = torch.nn.functional.cross_entropy(output[:, :-1], named[batch])
             loss += torch.nn.functional.binary_cross_entropy_with_logits(output[:, -1], faulty[batch])

@@ -39,6 +39,7 @@ def severity_of(unit: Unit, samples: Sequence[GasSample]) -> Severity | None:
 
 
 def is_in_alert(unit: Unit, samples: Sequence[GasSample]) -> bool:
+    """Whether these samples, oldest first, leave a warning or a critical finding."""
     return severity_of(unit, samples) in ("warning", "critical")
 
 
@@ -94,6 +95,7 @@ def read_montero(data: Path) -> list[SampledUnit]:
 
 
 def simulated(seed: int, count: int = UNITS) -> dict[str, float]:
+    """The percentages in alert among `count` healthy simulated units, and as many faulty ones."""
     healthy, faulty = (simulate_fleet(count, seed, faulty) for faulty in (False, True))
     return {
         "healthy in alert": healthy_in_alert(healthy),
@@ -104,6 +106,7 @@ def simulated(seed: int, count: int = UNITS) -> dict[str, float]:
 
 
 def report(data: Path) -> dict[str, pd.DataFrame]:
+    """The tables by title: the simulator's scatter, the simulated fleets, and the real one."""
     real = read_montero(data)
     ends = pd.Series([severity_of(each.unit, each.samples) or "normal" for each in real])
     return {

@@ -21,6 +21,7 @@ def _read(path: Path) -> pd.DataFrame:
 
 
 def read_monitors(data: Path) -> dict[str, Series]:
+    """The gases, in ppm, of units D, F, G and I (Lewis, Wild and Allcock, doi 10.5281/zenodo.5796243)."""
     monitors = {}
     for unit in "DFGI":
         table = pd.concat(map(_read, sorted((data / "gas-monitors").glob(f"?ransformer_{unit}*.csv"))))

@@ -18,6 +18,7 @@ WATCHED = 7 * DAY
 
 
 def alerts(findings: list[Finding]) -> list[Finding]:
+    """Those that would open an alert."""
     return [finding for finding in findings if finding.severity != "info"]
 
 
@@ -45,6 +46,7 @@ def with_gas(series: Series, gas: str, added: Callable[[Floats], Floats | float]
 
 
 def days_to_alert(state: MonitorState, ahead: Series, gas: str, ppm_per_day: float) -> float:
+    """From the start of a steady rise added to real readings. Infinite if it never alerts."""
     _, findings = advance(UNIT, state, with_gas(ahead, gas, lambda days: ppm_per_day * days))
     raised = [f.raised for f in alerts(findings) if f.raised >= ahead.times[0] and gas in f.evidence["gases"]]
     return (min(raised) - ahead.times[0]) / DAY if raised else np.inf
@@ -60,6 +62,7 @@ def step_is_caught(state: MonitorState, ahead: Series) -> bool:
 
 
 def measure(series: Series) -> dict[str, float]:
+    """One record's alerts as it is, and how soon acetylene that is added to it alerts."""
     years = (series.times[-1] - series.times[0]) / YEAR
     count = len(alerts(advance(UNIT, None, series)[1]))
     weeks = list(trials(series))
@@ -86,6 +89,7 @@ def slow_rises(series: Series) -> dict[str, float]:
 
 
 def report(monitors: dict[str, Series]) -> dict[str, pd.DataFrame]:
+    """The tables by title, with a row for each monitor."""
     tables = {
         "Online monitors: alerts untouched, and with acetylene added": measure,
         "Median days to alert": slow_rises,

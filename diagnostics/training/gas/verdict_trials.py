@@ -68,6 +68,7 @@ def judge(
 
 
 def shares(sets: dict[str, pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    """For each set of judged cases, its size and the mean of each column in per cent."""
     rows = {
         name: {"cases": len(found), **(100 * found.reindex(columns=columns).mean())} for name, found in sets.items()
     }
@@ -75,6 +76,7 @@ def shares(sets: dict[str, pd.DataFrame], columns: list[str]) -> pd.DataFrame:
 
 
 def calibration(found: pd.DataFrame) -> pd.DataFrame:
+    """The probability stated against the share that was right, by band of confidence."""
     bins = found.groupby(pd.cut(found.confidence.clip(upper=1), CONFIDENCE_BINS), observed=True)
     table = bins.agg(cases=("verdict", "size"), stated=("confidence", "mean"), right=("verdict", "mean"))
     error = np.average(abs(table.stated - table.right), weights=table.cases)
@@ -91,6 +93,7 @@ def _one_missing(ppm: Floats) -> Floats:
 
 
 def report(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The tables by title. It fits a network for each fold and for each source left out."""
     cases, published = distinct_cases(rows), distinct_cases(rows, repair=False)
     networks = cross_validate(cases)
     tc10, others = cases[cases.tc10], cases[~cases.tc10 & (cases.label != NORMAL)]
