@@ -4,4 +4,5 @@ import "./controls.js";
 import "./forms.js";
 import "./steady.js";
 import "./panels.js";
+import "./print.js";
 import "./live.js";

@@ -5,14 +5,22 @@ import { failed } from "./panels.js";
 const panel = document.getElementById("readings");
 const chart = panel.querySelector(".chart");
 const buttons = panel.querySelectorAll("[data-span]");
-let span = "";
-let zoom = null;
+const all = panel.querySelector("[name=all]");
+const unzoom = panel.querySelector("[data-unzoom]");
+const opened = new URLSearchParams(location.search);
+let span = [...buttons].some((button) => button.dataset.span === opened.get("span")) ? opened.get("span") : "";
+let zoom = opened.get("start") > 0 && opened.get("stop") > 0 ? { start: opened.get("start"), stop: opened.get("stop") } : null;
+all.checked = opened.has("all");
 let requests = 0;
 let listening = false;
 
 async function load() {
   const request = ++requests;
-  const query = new URLSearchParams({ span, all: panel.querySelector("[name=all]").checked, ...zoom });
+  const query = new URLSearchParams({ ...(span && { span }), ...(all.checked && { all: true }), ...zoom });
+  history.replaceState(null, "", `${location.pathname}${query.size ? `?${query}` : ""}${location.hash}`); // for a reload, or a link
+  unzoom.hidden = !zoom;
+  panel.querySelector("[data-hint]").hidden = Boolean(zoom);
+  panel.ariaBusy = true;
   for (const button of buttons) button.ariaPressed = !zoom && button.dataset.span === span;
   try {
     const response = await fetch(`${panel.dataset.source}?${query}`, { redirect: "error" });
@@ -25,6 +33,8 @@ async function load() {
     failed(panel, false);
   } catch {
     return failed(panel, true);
+  } finally {
+    if (request === requests) panel.ariaBusy = false;
   }
   if (chart.on && !listening) listen();
 }
@@ -47,6 +57,7 @@ function choose(chosen) {
 }
 
 for (const button of buttons) button.addEventListener("click", () => choose(button.dataset.span));
+unzoom.addEventListener("click", () => choose(span));
 panel.addEventListener("change", load);
 panel.addEventListener("refresh", load);
 load();

@@ -38,3 +38,12 @@ def test_a_channel_in_trouble_is_drawn_unasked_however_many_there_are(api, trans
     send(api, timedelta(), [{"top_oil_temp": 60, **dict.fromkeys(own, 9)}])
     assert [line["name"] for line in figure()["data"]] == ["Top oil", own[-1]]
     assert figure("?all=true")["data"][-1]["name"] == own[-1]
+
+
+@pytest.mark.parametrize(("reading", "is_cut"), [(850, True), (190, False)])
+def test_a_broken_sensor_leaves_the_scale_to_the_others_but_real_heat_is_drawn(api, transformer, figure, reading, is_cut):
+    usual = [{"top_oil_temp": 55 + step, "winding_temp": 70} for step in range(10)]
+    send(api, timedelta(minutes=5), [*usual, {"top_oil_temp": 60, "winding_temp": reading}])
+    drawn = figure()
+    assert (drawn["layout"]["yaxis"].get("range", [0, 999])[1] < 80) == is_cut
+    assert ("Winding off scale, to 850 °C" in [line["name"] for line in drawn["data"]]) == is_cut

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from diagnostics.series import to_micros
+from diagnostics.series import DOOM, Floats, to_micros
+from diagnostics.thermal.inputs import IMPOSSIBLE, TEMPERATURE_RANGE
 from fleet.assets.limits import limits_for
 from fleet.assets.models import Transformer
 from fleet.dashboard.figures.theme import (
@@ -34,6 +35,7 @@ LEGEND_HEIGHT, AXIS_HEIGHT = 34, 36  # pixels
 FEW_POINTS = 40  # up to so many are marked one by one
 MOST_SPANS = 60
 LIMIT_REACH = 20  # a limit is drawn once the readings come this close, or it would flatten them
+FLATTENS = 3  # a faulty sensor may stretch its axis to so many times the other values' range
 ESTIMATES = ("expected", "recovered", "low", "high")
 
 
@@ -70,7 +72,13 @@ def traces_figure(
         top -= row.height
         data += _lines(row, place, traces) + _over_range(row, place, qualifiers, start, stop)
         layout["shapes"] += _shaded(row, place, spans, start, stop, first=index == 0)
-        layout["shapes"] += _limit_lines(row, place, limits, traces)
+        trusted = {name: _trusted(row, name, traces[name], spans) for name in row.labels if name in traces}
+        lines = _limit_lines(row, place, limits, {name: values for name, values in trusted.items() if len(values)})
+        layout["shapes"] += lines
+        estimated = [trace.values for name, trace in traces.items() if name.rpartition(":")[0] in row.labels]
+        if scale := _scale(row, [*trusted.values(), *estimated, [line["y0"] for line in lines]], traces):
+            layout[f"yaxis{place.number}"]["range"] = scale
+            data += _off_scale(row, place, traces, *scale)
     if not traces:
         layout["annotations"] = [
             {"text": "No readings in this period", "showarrow": False, "xref": "paper", "yref": "paper"}
@@ -86,6 +94,7 @@ def traces_figure(
         "spikethickness": 1,
     }
     layout |= {"hovermode": "x unified", "legend_uirevision": "kept", "margin": {"l": 56, "t": 0, "b": AXIS_HEIGHT}}
+    layout["meta"] = {"rows": [row.height for row in rows], "legendHeight": LEGEND_HEIGHT}
     figure = new_figure(height + AXIS_HEIGHT, **layout)
     return figure.add_traces(data)
 
@@ -161,6 +170,55 @@ def _over_range(row: Row, place: _Place, qualifiers: Qualifiers, start: int, sto
     return marks
 
 
+def _trusted(row: Row, channel: str, trace: Trace, findings: list[Finding]) -> Floats:
+    """The values that are possible, and not put down to the sensor."""
+    sound = np.isfinite(trace.values)
+    if row.unit == "°C":
+        sound &= (trace.values >= TEMPERATURE_RANGE[0]) & (trace.values <= IMPOSSIBLE)
+    for fault in findings:
+        if (fault.kind, fault.channel) == ("sensor", channel):
+            ended = to_micros(fault.cleared) if fault.cleared else DOOM
+            sound &= (trace.times < to_micros(fault.started)) | (trace.times > ended)
+    return trace.values[sound]
+
+
+def _scale(row: Row, trusted: list[Any], traces: Mapping[str, Trace]) -> list[float] | None:
+    """The range of the trusted values, if a faulty sensor's would flatten them."""
+    values = np.concatenate(trusted)
+    if row.stepped or not np.isfinite(values).any():
+        return None
+    low, high = min(np.nanmin(values), 0 if row.from_zero else np.inf), np.nanmax(values)
+    extent = max(high - low, abs(high) / 4)
+    drawn = np.concatenate([values, *(traces[name].values for name in row.labels if name in traces)])
+    if not extent or np.nanmax(drawn) - np.nanmin(drawn) <= FLATTENS * extent:
+        return None
+    return [float(low - 0.1 * extent), float(high + 0.2 * extent)]
+
+
+def _off_scale(row: Row, place: _Place, traces: Mapping[str, Trace], low: float, high: float) -> list[dict[str, Any]]:
+    """Marks the readings beyond the axis at its edge, and names their extreme."""
+    marks = []
+    for channel in (name for name in row.labels if name in traces):
+        times, values = traces[channel]
+        for edge, beyond, way in ((high, values > high, "up"), (low, values < low, "down")):
+            if beyond.any():
+                extreme = values[beyond].max() if way == "up" else values[beyond].min()
+                marks.append(
+                    {
+                        "type": "scatter",
+                        "x": wall_clock(times[beyond]),
+                        "y": np.full(beyond.sum(), edge),
+                        "name": plain(f"{row.labels[channel]} off scale, to {extreme:.4g} {row.unit}"),
+                        "mode": "markers",
+                        "marker": {"symbol": f"triangle-{way}", "size": 9, "color": WARNING},
+                        "cliponaxis": False,
+                        "hoverinfo": "skip",
+                        **place.axes,
+                    }
+                )
+    return marks
+
+
 def _outline(low: Trace, high: Trace) -> Trace:
     """A closed shape for each unbroken stretch of a band."""
 
@@ -206,15 +264,15 @@ def _shaded(
 
 
 def _limit_lines(
-    row: Row, place: _Place, limits: Mapping[str, Any], traces: Mapping[str, Trace]
+    row: Row, place: _Place, limits: Mapping[str, Any], values: Mapping[str, Floats]
 ) -> list[dict[str, Any]]:
     near = {
         (level, name, colour)
-        for channel in row.labels.keys() & limits.keys() & traces.keys()
+        for channel in row.labels.keys() & limits.keys() & values.keys()
         for level, name, colour in zip(limits[channel], ("warning", "critical"), (WARNING, CRITICAL), strict=True)
         if level is not None
         and not row.stepped
-        and level - np.nanmax(traces[channel].values) < min(LIMIT_REACH, 0.2 * abs(level))
+        and level - values[channel].max() < min(LIMIT_REACH, 0.2 * abs(level))
     }
     return [
         {

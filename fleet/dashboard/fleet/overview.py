@@ -42,7 +42,7 @@ SORTED = {
 
 class Filters(forms.Form):
     q = forms.CharField(
-        required=False, widget=forms.SearchInput({"placeholder": "Code, name or serial", "aria-label": "Search"})
+        required=False, widget=forms.SearchInput({"placeholder": "Search", "aria-label": "Search"})
     )
     level = forms.ChoiceField(required=False, choices=LEVELS, widget=forms.HiddenInput)
     substation = forms.ModelChoiceField(

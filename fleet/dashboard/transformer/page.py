@@ -115,7 +115,8 @@ def history(request: HttpRequest, code: str) -> HttpResponse:
     context = {
         "transformer": transformer,
         "trips": [trip.id for trip in condition_of(transformer.id).trips],
-        "page": Paginator(findings, 8 if in_panel else 100).get_page(request.GET.get("page")),
+        "page": Paginator(findings, 100).get_page(request.GET.get("page")),
+        "on_screen": 8 if in_panel else 100,
     }
     return render(request, "transformer/history_panel.html" if in_panel else "transformer/history.html", context)
 
