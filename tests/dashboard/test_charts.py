@@ -41,7 +41,9 @@ def test_a_channel_in_trouble_is_drawn_unasked_however_many_there_are(api, trans
 
 
 @pytest.mark.parametrize(("reading", "is_cut"), [(850, True), (190, False)])
-def test_a_broken_sensor_leaves_the_scale_to_the_others_but_real_heat_is_drawn(api, transformer, figure, reading, is_cut):
+def test_a_broken_sensor_leaves_the_scale_to_the_others_but_real_heat_is_drawn(
+    api, transformer, figure, reading, is_cut
+):
     usual = [{"top_oil_temp": 55 + step, "winding_temp": 70} for step in range(10)]
     send(api, timedelta(minutes=5), [*usual, {"top_oil_temp": 60, "winding_temp": reading}])
     drawn = figure()

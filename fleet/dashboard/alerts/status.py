@@ -49,6 +49,7 @@ class Status:
     failing: list[Transformer]  # the first few whose analysis fails
     forbidden: int  # units that must not be energised, whatever has been done with their alerts
     mail_trouble: str  # "off", "nobody", "failing" or nothing
+    destination_fails: bool  # a chat or a webhook
 
 
 def current_status() -> Status:
@@ -70,6 +71,7 @@ def current_status() -> Status:
         failing=list(backlog.failing_units()[:6]),
         forbidden=forbidden_units().count(),
         mail_trouble=mail_trouble(),
+        destination_fails=unsent().filter(user=None, attempts__gt=0).exists(),
     )
 
 

@@ -270,9 +270,7 @@ def _limit_lines(
         (level, name, colour)
         for channel in row.labels.keys() & limits.keys() & values.keys()
         for level, name, colour in zip(limits[channel], ("warning", "critical"), (WARNING, CRITICAL), strict=True)
-        if level is not None
-        and not row.stepped
-        and level - values[channel].max() < min(LIMIT_REACH, 0.2 * abs(level))
+        if level is not None and not row.stepped and level - values[channel].max() < min(LIMIT_REACH, 0.2 * abs(level))
     }
     return [
         {

@@ -41,9 +41,7 @@ SORTED = {
 
 
 class Filters(forms.Form):
-    q = forms.CharField(
-        required=False, widget=forms.SearchInput({"placeholder": "Search", "aria-label": "Search"})
-    )
+    q = forms.CharField(required=False, widget=forms.SearchInput({"placeholder": "Search", "aria-label": "Search"}))
     level = forms.ChoiceField(required=False, choices=LEVELS, widget=forms.HiddenInput)
     substation = forms.ModelChoiceField(
         Substation.objects.all(),
