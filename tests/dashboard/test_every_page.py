@@ -27,13 +27,15 @@ WORDS = {"code": CODE, "channel": "top_oil_temp", "kind": "readings", "key": "wa
 NOT_PAGES = r"api/|healthz|metrics|sign-out/|sign-in/.|.*/traces/|.*/browse/"  # the last needs an OPC UA server
 
 AXE = """async (onlyColours) => {
-    const options = { resultTypes: ["violations"], ...(onlyColours && { runOnly: ["color-contrast", "link-in-text-block"] }) };
+    const rules = onlyColours && { runOnly: ["color-contrast", "link-in-text-block"] };
+    const options = { resultTypes: ["violations"], ...rules };
     const { violations } = await axe.run({ exclude: [".chart > *"] }, options);
     const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
     return serious.flatMap(({ id, nodes }) => nodes.slice(0, 2).map(({ html }) => `${id}: ${html.slice(0, 200)}`));
 }"""
-SETTLED = """() => !document.querySelector(".htmx-request, [aria-busy=true]") && [...document.querySelectorAll(".chart")].every(
-    (chart) => !chart.checkVisibility() || chart.layout?.width === chart.clientWidth)"""
+SETTLED = """() => !document.querySelector(".htmx-request, [aria-busy=true]")
+    && [...document.querySelectorAll(".chart")].every((chart) =>
+        !chart.checkVisibility() || chart.layout?.width === chart.clientWidth)"""
 FRAMES = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
@@ -197,7 +199,7 @@ def test_on_a_phone_the_bar_and_the_fleet_can_be_read_and_an_alert_answered(site
         )
     assert page.locator(".alert-line .first").bounding_box()["width"] > 300
     page.goto(f"/alerts/{alert}/")
-    expect(page.get_by_text("Reduce the load now")).to_be_in_viewport()
+    expect(page.get_by_text("Reduce the load now, start")).to_be_in_viewport()
     page.get_by_role("button", name="Acknowledge").tap()
     expect(page.get_by_role("status")).to_contain_text("Acknowledged PHONE-1")
 
