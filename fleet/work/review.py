@@ -8,6 +8,7 @@ from django.db.models import F, Func, IntegerField, OuterRef, Q, QuerySet, Subqu
 from django.urls import reverse
 from django.utils import timezone
 
+from diagnostics.health.score import UNFIT
 from diagnostics.health.tables import BAND_STARTS
 from fleet.alerts.models import Alert, AlertQuerySet
 from fleet.assets.models import Transformer
@@ -90,7 +91,8 @@ def _declined(units: QuerySet[Transformer], since: date) -> QuerySet[HealthScore
     band = Func(then, Value(list(map(float, BAND_STARTS))), function="width_bucket", output_field=IntegerField())
     moved = HealthSnapshot.objects.filter(date__gt=since).values("transformer")
     scores = HealthScore.objects.filter(transformer__in=units, band__gt=1).filter(transformer__in=moved)
-    return scores.annotate(was=band + 1).filter(band__gt=F("was")).select_related("transformer").order_by("-score")
+    worse = Q(band__gt=F("was")) | Q(was=None, score__gte=UNFIT)
+    return scores.annotate(was=band + 1).filter(worse).select_related("transformer").order_by("-score")
 
 
 def _alert_line(alert: Alert) -> Line:
@@ -99,7 +101,8 @@ def _alert_line(alert: Alert) -> Line:
 
 
 def _health_line(health: Any) -> Line:
-    return Line(str(health.transformer), str(health), health.transformer.get_absolute_url(), f"was HI{health.was}")
+    was = f"was HI{health.was}" if health.was else "was not assessed"
+    return Line(str(health.transformer), str(health), health.transformer.get_absolute_url(), was)
 
 
 def _task_line(task: Task) -> Line:

@@ -92,18 +92,31 @@ def test_a_fault_named_on_closing_stands_until_repaired_but_raises_no_alert(unit
     assert [alert["type"] for alert in unit.alerts()] == ["confirmed_fault"]
 
 
-@pytest.mark.parametrize("fault", ["d9", "d6", "d10"])
-def test_confirming_a_warning_disturbs_nobody_again(unit, person, fault):
+def test_nor_does_a_note_that_the_fault_bears_out_until_a_new_test_says_so(unit):
+    unit.report(5, ratio_error=0.7)
+    case = unit.post("cases/", {"transformer": "T1", "title": "Ratio"})
+    unit.post(f"cases/{case['id']}/close/", {"outcome": "confirmed", "faults": ["d6"]})
+    assert (unit.get("condition")["restriction"], unit.alerts()) == ("do_not_energise", [])
+    unit.report(0, **ARCING)
+    assert "discharge" in [alert["type"] for alert in unit.alerts()]
+
+
+@pytest.mark.parametrize(
+    ("fault", "severity", "state"), [("d10", "warning", "acknowledged"), ("d9", "critical", "unacknowledged")]
+)
+def test_confirming_a_warning_disturbs_people_again_only_if_that_makes_it_critical(
+    unit, person, fault, severity, state
+):
     person("dispatcher")
     unit.report(200, **CLEAN)
-    unit.report(5, **CLEAN | {"c2h2": 5})
+    unit.report(5, **CLEAN | {"c2h2": 9, "h2": 60})
     unit.answer()
     (alert,), mailed = unit.alerts(), Delivery.objects.count()
     assert alert["severity"] == "warning"
     case = unit.post("cases/", {"transformer": "T1", "title": "Gas", "alerts": [alert["id"]]})
     unit.post(f"cases/{case['id']}/close/", {"outcome": "confirmed", "faults": [fault]})
-    assert [(one["id"], one["state"]) for one in unit.alerts()] == [(alert["id"], "acknowledged")]
-    assert Delivery.objects.count() == mailed
+    assert [(one["id"], one["severity"], one["state"]) for one in unit.alerts()] == [(alert["id"], severity, state)]
+    assert Delivery.objects.count() == mailed + (severity == "critical")
 
 
 def test_closing_after_the_repair_does_not_bring_the_fault_back(unit, wait):

@@ -22,9 +22,9 @@ def test_a_gassing_unit_goes_from_its_alert_to_a_closed_case_that_the_track_reco
     page.wait_for_url("/work/cases/*/")
     case = page.url
 
-    page.get_by_label("Test or task").fill("Turns ratio")
+    page.get_by_label("Test or task").fill("Winding resistance")
     page.get_by_role("button", name="Add task").click()
-    expect(page.get_by_role("link", name="Enter results of Turns ratio")).to_be_visible()
+    expect(page.get_by_role("link", name="Enter results of Winding resistance")).to_be_visible()
     page.get_by_role("link", name="Enter results of Dissolved gas analysis").click()
     for gas, ppm in ARCING.items():
         page.locator(f"[name={gas}]").fill(str(ppm + 40))
@@ -34,7 +34,7 @@ def test_a_gassing_unit_goes_from_its_alert_to_a_closed_case_that_the_track_reco
     page.goto(case)
     tasks = page.get_by_role("region", name="Tasks").get_by_role("row")
     expect(tasks.filter(has_text="Dissolved gas analysis")).to_contain_text("Done, by the report")
-    expect(tasks.filter(has_text="Turns ratio")).to_contain_text("To do")
+    expect(tasks.filter(has_text="Winding resistance")).to_contain_text("To do")
 
     page.get_by_label("File").set_input_files({"name": "<b>lab.pdf", "mimeType": "application/pdf", "buffer": SCAN})
     page.get_by_role("button", name="Attach").click()
@@ -56,7 +56,7 @@ def test_a_gassing_unit_goes_from_its_alert_to_a_closed_case_that_the_track_reco
 
     page.goto("/work/record/?region=Cases")
     cells = page.get_by_role("row").filter(has_text="Laboratory gases").get_by_role("cell")
-    expect(cells).to_have_text(["1", "1 100\u202f%", "0 0\u202f%", "0", "0", "0"])
+    expect(cells).to_have_text(["1", "1 (100\u202f%)", "0 (0\u202f%)", "0", "0", "0"])
     assert page.problems == []
 
     site.command("backup", tmp_path / "backup")

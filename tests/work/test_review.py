@@ -20,7 +20,7 @@ LISTS = [
 
 def review(unit, query=""):
     sections = unit.browser.get(f"/work/review/{query}").context["sections"]
-    return {one.title: [line.where for line in one.lines] for one in sections if one.count}
+    return {one.title: {line.where for line in one.lines} for one in sections if one.count}
 
 
 def test_the_review_has_what_got_worse_this_week_and_all_that_is_outstanding(new_unit, wait):
@@ -28,16 +28,17 @@ def test_the_review_has_what_got_worse_this_week_and_all_that_is_outstanding(new
     for unit, days in ((worse, 200), (late, 500), (sound, 10)):
         unit.report(days, **CLEAN)
     worse.report(0, **ARCING)
+    new_unit("FIRST", year_built=None).report(0, **ARCING)
     case = late.post("cases/", {"transformer": "LATE", "title": "Fans"})
     late.post(f"cases/{case['id']}/tasks/", {"text": "Order a fan", "due": late.now.date() - timedelta(1)})
     link = {"kind": "data", "state": "shelved", "severity": "warning", "raised": late.now}
     Alert.objects.create(substation=Substation.objects.get(name="SOUND"), **link)
-    outstanding = {"Overdue tasks": ["LATE"], "Open cases": ["LATE"], "Sensors and links that are down": ["SOUND"]}
-    news = {"New or worse alerts": ["WORSE"], "Health bands that got worse": ["WORSE"]}
-    assert review(late) == news | outstanding | {"Overdue samples": ["LATE"]}
+    outstanding = {"Overdue tasks": {"LATE"}, "Open cases": {"LATE"}, "Sensors and links that are down": {"SOUND"}}
+    news = {"New or worse alerts": {"WORSE"}, "Health bands that got worse": {"WORSE"}}
+    assert review(late) == dict.fromkeys(news, {"FIRST", "WORSE"}) | outstanding | {"Overdue samples": {"LATE"}}
     assert review(late, "?region=WORSE") == news
     wait(days=8)
-    assert review(late) == outstanding | {"Overdue samples": ["LATE", "WORSE"]}
+    assert review(late) == outstanding | {"Overdue samples": {"LATE", "WORSE", "FIRST"}}
 
 
 def test_no_list_takes_more_queries_for_more_rows(new_unit):

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from diagnostics.findings import SEVERITY_RANK
 from diagnostics.health.record import OUTSIDE_CAUSES
+from fleet.alerts.lifecycle.closed_cases import follows_from_a_closing
 from fleet.alerts.lifecycle.gathering import NEWS, recently_read
 from fleet.alerts.lifecycle.ledger import Ledger, locked
 from fleet.alerts.lifecycle.overlap import LOADING, restates_a_limit
@@ -29,7 +30,6 @@ from fleet.alerts.maintenance import Expectations
 from fleet.alerts.models import CRITICAL, Alert, Entry
 from fleet.assets.models import Transformer
 from fleet.findings.models import Finding
-from fleet.reports.models import Event
 
 DEFECT_FOUND = "Put down to a defect"
 LATE = timedelta(hours=1)  # a finding first heard of this long after its data came with an import or a backfill
@@ -251,8 +251,6 @@ def _proves_a_defect(alert: Alert, finding: Finding) -> bool:
 
 
 def _is_redundant(finding: Finding) -> bool:
-    """Another alert says the same, or a person found it and closed a case with it."""
-    if finding.type == "confirmed_fault":
-        inspections = Event.objects.filter(transformer=finding.transformer_id, kind=Event.Kind.INSPECTION)
-        return not inspections.filter(date__gte=finding.started.date(), closes_case=False).exclude(faults=[]).exists()
+    if follows_from_a_closing(finding):
+        return True
     return finding.condition == LOADING and Finding.objects.filter(restates_a_limit(), id=finding.id).exists()

@@ -54,6 +54,7 @@ def _page(request: HttpRequest, case: Case, sent: dict[str, forms.Form]) -> Http
         "condition": condition_of(case.transformer_id),
         "alerts": case.alerts.order_by("id"),
         "tasks": case.tasks.select_related("report"),
+        "attachments": case.attachments.all(),
         "tests": tests_for(case.transformer),
         "timeline": case.timeline.order_by("-id"),
         "forms": {name: form() for name, (form, _) in ADDITIONS.items()} | sent,
@@ -111,7 +112,7 @@ def close(request: HttpRequest, key: int) -> HttpResponse:
     case = _case(key)
     waiting = ", ".join(case.tasks.filter(done=None).values_list("text", flat=True))
     intro = "This records an inspection and scores the case's alerts. A condition that persists keeps its alert."
-    words = {"heading": f"Close {case}", "submit": "Close the case"}
+    words = {"heading": f"Close case {case.id}, {case.transformer}: {case.title}", "submit": "Close the case"}
     words["intro"] = f"{intro} Not yet done: {waiting}." if waiting else intro
     return _form_page(request, CloseForm(request.POST or None), cases.case_close, case, **words)
 
