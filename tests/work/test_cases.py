@@ -92,13 +92,31 @@ def test_a_fault_named_on_closing_stands_until_repaired_but_raises_no_alert(unit
     assert [alert["type"] for alert in unit.alerts()] == ["confirmed_fault"]
 
 
-def test_nor_does_a_note_that_the_fault_bears_out_until_a_new_test_says_so(unit):
-    unit.report(5, ratio_error=0.7)
+def test_nor_does_a_note_that_the_fault_bears_out(unit):
+    unit.report(5, **CLEAN | {"h2": 160, "ratio_error": 0.7})
+    assert [alert["type"] for alert in unit.alerts()] == ["discharge"]
     case = unit.post("cases/", {"transformer": "T1", "title": "Ratio"})
     unit.post(f"cases/{case['id']}/close/", {"outcome": "confirmed", "faults": ["d6"]})
-    assert (unit.get("condition")["restriction"], unit.alerts()) == ("do_not_energise", [])
-    unit.report(0, **ARCING)
-    assert "discharge" in [alert["type"] for alert in unit.alerts()]
+    assert "Shorted turns" in unit.page()
+    assert [alert["type"] for alert in unit.alerts()] == ["discharge"]
+    unit.report(0, ratio_error=3)
+    assert "Shorted turns" in [alert["title"] for alert in unit.alerts()]
+
+
+@pytest.mark.parametrize(("fault", "severity"), [("d4", "warning"), ("d6", "critical")])
+def test_an_alert_whose_result_the_fault_explains_lasts_until_the_repair(unit, wait, fault, severity):
+    unit.report(5, resistance_unbalance=2.5)
+    unit.answer()
+    (alert,) = unit.alerts()
+    case = unit.post("cases/", {"transformer": "T1", "title": "Resistance", "alerts": [alert["id"]]})
+    unit.post(f"cases/{case['id']}/close/", {"outcome": "confirmed", "faults": [fault]})
+    (kept,) = unit.alerts()
+    assert (kept["id"], kept["active"], kept["severity"]) == (alert["id"], True, severity)
+    assert kept["state"] == ("unacknowledged" if severity == "critical" else "acknowledged")
+    wait(days=2)
+    unit.event("repair", days_ago=-1, faults=[fault])
+    unit.report(-2, resistance_unbalance=0.5)
+    assert not any(one["active"] for one in unit.alerts())
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_the_review_has_what_got_worse_this_week_and_all_that_is_outstanding(new
     Alert.objects.create(substation=Substation.objects.get(name="SOUND"), **link)
     outstanding = {"Overdue tasks": {"LATE"}, "Open cases": {"LATE"}, "Sensors and links that are down": {"SOUND"}}
     news = {"New or worse alerts": {"WORSE"}, "Health bands that got worse": {"WORSE"}}
-    assert review(late) == dict.fromkeys(news, {"FIRST", "WORSE"}) | outstanding | {"Overdue samples": {"LATE"}}
+    assert review(late) == {key: {"FIRST", "WORSE"} for key in news} | outstanding | {"Overdue samples": {"LATE"}}
     assert review(late, "?region=WORSE") == news
     wait(days=8)
     assert review(late) == outstanding | {"Overdue samples": {"LATE", "WORSE", "FIRST"}}

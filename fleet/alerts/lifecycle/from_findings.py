@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from diagnostics.findings import SEVERITY_RANK
 from diagnostics.health.record import OUTSIDE_CAUSES
-from fleet.alerts.lifecycle.closed_cases import follows_from_a_closing
+from fleet.alerts.lifecycle.closed_cases import alerts_pass_to_faults, follows_from_a_closing
 from fleet.alerts.lifecycle.gathering import NEWS, recently_read
 from fleet.alerts.lifecycle.ledger import Ledger, locked
 from fleet.alerts.lifecycle.overlap import LOADING, restates_a_limit
@@ -95,6 +95,7 @@ class Follower:
             record_heirs(finding, heirs[finding])
         for finding in withdrawn:
             self._withdraw(finding, heirs[finding])
+        alerts_pass_to_faults(self.ledger, self.alerts, self.findings)
         for finding in self.findings:
             if not finding.withdrawn and not self.units[finding.transformer_id].retired:
                 self._follow(finding)
