@@ -23,6 +23,7 @@ class Provider(RequestValidator):
         self.key = self.signing_key = RSAKey.generate_key(2048, {"kid": "1"})
         self.http = ThreadingHTTPServer(("127.0.0.1", 0), Endpoints)
         self.http.provider, self.issuer = self, f"http://127.0.0.1:{self.http.server_port}"
+        self.calls_itself = self.issuer
         threading.Thread(target=self.http.serve_forever, args=[0.02], daemon=True).start()
 
     def stop(self):
@@ -92,7 +93,7 @@ class Endpoints(BaseHTTPRequestHandler):
         match self.path.partition("?")[0]:
             case "/.well-known/openid-configuration":
                 names = ("authorization_endpoint", "token_endpoint", "userinfo_endpoint", "jwks_uri")
-                described = {name: f"{provider.issuer}/{name}" for name in names} | {"issuer": provider.issuer}
+                described = {name: f"{provider.issuer}/{name}" for name in names} | {"issuer": provider.calls_itself}
                 reply = {}, json.dumps(described), 200
             case "/jwks_uri":
                 reply = {}, json.dumps(KeySet([provider.key]).as_dict(private=False)), 200

@@ -93,6 +93,13 @@ def test_a_token_with_a_wrong_claim_is_refused(visit, client, claim, value, capl
     assert not User.objects.exists()
 
 
+def test_a_provider_that_calls_itself_by_another_name_is_refused(visit, client, provider, monkeypatch, caplog):
+    back = visit(client, in_token={"iss": f"{provider.issuer}/other"})
+    monkeypatch.setattr(provider, "calls_itself", f"{provider.issuer}/other")
+    assert client.get(back).status_code == 400
+    assert "mismatching_issuer" in caplog.text
+
+
 def test_a_token_signed_with_another_key_is_refused(visit, client, provider, monkeypatch, caplog):
     monkeypatch.setattr(provider, "signing_key", RSAKey.generate_key(2048))
     assert client.get(visit(client)).status_code == 400

@@ -140,13 +140,13 @@ def test_the_feed_needs_a_signed_in_person_on_this_sites_own_page(site):
             open_feed(site, cookie, origin)
 
 
-@pytest.mark.parametrize("how", ["disabled", "signed_out"])
+@pytest.mark.parametrize("how", ["is_active=false", "sign_in_epoch=1", "signed_out"])
 def test_a_socket_is_closed_once_its_person_is(site, colleague, how):
     cookie = session_cookie(site, colleague)
     with open_feed(site, cookie) as feed:
         receive(feed, "status")
-        if how == "disabled":
-            site.sql("UPDATE accounts_user SET is_active = false WHERE username = %s", colleague)
+        if how != "signed_out":
+            site.sql(f"UPDATE accounts_user SET {how} WHERE username = %s", colleague)
         else:
             site.sql("DELETE FROM django_session WHERE strpos(%s, session_key) > 0", cookie)
         with pytest.raises(ConnectionClosed, match="4401"):

@@ -157,11 +157,15 @@ def _status() -> str:
 
 @database_sync_to_async
 def _signed_out(members: list[Member]) -> list[Member]:
-    """Those who have signed out, been disabled or been given a new password."""
+    """Those who have signed out, or whose sign-in has been ended for them."""
     sessions = Session.objects.filter(pk__in={member.session for member in members}, expire_date__gt=timezone.now())
     users = User.objects.filter(pk__in={member.user.pk for member in members}, is_active=True)
-    keys, passwords = set(sessions.values_list("pk", flat=True)), dict(users.values_list("pk", "password"))
-    return [one for one in members if one.session not in keys or passwords.get(one.user.pk) != one.user.password]
+    keys, valid = set(sessions.values_list("pk", flat=True)), {(one.pk, one.get_session_auth_hash()) for one in users}
+    return [
+        one
+        for one in members
+        if one.session not in keys or (one.user.pk, one.user.get_session_auth_hash()) not in valid
+    ]
 
 
 hub = Hub()
