@@ -28,7 +28,7 @@ def region_of(request: HttpRequest) -> str:
 def in_region(rows: Rows, region: str, via: str = "transformer") -> Rows:
     """Narrows substations, transformers, or rows that reach a transformer by `via`. With no region it keeps them all.
 
-    A row may have a substation in place of a transformer. With neither it concerns the whole fleet, and is kept.
+    A row may reach several, or have a substation instead. With neither it concerns the whole fleet, and is kept.
     """
     if not region:
         return rows
@@ -39,4 +39,6 @@ def in_region(rows: Rows, region: str, via: str = "transformer") -> Rows:
     here = Q(**{f"{via}__substation__region": region})
     if hasattr(rows.model, "substation"):
         here |= Q(**{via: None}) & (Q(substation=None) | Q(substation__region=region))
+    elif "__" in via:  # a join would repeat a row for each of its transformers
+        here = Q(pk__in=rows.model._base_manager.filter(here | Q(**{via: None})).values("pk"))
     return rows.filter(here)

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_safe
 
 from fleet.assets.models import Transformer
 from fleet.assets.regions import in_region, region_of
+from fleet.assets.search import MOST_WORDS, matching, natural
 from fleet.assets.selectors import transformer_or_404
 from fleet.work.models import Case, Task
 from fleet.work.sampling import TOGETHER, due_by, visits
@@ -48,10 +49,6 @@ def _chosen(filters: forms.Form) -> dict[str, Any]:
     return dict.fromkeys(filters.fields, "") | filters.cleaned_data
 
 
-def _units_named(word: str) -> Q:
-    return Q(code__icontains=word) | Q(name__icontains=word) | Q(substation__name__icontains=word)
-
-
 @require_safe
 def cases(request: HttpRequest) -> HttpResponse:
     filters = CaseFilters(request.GET)
@@ -62,8 +59,8 @@ def cases(request: HttpRequest) -> HttpResponse:
     found = in_region(found, region_of(request))
     if chosen["transformer"]:
         found = found.filter(transformer=transformer_or_404(chosen["transformer"]))
-    for word in chosen["q"].split()[:8]:
-        of_unit = Q(transformer__in=Transformer.objects.filter(_units_named(word)))
+    for word in chosen["q"].split()[:MOST_WORDS]:  # the units' names are searched once, and not for each case
+        of_unit = Q(transformer__in=matching(Transformer.objects.all(), word))
         found = found.filter(Q(title__icontains=word) | Q(work_order__icontains=word) | of_unit)
     ordered = found.order_by(*(("-closed", "-id") if is_closed else ("due", "id")))
     page = Paginator(ordered.select_related("transformer", "owner"), PAGE).get_page(request.GET.get("page"))
@@ -81,14 +78,15 @@ def _with_tasks(cases: list[Case]) -> list[tuple[Case, int]]:
 def sampling(request: HttpRequest, sheet: bool = False) -> HttpResponse:
     filters = SamplingFilters(request.GET)
     chosen = _chosen(filters)
-    units = Transformer.objects.filter(*map(_units_named, chosen["q"].split()[:8]))
-    units = in_region(units, region_of(request))
+    units = matching(in_region(Transformer.objects.all(), region_of(request)), chosen["q"])
     within = chosen["within"] or TOGETHER.days
     until = date.max if within == "all" else timezone.localdate() + timedelta(int(within))
     page = Paginator(due_by(units, until), SHEET if sheet else PAGE).get_page(request.GET.get("page"))
     shown = visits(page.object_list)
     if sheet:
-        shown.sort(key=lambda visit: (str(visit.transformer.substation or ""), visit.transformer.code))
+        shown.sort(
+            key=lambda visit: (natural(str(visit.transformer.substation or "")), natural(visit.transformer.code))
+        )
     context = {"tab": "sampling", "filters": filters, "page": page, "visits": shown}
     return render(request, "work/sheet.html" if sheet else "work/sampling.html", context)
 
