@@ -11,7 +11,7 @@ from diagnostics.simulation.thermal import run
 from diagnostics.simulation.thermal_design import random_design
 from diagnostics.thermal.cause import name_cause
 from diagnostics.thermal.headroom import headroom
-from diagnostics.thermal.model import advance
+from diagnostics.thermal.heating import advance
 
 START = 20_000 * DAY
 DESIGN = random_design(1, "oil")

@@ -6,8 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from diagnostics.channels import describe
-from diagnostics.series import DAWN, HOUR, Floats, Mask, Series
+from diagnostics.series import DAWN, HOUR, Floats, Series
 from diagnostics.unit import Unit
 
 Latest: TypeAlias = Mapping[str, tuple[int, float]]  # each channel's newest time and value
@@ -19,6 +18,7 @@ LOAD_CHANNELS = ("load", *CURRENTS, *POWERS)
 SAME_TIME = HOUR  # readings this close to the newest still tell of the present load
 # The most that an idle input shows, in p.u., A, MVA and V, by the group of its channel.
 NOISE = {"load": 0.02, "current": 5.0, "power": 0.2, "voltage": 10.0}
+RATING_MISMATCH = "rating_mismatch"  # the type of finding that says that load and rating cannot both be right
 HIGHEST_LOAD = 3.0  # p.u. IEC 60076-7 allows 2 at most, for half an hour.
 SHORT_CIRCUIT = 25.0  # p.u., through the lowest usual impedance, 4 %. More power than this is in kW, not MW.
 
@@ -99,19 +99,6 @@ def present_load(unit: Unit, latest: Latest) -> tuple[int, float] | None:
     row = {name: np.array([value], float) for name, (at, value) in readings.items() if time - at <= SAME_TIME}
     load = float(per_unit_load(unit, Series(np.array([time]), row))[0])
     return None if np.isnan(load) else (time, load)
-
-
-def in_service(series: Series) -> Mask:
-    """The rows in which the unit is evidently in service: `energised`, or load, current or power above noise.
-
-    Voltage is no evidence, since it is often measured on a busbar that stays live.
-    """
-    signs = (
-        np.abs(column) > NOISE.get(describe(name).group, 0)
-        for name, column in series.values.items()
-        if name == "energised" or name in LOAD_CHANNELS
-    )
-    return reduce(np.logical_or, signs, np.zeros(len(series), bool)) & (series.values.get("energised", 1) != 0)
 
 
 def blind_spots(unit: Unit, channels: Collection[str]) -> list[str]:

@@ -7,8 +7,7 @@ import numpy as np
 
 from diagnostics.findings import Finding
 from diagnostics.series import DAY, HOUR, Mask, Times
-from diagnostics.temperature.inputs.feed import duration
-from diagnostics.temperature.open_findings import Ledger
+from diagnostics.temperature.open_findings import Ledger, duration
 
 MISSED = 4  # of its own intervals, and of its partner's readings
 # Gas monitors pause for days to calibrate or change carrier gas.
@@ -30,7 +29,8 @@ class Rhythm:
 def follow(name: str, rhythm: Rhythm, times: Times, reported: Mask, ledger: Ledger) -> None:
     """Carry `rhythm` through a unit's rows. A gap in all of them is no sign against either."""
     condition = f"data:{name}"
-    edges = [0, *(np.flatnonzero(reported[1:] != reported[:-1]) + 1).tolist(), len(times)]
+    switches = (np.flatnonzero(reported[1:] != reported[:-1]) + 1).tolist() if len(times) > 1 else []
+    edges = [0, *switches, len(times)]
     for start, stop in pairwise(edges if len(times) else []):
         if reported[start]:
             ledger.clear(condition, int(times[start]))

@@ -6,25 +6,25 @@ series in pieces, and the `diagnose` command, which feeds it whole, reach the sa
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from diagnostics import codec, partners
-from diagnostics.channels import describe
+from diagnostics.channels import CHANNELS, describe
 from diagnostics.findings import Finding
 from diagnostics.gas import monitor as gas
-from diagnostics.load import in_service
 from diagnostics.oil import probe
 from diagnostics.series import Floats, Mask, Series
 from diagnostics.status import Profile, Status
 from diagnostics.temperature import overview
-from diagnostics.temperature.baseline import learning
 from diagnostics.temperature.monitor import Monitor, MonitorState
 from diagnostics.temperature.open_findings import Ledger
-from diagnostics.temperature.sensors import listed
+from diagnostics.temperature.sensors import SITE_AMBIENT, listed
 from diagnostics.unit import Unit
 
 GAS_LEARNING_DAYS = 3  # before a gas monitor's usual levels are known
+_GASES = {name for name, channel in CHANNELS.items() if channel.group == "gas"}
 
 
 @dataclass
@@ -36,36 +36,47 @@ class State:
     gases: gas.MonitorState | None = None
     open_findings: dict[str, Finding] = field(default_factory=dict)  # the gas monitor keeps its own
     rhythms: dict[str, partners.Rhythm] = field(default_factory=dict)
-    last_in_service: int | None = None
     moisture: probe.ProbeState = field(default_factory=probe.ProbeState)
 
 
 @dataclass(frozen=True)
 class Step:
+    unit: Unit
     state: State
     findings: list[Finding]  # each episode that was raised, changed or cleared, as it now stands
     # "<channel>:expected" and, where a reading is lost or distrusted, "<channel>:recovered", ":low" and ":high".
     # It can begin before the series, because a high reading gets its estimate only once it has proved to be a spike.
     estimates: Series
-    status: Status
     discounted: dict[str, Mask] = field(default_factory=dict)  # by channel: the rows whose reading was set aside
+
+    @cached_property
+    def status(self) -> Status:
+        """It takes longer than a live turn does, so it is worked out only if it is asked for."""
+        state = self.state
+        status = Status(state.time, learning=False, blind_spots=["Overheating cannot be seen without a temperature."])
+        status = _with_gases(
+            overview.status(self.unit, state.time, state.sensors) if state.sensors else status, state.gases
+        )
+        return (
+            replace(status, blind_spots=[*status.blind_spots, probe.BLIND_SPOT]) if state.moisture.unpaired else status
+        )
 
 
 def advance(unit: Unit, state: State | None, series: Series, sisters: Sequence[Profile] = ()) -> Step:
-    """Carry `state` through the rows that are later than it. `sisters` are the profiles of units of the same design."""
-    if state is None:
-        state = State(int(series.times[0]) - 1 if len(series) else 0)
-    else:
-        state = codec.decode(codec.encode(state), State)  # a deep copy, and faster than `copy.deepcopy`
-    series = series[int(np.searchsorted(series.times, state.time, side="right")) :]
-    if len(series):
-        state.time = int(series.times[-1])
-    if (serving := series.times[in_service(series)]).size:
-        state.last_in_service = int(serving[-1])
+    """Carry `state` through the rows that are later than it. `sisters` are the profiles of units of the same design.
+
+    The series may hold `site_ambient`: the ambient that the units in `unit.ambient_from` measure.
+    """
+    state = state or State(int(series.times[0]) - 1 if len(series) else 0)
+    if len(series) and series.times[0] <= state.time:
+        series = series[int(np.searchsorted(series.times, state.time, side="right")) :]
+    if not len(series):
+        return Step(unit, state, [], Series(series.times, {}))
+    gases = [column for name, column in series.values.items() if name in _GASES]
+    others = [column for name, column in series.values.items() if name not in _GASES and name != SITE_AMBIENT]
+    state = _copy(state, int(series.times[-1]), deep=bool(gases))
 
     ledger, findings = Ledger(state.open_findings), list[Finding]()
-    gases = {name: column for name, column in series.values.items() if describe(name).group == "gas"}
-    others = {name: column for name, column in series.values.items() if name not in gases}
     filled = {"gases": _filled(gases, len(series)), "instruments": _filled(others, len(series))}
     for name, reported in filled.items():
         partners.follow(name, state.rhythms.setdefault(name, partners.Rhythm()), series.times, reported, ledger)
@@ -74,25 +85,27 @@ def advance(unit: Unit, state: State | None, series: Series, sisters: Sequence[P
     if unit.kind == "oil":
         findings += probe.advance(unit, state.moisture, series)
 
-    readings = Series(series.times, others)[filled["instruments"]]
-    if state.sensors is None and len(readings):
-        state.sensors = MonitorState(learning.begin(int(readings.times[0])))
+    if state.sensors is None and filled["instruments"].any():
+        state.sensors = MonitorState.begin(int(series.times[filled["instruments"]][0]))
     estimates, discounted = Series(series.times, {}), {}
-    status = Status(state.time, learning=False, blind_spots=["Overheating cannot be seen without a temperature."])
     if state.sensors is not None:
-        monitor = Monitor(unit, state.sensors, ledger, sisters)
-        monitor.advance(readings)
-        estimates, discounted = monitor.estimates.series(series.times), monitor.estimates.discounted(series.times)
-        status = overview.status(unit, state.time, state.sensors, monitor.baseline)
+        monitor = Monitor(unit, state.sensors, ledger, series)
+        monitor.advance(sisters)
+        estimates, discounted = monitor.estimates.series(), monitor.estimates.set_aside(series)
     findings = sorted([*findings, *ledger.changes()], key=lambda finding: (finding.raised, finding.condition))
-    status = replace(_with_gases(status, state.gases), last_in_service=state.last_in_service)
-    if state.moisture.unpaired:
-        status = replace(status, blind_spots=[*status.blind_spots, probe.BLIND_SPOT])
-    return Step(state, findings, estimates, status, discounted)
+    return Step(unit, state, findings, estimates, discounted)
 
 
-def _filled(columns: dict[str, Floats], rows: int) -> Mask:
-    return np.asarray(~np.isnan(list(columns.values())).all(axis=0)) if columns else np.zeros(rows, bool)
+def _copy(state: State, time: int, deep: bool) -> State:
+    """The gas monitor's state is shared unless `deep`, since only readings of gas change it."""
+    gases = codec.decode(codec.encode(state.gases), gas.MonitorState) if deep and state.gases else state.gases
+    rhythms = {name: partners.Rhythm(**vars(rhythm)) for name, rhythm in state.rhythms.items()}
+    sensors, moisture = state.sensors and state.sensors.copy(), probe.ProbeState(**vars(state.moisture))
+    return State(time, sensors, gases, dict(state.open_findings), rhythms, moisture)
+
+
+def _filled(columns: list[Floats], rows: int) -> Mask:
+    return np.asarray(~np.isnan(np.fmax.reduce(columns))) if columns else np.zeros(rows, bool)
 
 
 def _with_gases(status: Status, state: gas.MonitorState | None) -> Status:

@@ -9,11 +9,10 @@ from diagnostics.thermal.model import ThermalState
 class Profile:
     """A unit's baseline in brief, by which its sisters can be judged."""
 
-    source: str  # "load" (per unit) or "current" (A)
+    source: str  # "load" (per unit), "current" (A) or "power" (MVA)
     peak_load: float  # the highest lasting load it was learned on
-    rises: dict[
-        str, list[float]
-    ]  # by channel: the steady rise over ambient as a polynomial in load, highest power first
+    rises: dict[str, list[float]]  # by channel: the steady rise as a polynomial in load, highest power first
+    code: str = ""  # the unit's own
 
 
 @dataclass(frozen=True)

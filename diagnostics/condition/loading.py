@@ -5,7 +5,7 @@ from dataclasses import replace
 from diagnostics.condition.assessment import RETIRED, Condition
 from diagnostics.condition.concerns import Restriction
 from diagnostics.condition.coverage import ANALYSING, FAILED, MISDATED, SILENT
-from diagnostics.rating_check import RATING_MISMATCH
+from diagnostics.load import RATING_MISMATCH
 from diagnostics.thermal.bounds import Bound
 from diagnostics.thermal.forecast import Knowledge
 from diagnostics.thermal.headroom import Headroom, headroom

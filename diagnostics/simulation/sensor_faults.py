@@ -21,6 +21,7 @@ class SensorFault:
     start: int
     end: int | None = None  # None: for good
     size: float = 0.0
+    gain: float = 1.0  # of a biased sensor
     held: float | None = None  # what a stuck sensor reads; by default its first reading from `start` on
 
     def applied(self, times: Times, readings: Floats) -> Floats:
@@ -32,7 +33,7 @@ class SensorFault:
             "drift": readings + self.size * (times - self.start) / HOUR,
             "dropout": 0.0,
             "stuck": readings[during][0] if self.held is None else self.held,
-            "bias": readings + self.size,
+            "bias": readings * self.gain + self.size,
         }
         return np.where(during, faulty[self.type], readings)
 

@@ -21,6 +21,7 @@ WARM_UP = 3 * DAY  # ten times the longest time constant
 WINDING_TO_BULK = 0.15
 CONTACT_TO_OIL = 0.15
 CONTACT_TO_DRY_WINDING = 0.3
+RAIN_COOLING, SUN = 0.3, 7.0  # the share of the rise that a downpour takes off, and the K that full sun adds
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,10 @@ def _heat(design: Design, duty: _Duty, faults: Sequence[Fault]) -> _Heat:
     losses = (iron + build.loss_ratio * copper.mean(axis=1, keepdims=True)) / (1 + build.loss_ratio)
     draught = 1 + design.draught * site.wander(design.seed, "draught", times, 6 * HOUR)[:, None]
     bulk = build.bulk_rise * losses**build.bulk_exponent * draught
+    if design.outdoors:
+        bulk = (
+            bulk * (1 - RAIN_COOLING * site.rain(design, times))[:, None] + SUN * site.sunshine(design, times)[:, None]
+        )
     bulk += WINDING_TO_BULK * winding.mean(axis=1, keepdims=True)
     bulk = bulk + _extra(faults, "magnetic_circuit", times, by_phase=dry) * iron
     gradient = build.gradient * duty.currents**build.winding_exponent * design.phase_gains + winding
@@ -187,6 +192,8 @@ def _electrical(design: Design, duty: _Duty) -> dict[str, Floats]:
     phase_volts = 1000 * (design.unit.voltage_kv or 0.4) / 3**0.5
     return {
         "load": duty.load,
+        "active_power": 0.95 * duty.load * (design.unit.rated_mva or 1),
+        "reactive_power": 0.312 * np.abs(duty.load) * (design.unit.rated_mva or 1),
         "energised": (duty.voltage > 0).astype(float),
         "tap_position": np.round(9 + 4 * duty.load),
         **dict(zip(CURRENTS, duty.currents.T * (design.unit.rated_current or 1000), strict=True)),
@@ -197,6 +204,6 @@ def _electrical(design: Design, duty: _Duty) -> dict[str, Floats]:
 def _read(design: Design, truth: Series, channel: str) -> Floats:
     values = truth.values[channel]
     if "_temp" not in channel:
-        return values.round(3 if channel == "load" else 1)
+        return values.round(3 if channel == "load" or "power" in channel else 1)
     values = values + design.noise * site.normal(design.seed, channel, truth.times)
     return ((values / design.resolution).round() * design.resolution).round(6) if design.resolution else values

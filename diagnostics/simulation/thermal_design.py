@@ -51,6 +51,7 @@ class Design:
     noise: float  # K, standard deviation
     resolution: float  # K; 0 for none
     fan_shares: tuple[float, ...] = (1.0, 1.0, 1.0)  # how much of the fans' effect each phase of a dry type feels
+    outdoors: bool = False  # it also meets showers, cold fronts and sunshine
 
 
 def random_design(seed: int, kind: Literal["oil", "dry"] | None = None) -> Design:

@@ -41,7 +41,33 @@ def ambient(design: Design, times: Times) -> Floats:
     season = 8 * _cycle(times, YEAR, 200 * DAY)
     day = (3.5 + wander(design.seed, "cloud", times, 2 * DAY)) * _cycle(times, DAY, 15 * HOUR)
     weather = 2.5 * wander(design.seed, "front", times, 3 * DAY) + 0.5 * wander(design.seed, "air", times, 2 * HOUR)
+    if design.outdoors:
+        weather = weather - 9 * _showers(design.seed, "front", times, 0.04, 8 * HOUR) - 4 * rain(design, times)
     return np.minimum(design.mean_ambient + season + day + weather, HEALTHY_AMBIENT)
+
+
+def _showers(seed: int, stream: str, times: Times, daily: float, fading: int) -> Floats:
+    """Spells of up to full strength that set in within half an hour, last up to ten hours, and fade."""
+    total = np.zeros(len(times))
+    for back in range(3):
+        days = times // DAY - back
+        strength = (uniform(seed, stream, days) < daily) * (0.3 + 0.7 * uniform(seed, f"{stream} strength", days))
+        age = times - (days + uniform(seed, f"{stream} start", days)) * DAY
+        over = np.maximum(age - 10 * HOUR * uniform(seed, f"{stream} length", days), 0)
+        total = np.maximum(total, strength * np.clip(age / (30 * MINUTE), 0, 1) * np.exp(-over / fading))
+    return total
+
+
+def rain(design: Design, times: Times) -> Floats:
+    """From 0 to 1, how wet the tank and radiators are."""
+    return _showers(design.seed, "rain", times, 0.25 * design.outdoors, HOUR)
+
+
+def sunshine(design: Design, times: Times) -> Floats:
+    """From 0 to 1, the sun on the tank."""
+    height = np.maximum(_cycle(times, DAY, 12 * HOUR) + 0.3 * _cycle(times, YEAR, 172 * DAY), 0) / 1.3
+    clear = expit(2 * wander(design.seed, "cloud", times, 2 * DAY) + wander(design.seed, "haze", times, 3 * HOUR))
+    return design.outdoors * height * clear * (1 - rain(design, times))
 
 
 def energised(design: Design, times: Times) -> Mask:

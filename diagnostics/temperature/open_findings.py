@@ -3,18 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from diagnostics.findings import Finding
-from diagnostics.series import MINUTE, Mask, Times
-
-RESTATED_EVERY = 5 * MINUTE
+from diagnostics.series import HOUR, MINUTE
 
 
-def restatements(times: Times, before: int) -> Mask:
-    """The rows at which open findings take the present figures: the first in each five minutes of the clock."""
-    ticks = times // RESTATED_EVERY
-    return ticks > np.append(before // RESTATED_EVERY, ticks[:-1])
+def duration(span: float) -> str:
+    """A span of microseconds, in words."""
+    if span < 1.5 * MINUTE:
+        return "a minute" if span > MINUTE / 2 else "a moment"
+    if span < 2 * HOUR:
+        return f"{span / MINUTE:.0f} minutes"
+    return f"{span / HOUR:.0f} hours" if span < 72 * HOUR else f"{span / HOUR / 24:.0f} days"
 
 
 class Ledger:

@@ -2,148 +2,122 @@
 
 from dataclasses import replace
 
-from diagnostics.series import HOUR, to_datetime
+import numpy as np
+
+from diagnostics import load
+from diagnostics.channels import describe
+from diagnostics.series import DAWN, HOUR, to_datetime
 from diagnostics.status import Profile, Status
-from diagnostics.temperature.baseline.learning import LEARNING_HOURS, STEPS_AFTER_HOURS
-from diagnostics.temperature.baseline.model import Baseline
-from diagnostics.temperature.inputs.cadence import SLOWEST_LEARNED
-from diagnostics.temperature.inputs.drivers import LAGS
-from diagnostics.temperature.inputs.feed import duration
+from diagnostics.temperature import parameters as p
+from diagnostics.temperature.baseline import fit, learning
+from diagnostics.temperature.inputs import drivers
+from diagnostics.temperature.inputs.load import SOURCES
 from diagnostics.temperature.monitor import MonitorState
-from diagnostics.temperature.overheating.signs import COMMON_SIGMAS, NO_AMBIENT_FLOOR, common_floor
-from diagnostics.temperature.sensors import AMBIENT, SENSORS, label, listed
-from diagnostics.thermal.model import ThermalState
+from diagnostics.temperature.open_findings import duration
+from diagnostics.temperature.overheating.signs import common_limit
+from diagnostics.temperature.sensors import AIR, INPUTS, PHASE_A, PHASE_C, SITE, VOLTAGE, listed
+from diagnostics.temperature.state import TERMS, Core, Parts, Sensor
+from diagnostics.thermal.heating import state_of
 from diagnostics.unit import Unit
 
 
-def status(unit: Unit, time: int, state: MonitorState, baseline: Baseline) -> Status:
-    fitted, watches = baseline.moments, state.validator.watches
-    distrusted = [SENSORS[sensor] for sensor, watch in sorted(watches.items()) if watch.faulty]
+def status(unit: Unit, time: int, state: MonitorState) -> Status:
+    memory = state.parts()
+    core, baseline = memory.core, memory.core.baseline
+    sensors = {name: one for name, one in zip(state.names, memory.sensors, strict=False) if one.track.at != DAWN}
+    fitted = {name: one for name, one in sensors.items() if one.fitted}
+    slow = not fitted and all(one.track.period > p.SLOWEST_LEARNED for one in sensors.values())
+    faults = {name: one.track.fault for name, one in sorted(sensors.items())}
+    faults |= dict(zip(INPUTS[:VOLTAGE], core.inputs["fault"], strict=False))  # type: ignore[call-overload]
+    thermal = state_of(core.heating)
+    if thermal and core.feed.frozen:  # its values are as old as their last change
+        thermal = replace(thermal, time=min(thermal.time, int(core.feed.changed)))
+    heated = any(name.startswith("thermal:") for name in state.causes) or core.episodes["open"].any()  # type: ignore[call-overload]
     return Status(
         time=time,
-        learning=state.learner.learning and bool(watches) and not _too_slow(state),
-        learned_from=fitted.first if fitted else None,
-        learned_until=fitted.last if fitted else None,
-        baseline=_progress(unit, state, baseline),
-        distrusted=distrusted + [AMBIENT] * bool(state.drivers.air.fault),
-        checks=_checks(state, baseline) + _own_checks(unit, state),
-        blind_spots=_blind_spots(unit, state, baseline),
-        last_overload=state.last_overload,
-        thermal=_thermal(state),
-        profile=None if any(episode.open for episode in state.episodes.values()) else _profile(state, baseline),
+        learning=state.learner.learning and not slow,
+        learned_from=int(baseline.first) if fitted else None,
+        learned_until=int(baseline.last) if fitted else None,
+        baseline=_progress(unit, state, memory, slow)
+        if sensors
+        else "No temperature of the transformer is measured, so there is no baseline.",
+        distrusted=[name for name, fault in faults.items() if fault.type and not fault.tie],
+        checks=_checks(unit, core, sensors, fitted) if sensors else [],
+        blind_spots=_blind_spots(unit, core, len(sensors)),
+        last_overload=None if core.load.overloaded_at == DAWN else int(core.load.overloaded_at),
+        last_in_service=None if core.load.served_at == DAWN else int(core.load.served_at),
+        thermal=thermal,
+        profile=None if heated else _profile(memory, fitted),
     )
-
-
-def _thermal(state: MonitorState) -> ThermalState | None:
-    """A frozen feed's values are as old as their last change."""
-    if state.thermal and state.feed.frozen:
-        return replace(state.thermal, time=min(state.thermal.time, state.feed.changed))
-    return state.thermal
-
-
-def _too_slow(state: MonitorState) -> bool:
-    return not state.learner.usable and all(state.feed.period(name) > SLOWEST_LEARNED for name in _fitted(state))
-
-
-def _fitted(state: MonitorState) -> list[str]:
-    return [SENSORS[sensor] for sensor in state.validator.watches]
 
 
 def _day(time: int) -> str:
     return to_datetime(time).date().isoformat()
 
 
-def _progress(unit: Unit, state: MonitorState, baseline: Baseline) -> str:
-    learner, fitted = state.learner, baseline.moments
-    if not state.validator.watches:
-        measured = "comes on a standard channel" if _own(unit, state) else "is measured"
-        return f"No temperature of the transformer {measured}, so there is no baseline."
-    if _too_slow(state):
-        return f"Temperatures come less often than every {duration(SLOWEST_LEARNED)}, too rarely to learn a baseline."
-    if fitted and not learner.learning:
-        span = f"{_day(fitted.first)} to {_day(fitted.last)}"
-        return f"The baseline was learned from {duration(fitted.hours * HOUR)} of sound readings, {span}."
-    if state.never_healthy:
+def _progress(unit: Unit, state: MonitorState, memory: Parts, slow: bool) -> str:
+    learner, baseline = state.learner, memory.core.baseline
+    if slow:
+        return "Temperatures come less often than every 2 hours, too rarely to learn a baseline."
+    if not learner.learning:
+        span = f"{_day(baseline.first)} to {_day(baseline.last)}"
+        return f"The baseline was learned from {duration(baseline.hours * HOUR)} of sound readings, {span}."
+    if learning.never_healthy(memory.core, memory.sensors):
         return "The unit has no healthy past to learn from. It is judged against physics until the overheating clears."
     end = learner.stated_end(unit)
-    goal = (
-        f"until {_day(end)}"
-        if end
-        else f"{(fitted.hours if fitted else 0) // 24:.0f} of {LEARNING_HOURS / 24:.0f} days"
-    )
+    goal = f"until {_day(end)}" if end else f"{baseline.hours // 24:.0f} of {p.LEARNING / 24:.0f} days"
     return f"The baseline is still learning ({goal}), so only large departures are found."
 
 
-def _checks(state: MonitorState, baseline: Baseline) -> list[str]:
-    sensors, learned = sorted(state.validator.watches), baseline.sensors
-    if not sensors:
-        return []
-    checks = [f"Spikes, dropouts and stuck readings on {listed([label(sensor) for sensor in sensors])}."]
-    if len(learned) > 1:
-        sizes = [f"{baseline.levels.predict(sensor, learned).tolerance:.0f} K on {label(sensor)}" for sensor in learned]
+def _checks(unit: Unit, core: Core, sensors: dict[str, Sensor], fitted: dict[str, Sensor]) -> list[str]:
+    checks = [f"Spikes, dropouts and stuck readings on {listed(describe(name).label for name in sorted(sensors))}."]
+    if len(fitted) > 1:
+        sizes = (f"{4 * one.sigma:.0f} K on {describe(name).label}" for name, one in sorted(fitted.items()))
         checks.append(f"Bias, drift and local heat, from about {listed(sizes)}.")
-    if learned:
-        floor = max(common_floor(baseline), NO_AMBIENT_FLOOR * ("ambient" not in baseline.layout.groups))
-        size = max(floor, COMMON_SIGMAS * min(baseline.sigma[sensor] for sensor in learned))
-        checks.append(f"The whole unit running hot, from about {size:.0f} K.")
-    if 0 in sensors and 2 in sensors:
+    if fitted:
+        checks.append(f"The whole unit running hot, from about {common_limit(core) + 1:.0f} K.")
+    if {PHASE_A, PHASE_C} <= {one.role for one in sensors.values()}:
         checks.append("Phases that differ by more than a sound unit's do, whatever the baseline says.")
+    if any(one.switch for one in fitted.values()):
+        checks.append("A cooling stage that is not reported, as the temperatures show it.")
+    if core.inputs[SITE].at != DAWN and unit.ambient_from:
+        use = "is taken from" if core.air.borrowed else "is compared with that of"
+        checks.append(f"The ambient {use} {listed(unit.ambient_from)}.")
     return checks
 
 
-def _own(unit: Unit, state: MonitorState) -> list[str]:
-    return [one.channel for one in (*unit.own_windings, *unit.own_top_oils) if one.channel in state.feed.names]
-
-
-def _own_checks(unit: Unit, state: MonitorState) -> list[str]:
-    own = _own(unit, state)
-    return [f"The hot spot and its limits, counting {listed(own)}."] if own else []
-
-
-def _blind_spots(unit: Unit, state: MonitorState, baseline: Baseline) -> list[str]:
-    count, source, seen = len(state.validator.watches), state.drivers.source, state.learner.usable_at
-    own = _own(unit, state)
-    unlearned = [f"Sensor faults, and heat below the limits, cannot be seen on {listed(own)}."] if own else []
+def _blind_spots(unit: Unit, core: Core, count: int) -> list[str]:
+    reported = [name for name, at in zip(INPUTS, core.inputs["at"].tolist(), strict=False) if at != DAWN]  # type: ignore[call-overload]
+    of_load = load.blind_spots(unit, reported)
+    if core.load.misread:
+        of_load.append("The load is too large to be per unit, so overload cannot be seen.")
     if not count:
-        return unlearned or ["Sensor faults and overheating cannot be seen without a temperature of the transformer."]
-
-    def lapsed(group: str) -> bool:
-        return seen.get(group, state.validator.time) < state.validator.time
-
-    spots = [
-        (
-            count == 1,
-            "With one temperature, a small bias or drift cannot be seen, and a lost reading is estimated only briefly.",
-        ),
-        (count == 2, "With two temperatures, one that drifts low can be taken for heat on the other."),
-        (not source, "Without load or current, heat from load cannot be told from heat from a fault."),
-        ("ambient" not in seen, "Without ambient, a rise that takes a week or more passes for weather."),
-        (lapsed("load"), "The load is no longer reported, so the whole unit running hot cannot be seen."),
-        (lapsed("ambient"), "Ambient is no longer known, so only a large rise of the whole unit can be seen."),
-        ("ambient" in seen, "Nothing vouches for the ambient sensor, so its drift or a small bias cannot be seen."),
-        (
-            source == "current"
-            and not unit.rated_current
-            and not ("load" in state.feed.names and state.drivers.per_unit),
-            "Without the rated current, overload cannot be seen.",
-        ),
-        (
-            source == "load" and not state.drivers.per_unit,
-            "The load is too large to be per unit, so overload cannot be seen.",
-        ),
-    ]
-    return [words for applies, words in spots if applies] + unlearned
+        return ["Sensor faults and overheating cannot be seen without a temperature of the transformer.", *of_load]
+    has_air, has_load = core.air.known_at != DAWN, core.load.known_at != DAWN
+    spots = {
+        "With one temperature, a small drift cannot be seen, and a lost reading is estimated only briefly.": count == 1,
+        "With two temperatures, one that drifts low can be taken for heat on the other.": count == 2,
+        "Without load or current, heat from load cannot be told from heat from a fault.": not has_load,
+        "Without ambient, a rise that takes a week or more passes for weather.": not has_air,
+        "The load is no longer known, so only heat beyond that of the highest load can be seen.": has_load
+        and np.isnan(core.load.value),
+        "Ambient is no longer known, so only a large rise of the whole unit can be seen.": has_air
+        and np.isnan(core.air.value),
+        "No neighbour vouches for the ambient sensor, so its drift may pass for heat, or hide some.": has_air
+        and (core.inputs[SITE].at == DAWN and core.inputs[AIR].at != DAWN),
+    }
+    return [words for words, applies in spots.items() if applies] + of_load
 
 
-def _profile(state: MonitorState, baseline: Baseline) -> Profile | None:
-    layout, fitted = baseline.layout, baseline.moments
-    if not fitted or fitted.hours < STEPS_AFTER_HOURS or not {"ambient", "load"} <= set(layout.groups):
+def _profile(memory: Parts, fitted: dict[str, Sensor]) -> Profile | None:
+    core = memory.core
+    if not fitted or core.baseline.hours < fit.YOUNG or not (core.air.used and core.load.used):
         return None
-    load = layout.of_group("load")
-    squared, linear = (baseline.weights[columns].sum(axis=0) for columns in (load[: len(LAGS)], load[len(LAGS) :]))
     # Ambient, fans and unbalance are taken at their means.
-    means = baseline.products[0, : len(layout.drivers)] / fitted.hours
-    means[load] = 0
-    polynomials = zip(squared.tolist(), linear.tolist(), (means @ baseline.weights).tolist(), strict=True)
-    rises = {SENSORS[sensor]: list(terms) for sensor, terms in zip(layout.sensors, polynomials, strict=True)}
-    return Profile(state.drivers.source, fitted.peak_load, rises)
+    means = memory.moments[:TERMS] / core.baseline.hours
+    means[drivers.LOSS_TERMS : drivers.STAGE_TERMS] = 0
+    powers = np.zeros((3, TERMS))
+    powers[0, drivers.LOSS_TERMS : drivers.LOAD_TERMS], powers[1, drivers.LOAD_TERMS : drivers.STAGE_TERMS] = 1, 1
+    powers[2] = means
+    rises = {name: (powers @ one.weights).tolist() for name, one in fitted.items()}
+    return Profile(SOURCES[core.load.source], float(core.load.peak), rises)

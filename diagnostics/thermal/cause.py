@@ -67,6 +67,13 @@ def measured_overload(model: str) -> Cause:
     return Cause("overload", "overload", (), {}, "", SHED, model)
 
 
+def sensor_offset(model: str) -> Cause:
+    """A rise that came within one reading. The network's hourly means are too coarse to tell that from a lag."""
+    explanation = "It rose in one step and stayed, where real heat takes time to build, so the sensor may be at fault."
+    action = "Have the sensor checked against a second reading, and treat the heat as real until then."
+    return Cause("sensor_offset", "sensor_offset", (), {}, explanation, action, model)
+
+
 def conclude(scores: Floats, fitted: Fitted, steady_load: bool) -> Cause:
     probabilities = dict(zip(CAUSES, scores.tolist(), strict=True))
     fault, *others = sorted(FAULTS, key=lambda cause: -probabilities[cause])

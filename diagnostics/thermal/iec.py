@@ -19,13 +19,18 @@ HOTTEST_AGEING_OIL = 180  # °C
 HOTTEST_AGEING_DRY = 60  # K above the rated hot spot
 
 
-def targets(constants: Constants, load: Floats, ambient: Floats | float) -> Floats:
-    """Where each state settles at a steady load, per unit, and ambient, °C."""
+def rises(constants: Constants, load: Floats) -> tuple[Floats, Floats, Floats]:
+    """Where each state settles at a steady load, per unit: the top oil in K over ambient, and the rest as they are."""
     losses = (1 + constants.loss_ratio * load**2) / (1 + constants.loss_ratio)
-    top_oil = ambient + constants.top_oil_rise * losses**constants.x
     heating = load**constants.y
     gradient = constants.hot_spot_rise * (heating + constants.idle_share * np.maximum(1 - heating, 0))
-    return np.stack([top_oil, constants.k21 * gradient, (constants.k21 - 1) * gradient], axis=-1)
+    return constants.top_oil_rise * losses**constants.x, constants.k21 * gradient, (constants.k21 - 1) * gradient
+
+
+def targets(constants: Constants, load: Floats, ambient: Floats | float) -> Floats:
+    """Where each state settles at a steady load, per unit, and ambient, °C."""
+    top_oil, *gradients = rises(constants, load)
+    return np.stack([ambient + top_oil, *gradients], axis=-1)
 
 
 def steady_load(constants: Constants, top_oil_rise: Floats) -> Floats:
@@ -70,17 +75,22 @@ def hot_spot(states: Floats) -> Floats:
     return states[..., 0] + gradient(states)
 
 
-def ageing_rate(unit: Unit, hot_spot: Floats | float) -> Floats:
-    """Hours of insulation life used in an hour at this hot spot, °C."""
+def ageing_law(unit: Unit) -> tuple[float, float, float]:
+    """The hot spot of normal ageing and the hottest that counts, in °C, and Arrhenius's constant in K; 0 for kraft."""
     if unit.kind == "dry":
         _, rated, activation = dry_class(unit)
-        return np.exp(
-            activation / (rated + 273) - activation / (np.minimum(hot_spot, rated + HOTTEST_AGEING_DRY) + 273)
-        )
-    celsius = np.minimum(hot_spot, HOTTEST_AGEING_OIL)
-    if unit.upgraded_paper:
-        return np.exp(15000 / 383 - 15000 / (celsius + 273))
-    return np.exp2((celsius - 98) / 6)
+        return rated, rated + HOTTEST_AGEING_DRY, activation
+    return (110, HOTTEST_AGEING_OIL, 15000) if unit.upgraded_paper else (98, HOTTEST_AGEING_OIL, 0)
+
+
+def ageing(law: tuple[float, float, float], hot_spot: Floats | float) -> Floats:
+    celsius = np.minimum(hot_spot, law[1])
+    return np.exp(law[2] / (law[0] + 273) - law[2] / (celsius + 273)) if law[2] else np.exp2((celsius - law[0]) / 6)
+
+
+def ageing_rate(unit: Unit, hot_spot: Floats | float) -> Floats:
+    """Hours of insulation life used in an hour at this hot spot, °C."""
+    return ageing(ageing_law(unit), hot_spot)
 
 
 def life_used(unit: Unit, minutes: Floats, hot_spot: Floats) -> float:

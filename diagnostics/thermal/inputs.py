@@ -6,12 +6,13 @@ from functools import reduce
 import numpy as np
 
 from diagnostics.load import HIGHEST_LOAD, per_unit_load
-from diagnostics.series import Floats, Series
+from diagnostics.series import HOUR, Floats, Series
 from diagnostics.unit import Unit
 
 WINDINGS = ("winding_temp_a", "winding_temp_b", "winding_temp_c", "winding_temp")
 VOLTAGES = ("voltage_a", "voltage_b", "voltage_c")
 
+HOLD = 3 * HOUR  # a reading stands in for the blanks after it for at most this long; a longer silence is a gap
 # Beyond these a value may be a broken sensor or a wrong unit. It still alerts, but nothing is learned from it.
 TEMPERATURE_RANGE = (-60.0, 250.0)
 # Hotter than any winding may get even in a short circuit, and so an open circuit: a Pt100 input then shows 850 °C.

@@ -42,6 +42,7 @@ THERMAL_CAUSES = {
     "cooling": "A cooling failure.",
     "overload": "Overload.",
     "high_ambient": "Hot surroundings.",
+    "sensor_offset": "Probably the sensor, since it rose in one step. The heat counts as real until that is checked.",
 }
 CONTACT_CAUSES = {
     "buchholz_alarm": "Gas from a fault in the tank, an oil leak, or air let in by recent work.",

@@ -16,7 +16,7 @@ from diagnostics.unit import OwnSensor, Unit
 from fleet.changes.sql import fetch
 
 # Raise it whenever a saved Memory, or the pipeline's State in it, would mean something else to this code.
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(slots=True)

@@ -20,6 +20,7 @@ TITLES = {
     "tap_changer": "Tap-changer overheating",
     "magnetic_circuit": "Core overheating",
     "cooling": "Cooling failure",
+    "sensor_offset": "Sudden rise, sensor or heat",
     "high_ambient": "High ambient temperature",
     "rating_mismatch": "Load and rating disagree",
     "gap": "Gap in the readings",

@@ -8,7 +8,7 @@ import numpy as np
 from django.db.models import Q
 
 from diagnostics.health.record import OUTSIDE_CAUSES
-from diagnostics.rating_check import RATING_MISMATCH
+from diagnostics.load import RATING_MISMATCH
 from diagnostics.series import DAWN, DOOM, to_datetime, to_micros
 from diagnostics.thermal.fitted.history import History, Span, channels_of, history_of
 from diagnostics.unit import Unit

@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from diagnostics import codec, load, rating_check
+from diagnostics import load
+from diagnostics.pipeline import advance
 from diagnostics.series import DAY, HOUR, MINUTE, Series
 from diagnostics.unit import Unit
+from tests.diagnostics.temperature.test_pipeline import in_pieces
 
 UNIT = Unit("oil", rated_mva=40, voltage_kv=132, low_voltage_kv=33)  # 175 A and 700 A
 NAN = np.nan
@@ -50,7 +52,8 @@ def test_mw_and_mvar_that_arrive_apart_are_paired_for_an_hour():
 
 
 def test_power_shows_that_a_unit_is_in_service():
-    assert load.in_service(rows(3, active_power=[0, 0.1, -4])).tolist() == [False, False, True]
+    series = rows(3, active_power=[-4, 0.1, 0])
+    assert advance(UNIT, None, series).status.last_in_service == series.times[0]
 
 
 @pytest.mark.parametrize(
@@ -68,7 +71,7 @@ def test_what_is_assumed_of_the_load_is_said(unit, channels, words):
 
 
 def check(series, unit=UNIT):
-    return rating_check.advance(unit, rating_check.RatingState(), series)
+    return [one for one in advance(unit, None, series).findings if one.type == "rating_mismatch"]
 
 
 @pytest.mark.parametrize(
@@ -102,13 +105,6 @@ def test_pieces_give_what_the_whole_does(seed):
     level = np.repeat(rng.choice([0.5, 0.5, 0.5, 0.5, 0.5, 1.7, 4], 20), 20)
     scales = {"current_a": 175 * level, "active_power": 30 * level, "reactive_power": 9 * level, "top_oil_temp": 50}
     series = rows(400, **{name: np.where(rng.random(400) < 0.4, NAN, value) for name, value in scales.items()})
-    state, found, loads = rating_check.RatingState(), {}, []
-    for part in np.split(np.arange(400), np.sort(rng.choice(np.arange(1, 400), 150, replace=False))):
-        piece = series[part[0] : part[-1] + 1]
-        piece = Series(piece.times, {name: v for name, v in piece.values.items() if not np.isnan(v).all()})
-        loads += list(load.per_unit_load(UNIT, piece, state.latest))
-        found |= {finding.raised: finding for finding in rating_check.advance(UNIT, state, piece)}
-        state = codec.decode(codec.encode(state), rating_check.RatingState)
-    np.testing.assert_array_equal(loads, load.per_unit_load(UNIT, series, {}))
-    assert found
-    assert list(found.values()) == check(series)
+    found, _ = in_pieces(UNIT, series, sorted(rng.choice(np.arange(1, 400), 150, replace=False).tolist()))
+    assert check(series)
+    assert [one for one in found if one.type == "rating_mismatch"] == check(series)

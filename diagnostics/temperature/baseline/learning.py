@@ -1,62 +1,44 @@
-"""Decides what a baseline learns from.
+"""Decides when a baseline is fitted, what it is fitted on, and when it starts afresh.
 
-Readings wait out one review period before they count, and are dropped if a fault is found meanwhile. After the first
-weeks a baseline takes in only the few hours of loading unlike any it has met. It never follows the seasons, because a
-slow fault would come in with them.
+It is refitted hourly at first and then daily, from sound readings only. It stops after a year, by when it has met every
+season, because a slow fault would come in with any later change.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from diagnostics.series import DAY, HOUR, YEAR, Floats, Mask, Times
-from diagnostics.temperature.baseline.model import Baseline
-from diagnostics.temperature.baseline.moments import EXTREMES, Layout, Moments, triangle
-from diagnostics.temperature.baseline.rows import Trail
-from diagnostics.temperature.inputs.cadence import SLOWEST_LEARNED
-from diagnostics.temperature.inputs.drivers import COLUMNS, Drivers
-from diagnostics.temperature.sensors import SENSORS
+from diagnostics.series import DAWN, DAY, HOUR, YEAR
+from diagnostics.temperature import parameters as p
+from diagnostics.temperature.baseline import fit, model
+from diagnostics.temperature.faults.reports import withdraw
+from diagnostics.temperature.inputs import ambient
+from diagnostics.temperature.inputs.drivers import AIR_TERMS, SLOW
+from diagnostics.temperature.sensors import CURRENT, DROPOUT, MISSING, SOUND
+from diagnostics.temperature.state import (
+    LOAD_SIGNAL,
+    LOSSES,
+    TERMS,
+    WHOLE_UNIT,
+    Baseline,
+    Core,
+    Episode,
+    Parts,
+    Sensors,
+)
 from diagnostics.unit import Unit
 
-FIRST_HOURS, FIRST_STEPS = 2.0, 12  # before a baseline is used at all
-LEARNING_HOURS = 21 * 24.0
-STEPS_AFTER_HOURS = 48.0  # until then, large unexplained steps are the baseline's own errors
-YOUNG = 2 * DAY  # reviewed hourly, and daily after that
 GONE = 2 * DAY  # a signal that has been useless this long no longer holds up learning
 REMOVED = 14 * DAY  # and without its load or ambient for this long, even a mature baseline is learned again
-UNFAMILIAR = 1.5  # the widening of the tolerances from which a load is still worth learning
 STANDBY = 0.2  # a baseline that has met only this share of a load says nothing about it
-AIR_GAIN = 0.3  # of a day's mean departure, put down to the weather when ambient is not measured
-
-
-@dataclass
-class Period:
-    """What has been gathered since the last review."""
-
-    moments: Moments | None = None
-    departure: float = 0.0  # K·hours
-    troubled: bool = False
 
 
 @dataclass
 class Learner:
     started: int
     next_review: int
-    layout: Layout = field(default_factory=lambda: Layout((), ()))
-    fitted: Moments | None = None
-    waiting: Moments | None = None
-    period: Period = field(default_factory=Period)
     learning: bool = True
-    closed: bool = False  # it learns nothing more
-    air: float = 0.0
-    usable_at: dict[str, int] = field(default_factory=dict)  # by sensor, and by group of drivers
-
-    @property
-    def usable(self) -> bool:
-        return bool(self.fitted and self.fitted.hours >= FIRST_HOURS and self.fitted.step_count >= FIRST_STEPS)
-
-    def baseline(self) -> Baseline:
-        return Baseline(self.layout, self.fitted if self.usable else None, self.learning, self.air)
+    peak_load: float = 0.0  # when it became mature
 
     def stated_end(self, unit: Unit) -> int | None:
         """The end of the learning period that the user chose, if this baseline began inside it."""
@@ -65,130 +47,130 @@ class Learner:
 
     def due(self, unit: Unit) -> int:
         """When the next review is."""
-        end = self.stated_end(unit) if self.learning else None
-        restart = unit.learn_from if unit.learn_from is not None and unit.learn_from > self.started else None
-        return min(time for time in (self.next_review, end, restart) if time is not None)
+        due = self.next_review
+        if unit.learn_from is not None and self.started < unit.learn_from < due:
+            due = unit.learn_from
+        return min(due, end) if self.learning and (end := self.stated_end(unit)) is not None else due
 
 
 def begin(time: int) -> Learner:
-    return Learner(time, _next(time, HOUR))
+    return Learner(time, (time // HOUR + 1) * HOUR)
 
 
-def note_usable(learner: Learner, times: Times, masks: dict[str, Mask]) -> None:
-    for name, mask in masks.items():
-        if mask[-1]:
-            learner.usable_at[name] = int(times[-1])
-        elif mask.any():
-            learner.usable_at[name] = int(times[mask][-1])
+def never_healthy(core: Core, sensors: Sensors) -> bool:
+    """Whether its phases parted before enough was learned to be sure that they were ever sound."""
+    young = core.baseline.learning and core.baseline.hours < p.LEARNING
+    return bool(young) and any(one.episode.open and not np.isnan(one.episode.peaks[0]) for one in sensors)
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """What one block of rows can teach. Sensors are in the layout's order."""
-
-    trail: Trail
-    drivers: Drivers
-    resumed: Mask
-    readings: Floats
-    quirks: Floats  # rows × 2 × sensors, as in `Moments`
-    departures: Floats  # from the baseline in use, net of slow wander; 0 if there is none
-
-
-def gather(learner: Learner, baseline: Baseline, lesson: Lesson) -> None:
-    """Add the sound rows to the period."""
-    trail, drivers, period = lesson.trail, lesson.drivers, learner.period
-    good = trail.sound[trail.earlier :].all(axis=1) & ~lesson.resumed & drivers.energised
-    for group in learner.layout.groups:
-        good &= drivers.known[group]
-    hours = good * np.minimum(np.diff(trail.times, prepend=trail.times[0])[trail.earlier :], SLOWEST_LEARNED) / HOUR
-    period.departure += float(lesson.departures.mean(axis=1) @ (hours * (drivers.load != 0)))  # an outage is no weather
-    if not learner.learning:
-        hours *= not learner.closed and baseline.unfamiliarity(drivers) > UNFAMILIAR
-    if not hours.any():
-        return
-    moments = _moments(learner, lesson, hours)
-    if period.moments:  # a period counts once among the extremes
-        moments = replace(period.moments + moments, quirks=np.maximum(period.moments.quirks, moments.quirks))
-    period.moments = moments
-
-
-def _moments(learner: Learner, lesson: Lesson, hours: Floats) -> Moments:
-    trail, used = lesson.trail, np.flatnonzero(hours)
-    places, hours, readings = trail.earlier + used, hours[used], lesson.readings[used]
-    rows = trail.rows[places]
-    changes = (rows - trail.rows[places - 1])[trail.sound[places - 1].all(axis=1), : learner.layout.rises.stop]
-    quirks = np.zeros((EXTREMES, *lesson.quirks.shape[1:]), np.float32)
-    if learner.learning and learner.fitted and learner.fitted.hours >= STEPS_AFTER_HOURS:
-        quirks[-1] = lesson.quirks[used].max(axis=0)
-    mature = learner.learning and learner.fitted is not None and learner.fitted.hours >= LEARNING_HOURS
-    tried = np.column_stack([np.ones(len(used)), lesson.departures[used]]) * mature
-    return Moments(
-        levels=triangle(rows.T @ (rows * hours[:, None])),
-        steps=triangle(changes.T @ changes),
-        step_count=len(changes),
-        tried=triangle(tried.T @ (tried * hours[:, None])),
-        quirks=quirks,
-        whole=hours @ (readings % 1 == 0),
-        peak_load=float(np.fmax.reduce(lesson.drivers.slow_load[used], initial=0)),
-        hottest=float(readings.max()),
-        first=int(trail.times[places[0]]),
-        last=int(trail.times[places[-1]]),
-    )
-
-
-def review(learner: Learner, unit: Unit, time: int, wandered: bool) -> Learner:
-    """Close the period that ends before `time`. Returns a fresh learner if the unit's signals have changed."""
-    period, learner.period = learner.period, Period()
-    if _left_standby(learner, period):
-        return begin(time)
-    if period.troubled or (wandered and not learner.learning):
-        learner.waiting = None
+def review(learner: Learner, unit: Unit, time: int, memory: Parts) -> Learner:
+    """Close the period that ends before `time`. Returns a fresh learner if the baseline starts again."""
+    core, sensors = memory.core, memory.sensors
+    baseline, newest = core.baseline, int(core.feed.time)
+    troubled = any(one.overheated for one in sensors)
+    usable = [bool(newest - one.usable_at < GONE) for one in sensors]
+    inputs = [(core.air.used, newest - core.air.known_at), (core.load.used, newest - core.load.known_at)]
+    changed = any(age > (GONE if learner.learning else REMOVED) if used else age < GONE for used, age in inputs)
+    joined = any(is_usable and not one.member for is_usable, one in zip(usable, sensors, strict=True))
+    outgrown = 0 < learner.peak_load < STANDBY * _lasting_load(core)
+    if unit.learn_from is not None and learner.started < unit.learn_from <= time:
+        _withdraw_findings(core, sensors)
+        learner = _restart(memory, time, usable)
+    elif never_healthy(core, sensors):  # whatever was learned so far is the fault itself
+        learner = _restart(memory, time, usable)
+        learner.next_review = (time // DAY + 1) * DAY
+        return learner
+    elif core.new_cooling or (not troubled and (changed or outgrown or (joined and learner.learning))):
+        learner = _restart(memory, time, usable)
+    elif (
+        joined
+        and not troubled
+        and any(is_usable and not one.fitted for is_usable, one in zip(usable, sensors, strict=True))
+    ):
+        _restart_sums(memory, usable)  # the others keep their weights until these sums are as good
     else:
-        _admit(learner, learner.waiting)
-        learner.waiting = period.moments
-    if learner.usable and "ambient" not in learner.layout.groups and not period.troubled:
-        learner.air += AIR_GAIN * period.departure / 24
-
-    end = learner.stated_end(unit)
-    if learner.learning and end is not None and time >= end:
-        _admit(learner, learner.waiting)
-        learner.waiting, learner.closed, learner.learning = None, learner.usable, not learner.usable
-        if learner.learning:
-            return begin(time)
-    elif learner.learning and end is None and learner.fitted and learner.fitted.hours >= LEARNING_HOURS:
-        learner.learning = False
-    elif not learner.learning and time - learner.started > YEAR:
-        learner.waiting, learner.closed = None, True
-
-    layout = _layout(learner.usable_at)
-    added = set(layout.groups) - set(learner.layout.groups) or set(layout.sensors) - set(learner.layout.sensors)
-    newest = max(learner.usable_at.values(), default=0)
-    removed = any(
-        newest - learner.usable_at[group] > REMOVED for group in {"ambient", "load"} & {*learner.layout.groups}
-    )
-    if layout != learner.layout and (added or removed or learner.learning) and not period.troubled:
-        learner = Learner(time, 0, layout, usable_at=learner.usable_at)
-    learner.next_review = _next(time, HOUR if time - learner.started < YOUNG else DAY)
+        for is_usable, one in zip(usable, sensors, strict=True):
+            one.member &= is_usable or not learner.learning
+        _refit(learner, unit, time, memory, troubled)
+        if learner.learning and (end := learner.stated_end(unit)) is not None and time >= end:
+            learner = _restart(memory, time, usable)
+    core.new_cooling = False
+    every = HOUR if time - learner.started < 2 * DAY or baseline.hours < 2 else DAY
+    learner.next_review = (time // (every if any(usable) else DAY) + 1) * (every if any(usable) else DAY)
     return learner
 
 
-def _left_standby(learner: Learner, period: Period) -> bool:
-    if learner.learning or period.troubled or not (learner.fitted and period.moments):
-        return False
-    return learner.fitted.peak_load < STANDBY * period.moments.peak_load
+def _lasting_load(core: Core) -> float:
+    return max(core.load.peak, np.nan_to_num(core.lags[LOAD_SIGNAL, SLOW]))
 
 
-def _admit(learner: Learner, moments: Moments | None) -> None:
-    if moments:
-        learner.fitted = learner.fitted + moments if learner.fitted else moments
+def _refit(learner: Learner, unit: Unit, time: int, memory: Parts, troubled: bool) -> None:
+    core, sensors, baseline = memory.core, memory.sensors, memory.core.baseline
+    end, was_learning = learner.stated_end(unit), learner.learning
+    ending = learner.learning and end is not None and time >= end
+    mature = ending or (baseline.hours >= p.LEARNING and (end is None or not learner.learning))
+    chosen = [place for place, one in enumerate(sensors) if one.member and (mature or not one.mature)]
+    if baseline.closed or baseline.hours < 2 or not chosen or (troubled and not ending):
+        return
+    row = memory.trail[core.trail_place, :TERMS].astype(float)
+    before = [model.expected(core, one, row) for one in sensors]
+    fit.fit(core, sensors, memory.moments, chosen)
+    for one in (sensors[place] for place in chosen if not sensors[place].mature):
+        one.first_weights[:] = one.weights
+    if not learner.learning:
+        fit.restrain(core, sensors, memory.trail[-1, :TERMS] / max(memory.trail[-1, 0], 1e-9), chosen)
+    for one, old in zip(sensors, before, strict=True):  # so that the next step is not the baseline's own
+        shift = model.expected(core, one, row) - old
+        one.expected, one.residual = one.expected + shift, one.residual - shift
+    unseen_unbalance = core.inputs[CURRENT + 1].at == DAWN
+    for place, own in zip(chosen, fit.own_scatter(sensors, chosen), strict=True):
+        topped_up = max(p.NOISE**2 - own / 2, own * unseen_unbalance, p.NOISE**2 / 4) ** 0.5
+        sensors[place].mature = mature
+        sensors[place].noise = topped_up if mature else p.LEARNING_NOISE * (2 - min(baseline.hours / p.LEARNING, 1))
+    if mature and learner.learning:
+        learner.learning, learner.peak_load = False, float(core.load.peak)
+    baseline.learning, baseline.closed = learner.learning, ending or (mature and time - learner.started > YEAR)
+    # One that has only seen the fans running is out by half its rise when they stop; without load, by all of it.
+    rise = sum(memory.moments[TERMS + place] for place in chosen) / len(chosen) / baseline.hours
+    baseline.mean_rise = rise
+    if was_learning:
+        baseline.first_rise, baseline.first_air = rise, memory.moments[AIR_TERMS] / baseline.hours
+    unseen = rise * (0.8 if core.air.used and not core.load.used else 0.4)
+    baseline.floor = max(p.LEARNING_COMMON_FLOOR, unseen) if learner.learning else p.COMMON_FLOOR
 
 
-def _layout(usable_at: dict[str, int]) -> Layout:
-    newest = max(usable_at.values(), default=0)
-    usable = {name for name, time in usable_at.items() if newest - time < GONE}
-    sensors = tuple(sensor for sensor, name in enumerate(SENSORS) if name in usable)
-    return Layout(tuple(group for group in COLUMNS if group in usable), sensors)
+def _restart_sums(memory: Parts, usable: list[bool]) -> None:
+    memory.moments[:], memory.trail[:], memory.core.trail_sound[:] = 0, 0, 0
+    memory.core.baseline.hours, memory.core.baseline.closed = 0.0, False
+    for is_usable, one in zip(usable, memory.sensors, strict=True):
+        one.member, one.lags[:] = is_usable, np.nan
 
 
-def _next(time: int, every: int) -> int:
-    return (time // every + 1) * every
+def _restart(memory: Parts, time: int, usable: list[bool]) -> Learner:
+    core = memory.core
+    core["baseline"] = Baseline.blank[0]  # type: ignore[index]
+    _restart_sums(memory, usable)
+    fit.unlearn(core, memory.sensors, list(range(len(usable))))
+    for one in (core.air, core.load):
+        one.used = core.feed.time - one.known_at < GONE
+    core.load.peak = core.air.drift = 0.0
+    return begin(time)
+
+
+def _withdraw_findings(core: Core, sensors: Sensors) -> None:
+    """Departures from a baseline go with it, and those from physics stay. A silent sensor is taken to be removed."""
+    episodes: list[Episode] = [core.episodes[WHOLE_UNIT], *(one.episode for one in sensors if one.episode.basis)]
+    for episode in episodes:
+        episode.changed, episode.open, episode.abnormal_for = episode.open, False, 0.0
+    for one in sensors:
+        one.switch, core.stage = 0.0, 0
+        if one.mode != DROPOUT or one.verdict == MISSING:
+            one.mode, one.offset, one.impossible = SOUND, 0.0, False
+            withdraw(core, one.track)
+        if one.verdict == MISSING and one.track.age > p.STALE:
+            one.track.at, one.track.value, one.track.age, one.track.pace = DAWN, np.nan, np.nan, np.nan
+    if core.air.offset:
+        ambient.accept(core)
+    if not core.feed.time - core.load.known_at < GONE:
+        core.load.source, core.load.ratios[:], core.lags[[LOSSES, LOAD_SIGNAL]] = -1, np.nan, np.nan
+    core.load.compared_for = 0.0

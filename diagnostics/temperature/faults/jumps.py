@@ -1,123 +1,187 @@
-"""Sudden changes. A jump that falls back was a spike. One that stays is a bias if downward, and heat if upward."""
+"""Sudden changes. Real heat has a thermal lag and a sensor has none.
 
-from diagnostics.series import HOUR, MINUTE, SECOND
-from diagnostics.temperature.baseline.pca import Group
-from diagnostics.temperature.faults import tree
-from diagnostics.temperature.faults.inspection import Inspection
-from diagnostics.temperature.faults.stuck import WITNESS_MOVE
+A jump that falls back was a spike. One that stays is a change of the cooling stage, a bias if it is downward, and heat
+if it is upward.
+"""
 
-SPIKE_FLOOR = 12.0  # K
-SPIKE_FACTOR = 1.1  # of the step tolerance; a smaller jump is reported only if it lasts
-SPIKE_LENGTH = 30 * MINUTE
-SLOW_STEP = 15 * MINUTE
-# K per microsecond. With no cooling at all, copper at twice its rated current gains about 12 K a minute.
-FASTEST_HEATING = 20 / MINUTE
-SMOOTHING = 15 * SECOND  # at one reading a second, a step is measured from the mean of the last few
-OUT_OF_LINE = 0.75  # of the level tolerance; a small jump that lands closer than this is let be
-LOAD_STIRRED = 1.0  # K of expected change; from here on, the baseline may have its size wrong
-FAN_KICK = (-20.0, -3.0)  # K; what a fan does to the sensor beside it as it starts
+from math import exp, inf, isnan, nan
 
+from diagnostics.compiled import gain, higher, kernel
+from diagnostics.series import HOUR
+from diagnostics.temperature import parameters as p
+from diagnostics.temperature.faults import hypotheses, stage
+from diagnostics.temperature.faults.reports import report, withdraw
+from diagnostics.temperature.sensors import BIAS, DRIFT, HOT, JUMPED, SOUND, SPIKE, WINDING
+from diagnostics.temperature.state import WHOLE_UNIT, Core, Sensor, Sensors, Work
 
-def check(now: Inspection, group: Group) -> Group:
-    """Returns the members of `group` that did not jump."""
-    kept = group
-    if len(group) > 1 and now.steps.components(group).alarmed(now.step):
-        _note_kicks(now, group)
-        if _fans_started(now, group):
-            now.state.new_cooling = True
-            return group
-        kept = tree.locate(now.steps, group, now.step, now.step_widen)
-        if 2 * len(kept) < len(group) and _left_behind(now, kept, group):
-            return group
-    if abs(now.step[kept[0]]) > 3 and all(_leapt(now, sensor, len(group)) for sensor in kept):
-        kept = ()
-    if kept is group:
-        return group
-    return tuple(sensor for sensor in group if sensor in kept or not _jump(now, sensor, kept))
+LEFT = 0.45  # of a jump: with less of it left, it has fallen back
 
 
-def _left_behind(now: Inspection, kept: Group, group: Group) -> bool:
-    """Whether most sensors moved together, with the load or as they had been, while the rest stood still."""
-    moved = tuple(sensor for sensor in group if sensor not in kept)
-    still = all(now.readings[one] == now.watches[one].value and now.still[one] >= SLOW_STEP for one in kept)
-    natural = all(abs(now.expected_step(one)) > LOAD_STIRRED for one in moved)
-    natural |= all(now.watches[one].moved >= WITNESS_MOVE for one in kept)
-    return still and natural and tree.agree(now.steps, moved, now.step, 0.8 * now.step_widen)
+@kernel
+def enter(core: Core, one: Sensor, mode: int) -> None:
+    if one.mode == SOUND and one.score <= 0:
+        one.clean_until = core.feed.time
+    one.mode, one.since, one.impossible, one.score = mode, core.feed.time, False, 0.0
+    if mode == SOUND:
+        one.offset = 0.0
 
 
-def _leapt(now: Inspection, sensor: int, company: int) -> bool:
-    """Whether it jumped against the baseline alone. A whole group is doubted only for far more than load could do."""
-    tolerance = now.step_tolerance(sensor, ())
-    return abs(now.step[sensor]) > (max(SPIKE_FLOOR, 2.5 * tolerance) if company > 1 else tolerance)
+@kernel
+def check(core: Core, sensors: Sensors, work: Work) -> None:
+    """Finds the sensors whose step the others do not share, and follows those that jumped before."""
+    group, hours = _prepare(core, sensors, work), core.feed.interval
+    leapt = True  # a whole group is doubted only for more than load or fans could do
+    for place in range(len(sensors)):
+        leapt &= not group >> place & 1 or abs(work.values[place]) > p.SPIKE
+    kept = hypotheses.locate(work, group, leapt or group & (group - 1) == 0)
+    if kept:
+        gust = min(work.common**2 * work.common_weight * _gusts(core), 9.0)
+        core.baseline.gusts += gain(hours, 12.0) * (gust - core.baseline.gusts)
+    fading, waiting = exp(-hours / p.SETTLED), False
+    for one in sensors:
+        waiting |= one.mode == JUMPED or one.mode == SPIKE
+    for place in range(len(sensors)):
+        one = sensors[place]
+        if isnan(one.step):
+            one.kick, one.rebound = 0.0, 0.0
+            continue
+        one.kick = one.step + one.kick * (1.0 if waiting else fading)
+        one.first_kick = one.first_kick if waiting else one.kick
+        rebound, one.rebound = one.rebound, one.rebound * exp(-hours / 3)
+        if kept >> place & 1:
+            if one.offset != 0 and abs(one.step / one.offset + 1) < LEFT:
+                _step_back(core, one)
+            one.rebound += one.step if one.step**2 > 6 * work.covariance[place, place] else 0.0
+            continue
+        size = hypotheses.departure(work, place)
+        if one.mode == JUMPED or one.mode == SPIKE:
+            one.offset += size
+        elif one.offset != 0 and abs(size / one.offset + 1) < LEFT:
+            _step_back(core, one)
+        elif one.mode == BIAS and abs(size) > 4 * work.sigma:
+            one.offset += size
+        elif group >> place & 1 and one.track.changed == one.track.at:
+            one.rebound += size * (abs(size) < p.SPIKE)
+            _jump(core, one, size, rebound, work.sigma, kept != 0)
 
 
-def _note_kicks(now: Inspection, group: Group) -> None:
-    for sensor in group:
-        watch, kick = now.watches[sensor], now.steps.departure(sensor, group, now.step)
-        if abs(kick) > abs(watch.kick) or now.time - watch.kicked > 2 * HOUR:
-            watch.kick, watch.kicked = kick, now.time
+@kernel
+def _gusts(core: Core) -> float:
+    return min(max(core.baseline.gusts, 1.0), 2.0)
 
 
-def _fans_started(now: Inspection, group: Group) -> bool:
-    """Whether a sensor dipped just as the unit, with good reason, first got hotter than it ever was while learning."""
-    if max(now.readings[sensor] for sensor in group) <= now.baseline.unseen_fans_above or now.elapsed < MINUTE:
-        return False
-    kick = max((now.steps.departure(sensor, group, now.step) for sensor in group), key=abs)
-    explained = all(now.level[sensor] < 2 * now.baseline.sigma[sensor] * now.widen for sensor in group)
-    return FAN_KICK[0] < kick < FAN_KICK[1] and explained and not now.recently_hot
+@kernel
+def _prepare(core: Core, sensors: Sensors, work: Work) -> int:
+    """The steps and their covariance. Returns the sensors that can be judged by them."""
+    baseline, group, hours = core.baseline, 0, core.feed.interval
+    slower = max(hours / max(baseline.interval, 5 / 60), 1.0) ** 1.5 if baseline.step_count else max(6 * hours, 1.0)
+    unloaded = min(hours * 3, 1.0) * core.load.doubt**2 / 4 if core.load.used else 0.0
+    load = core.load
+    load.stir = higher(abs(load.value**2 - load.scanned**2) / (load.peak**2 + 1e-9), load.stir * exp(-hours / 3))
+    load.scanned = load.value
+    unloaded += (3 * min(load.stir, 1.0) * gain(hours, 2.0) * min(2 * hours, 1.0)) ** 2  # between readings, too
+    novel = baseline.uncertainty * min(hours, 1.0) / 4
+    switching = core.feed.time - core.switched_at <= HOUR
+    for place in range(len(sensors)):
+        one = sensors[place]
+        work.values[place], work.standing[place] = one.step, -one.overdue
+        if (one.mode == SOUND or one.mode == HOT or one.mode == DRIFT) and not isnan(one.step):
+            group |= 1 << place
+        for across in range(len(sensors)):
+            other = sensors[across]
+            # The baseline may have the size of a move wrong, most of all under conditions that are new to it.
+            shared = (
+                0.04 + min(hours, 1.0) ** 2 / 4
+            ) * one.expected_step * other.expected_step + novel * one.share * other.share
+            learned = one.steps[across] * slower * _gusts(core)
+            work.covariance[place, across] = learned + shared + unloaded * one.unloaded[across]
+        coarse = 0.0 if isnan(one.track.resolution) or one.track.resolution > 5 else one.track.resolution**2 / 4
+        noise = max(p.NOISE**2 * 0.8, coarse) + 0.01 * one.expected_step**2 + novel / 20
+        work.covariance[place, place] += noise + switching * one.switch**2
+    work.warm, work.cool, work.spread = inf, inf, nan
+    return group
 
 
-def _jump(now: Inspection, sensor: int, group: Group) -> bool:
-    watch, tolerance = now.watches[sensor], now.step_tolerance(sensor, group)
-    size, departure = now.steps.departure(sensor, group, now.step), now.levels.departure(sensor, group, now.level)
+@kernel
+def _jump(core: Core, one: Sensor, size: float, rebound: float, sigma: float, witnessed: bool) -> None:
     # A step back into line is the end of something, as when a hot sensor cools with the load.
-    landed = departure / size if size else 0
-    back_in_line = (
-        group
-        and sensor in now.baseline.sensors
-        and landed < (0.7 if size < 0 and now.time < watch.warm_until and abs(size) < 2 * SPIKE_FLOOR else 0.3)
-    )
-    if abs(size) <= tolerance or now.readings[sensor] == watch.value or back_in_line:
-        return False
-    watch.enter("jumped", now.time, size, departure - size)
-    watch.explicable = now.recently_hot or now.load_explains(sensor)
-    impossible = _impossible(now, sensor, size)
-    # A sensor that was hot is expected to be so again, and a whole unit can heat this much between slow readings.
-    slow = now.elapsed > SLOW_STEP and not group and len(now.state.group) > 1
-    heat = size > 0 and (slow or now.time < watch.warm_until)
-    if impossible or (abs(size) > max(SPIKE_FLOOR, SPIKE_FACTOR * tolerance) and not heat):
-        watch.mode, watch.impossible = "spike", impossible
-        now.report(sensor, now.readings[sensor] - size)
-    return True
-
-
-def _impossible(now: Inspection, sensor: int, size: float) -> bool:
-    still = now.still[sensor]
-    interval = still if now.resumed else max(now.elapsed, min(still, now.watches[sensor].shortest))
-    return abs(size) > FASTEST_HEATING * (interval + SMOOTHING)
-
-
-def follow(now: Inspection, sensor: int, group: Group) -> None:
-    """A sensor that jumped at an earlier reading."""
-    watch, departure = now.watches[sensor], now.levels.departure(sensor, group, now.level)
-    remaining, large = departure - watch.anchor, watch.mode == "spike"
-    away = departure if watch.size > 0 else -departure
-    out_of_line = away > OUT_OF_LINE * now.levels.predict(sensor, group).tolerance
-    # After heat, a lone witness may be warm too.
-    out_of_line &= watch.size > 0 or len(group) > 1 or not (watch.explicable and now.recently_hot)
-    fallen_back = remaining / watch.size < 0.45 and abs(remaining) < now.step_tolerance(sensor, group)
-    if fallen_back or now.stepped_back(sensor, group, remaining, now.step_tolerance(sensor, group)):
-        if large and not watch.explicable:
-            now.spikes_proved.append((watch.since, sensor))
-        now.release(sensor)
-    elif watch.impossible and remaining / watch.size > 1 and _impossible(now, sensor, now.step[sensor]):
-        watch.size = remaining
-    elif now.time - watch.since < SPIKE_LENGTH:
+    if one.mode != SOUND and size * one.departure < 0 and abs(size) < 1.5 * abs(one.departure):
+        if abs(size / one.departure + 1) < LEFT:
+            _step_back(core, one)
         return
-    elif remaining / watch.size < 0.45 or not (large or out_of_line):
-        now.release(sensor)
-    elif watch.size < 0 or watch.impossible:
-        watch.mode = "bias"
-        now.report(sensor, now.readings[sensor] - remaining)
+    net = size + rebound if size * rebound < 0 else size
+    if net / size * abs(size) < (2 * sigma if witnessed else p.LONE_STEP) or (
+        one.mode == HOT and size > 0 and not one.switch
+    ):
+        return
+    if not witnessed and (one.reading - one.track.previous) / size < 0.7:  # it was the baseline that moved
+        return
+    if not witnessed and core.feed.time - core.load.idle_at <= 2 * HOUR and abs(size) < p.SPIKE:
+        return
+    warm = size > 0 and (one.overheated or (core.feed.time - core.load.idle_at < HOUR and not witnessed))
+    enter(core, one, SPIKE if abs(size) > p.SPIKE and not warm else JUMPED)
+    one.jump, one.offset, one.proved = size, size, False
+
+
+@kernel
+def _step_back(core: Core, one: Sensor) -> None:
+    one.episode.vanished = True
+    core.episodes[WHOLE_UNIT].vanished |= core.episodes[WHOLE_UNIT].stepped
+    core.baseline.dose = 0.0 if core.episodes[WHOLE_UNIT].vanished else core.baseline.dose
+    if one.track.fault.tie:
+        withdraw(core, one.track)
+    enter(core, one, SOUND)
+
+
+@kernel
+def conclude(core: Core, sensors: Sensors, one: Sensor) -> None:
+    """Settles a jump, now that the sensor's level beside the others is known."""
+    lasted, fault = (core.feed.time - one.since) / HOUR, one.track.fault
+    if fault.tie and (core.feed.time - fault.since) / HOUR > 24:
+        withdraw(core, one.track)
+        one.offset = 0.0
+    if (one.mode != JUMPED and one.mode != SPIKE) or isnan(one.reading) or lasted == 0:
+        return
+    witnessed = False
+    for other in sensors:
+        witnessed |= other.mode == SOUND and other.fitted and one.fitted and not isnan(other.reading)
+    if isnan(one.step) and not one.impossible and not witnessed:  # a break has lost the thread
+        enter(core, one, SOUND)
+    elif one.offset / one.jump < LEFT and (abs(one.offset) < p.SPIKE or not one.impossible):
+        one.proved = one.mode == SPIKE and core.feed.time - core.hot_at > 6 * HOUR
+        one.rebound, core.news = 0.0, core.news or one.proved
+        enter(core, one, SOUND)
+    elif lasted < p.SETTLED - 1e-6 or (one.mode == JUMPED and not witnessed and lasted <= core.feed.interval):
+        return
+    elif one.impossible:
+        one.mode = BIAS
+    elif not stage.switched(core, sensors, one):
+        _settle(core, one, witnessed)
+
+
+@kernel
+def _settle(core: Core, one: Sensor, witnessed: bool) -> None:
+    large, offset = one.mode == SPIKE, one.offset
+    sharp = abs(offset - one.jump) < max(
+        0.3 * abs(one.jump), 0.0 if witnessed else 3.0 * min(core.feed.interval * 2, 1)
+    )
+    if witnessed:
+        real = one.departure * offset > 0 and abs(one.departure) > min(
+            3 * one.sigma, 0.8 * p.LONE_STEP if sharp and one.mature else inf
+        )
     else:
-        now.believe(sensor)
+        real = (
+            sharp and abs(offset) > 0.85 * p.LONE_STEP and one.fitted and one.role > WINDING
+        )  # fans move a winding as fast
+        real &= not core.air.used or (one.residual - core.baseline.slow_common) / offset > LEFT
+    if not real and not large:
+        enter(core, one, SOUND)
+    elif offset > 0:
+        withdraw(core, one.track)
+        one.mode, one.score = HOT, p.CONVINCED
+        (one.episode if witnessed else core.episodes[WHOLE_UNIT]).stepped = sharp
+    elif witnessed or large or (not isnan(core.air.value) and offset < -3 - 8 * min(core.feed.interval, 1.0)):
+        one.mode = BIAS
+    else:  # rain or a cold front could have done as much
+        report(core, one.track, BIAS, one.since, one.reading - offset)
+        one.mode, one.track.fault.tie = SOUND, True

@@ -1,98 +1,125 @@
 """Readings that stand still while the transformer does not."""
 
-from diagnostics.series import HOUR, MINUTE
-from diagnostics.temperature.baseline.pca import Group
-from diagnostics.temperature.faults.inspection import Inspection
-from diagnostics.temperature.faults.sensor_state import Watch
+from math import inf, isnan, nan
 
-SHORTEST, SHORTEST_IF_LIVELY = 20 * MINUTE, 2 * MINUTE
-LIFELESS_FACTOR = 10
-WITNESS_MOVE = 1.5  # K; more than one notch of a whole-degree sensor
-POOR_WITNESS_MOVE = 4.0  # K; when the baseline has to stand in for a second sensor
-# With no witness at all. Oil in steady weather can hold one whole degree for days, but not one tenth.
-FLAT_FINE, FLAT_COARSE, FINE = 6 * HOUR, 72 * HOUR, 0.4
-# A developing fault can hold a phase level while the others cool, though not for this long or this far.
-PROOF_TIME, LONE_PROOF_TIME, PROOF_KELVIN = 3 * HOUR, 12 * HOUR, 6.0
+from diagnostics.compiled import kernel
+from diagnostics.series import HOUR
+from diagnostics.temperature import parameters as p
+from diagnostics.temperature.faults.jumps import enter
+from diagnostics.temperature.inputs.feed import surprise
+from diagnostics.temperature.sensors import DRIFT, HOT, PHASE_C, SOUND, STUCK, WINDING
+from diagnostics.temperature.state import Core, Sensor, Sensors
+
+FINE = 0.4  # K; a sensor that resolves less than this always flickers
+# A developing fault can hold a phase level while the others cool, though not for this long and this far.
+PROOF_HOURS, PROOF_KELVIN = 3.0, 6.0
 
 
-def check(now: Inspection, present: list[int], group: Group, repeated: bool) -> Group:
-    """Returns the members of `group` that are not stuck."""
-    regrouped, now.state.group = group != now.state.group or now.resumed, group
-    kept = group
-    for sensor in present:
-        watch, value = now.watches[sensor], now.readings[sensor]
-        if value != watch.value:
-            watch.note(now.time, value)
-        if watch.mode not in ("sound", "drift", "hot"):
+@kernel
+def follow(core: Core, sensors: Sensors) -> None:
+    """Adds up how far each witness says that each sensor should have moved since it last did."""
+    for place in range(len(sensors)):
+        one = sensors[place]
+        moved = one.track.changed > core.feed.scanned
+        for across in range(len(sensors)):
+            other = sensors[across]
+            if moved:
+                one.moves[across] = 0
+            elif one.fitted and other.fitted and not isnan(other.step):
+                one.moves[across] += one.expected_step + (
+                    other.step * one.share / other.share if across != place else 0
+                )
+        if moved and one.mode == STUCK and not isnan(one.reading):
+            _release(core, one, len(sensors) > 1)
+        # Such a sensor is no firm witness against one that has moved.
+        flat = (core.feed.time - one.track.changed) / HOUR >= max(1 / 3, 2 * one.track.pace) - 1e-6
+        borne_out = 0
+        for across in range(len(sensors)):
+            borne_out += one.moves[across] * one.moves[place] > 0 and abs(one.moves[across]) > p.STUCK_MOVE
+        doubtful = flat and borne_out > 1 and abs(one.moves[place]) > p.STUCK_MOVE and one.role <= PHASE_C
+        one.overdue = one.moves[place] if doubtful and one.mode == SOUND else 0.0
+
+
+@kernel
+def check(core: Core, sensors: Sensors) -> None:
+    time = core.feed.time
+    for place in range(len(sensors)):
+        one = sensors[place]
+        track, flat = one.track, (time - one.track.changed) / HOUR
+        if isnan(one.reading) or track.changed > core.feed.scanned:
             continue
-        if regrouped:
-            watch.lowest = []
-        if now.resumed:
-            watch.changed = now.time
-        estimate = now.estimate(sensor, group)
-        moved, flat = watch.witness([estimate, now.expected[sensor], *now.readings]), now.time - watch.changed
-        watch.unanswered = 0.0
-        if flat < SHORTEST_IF_LIVELY or not flat >= 2 * now.period[sensor]:
-            continue
-        lifeless = not repeated and _lost_its_noise(now, sensor, moved)
-        witnessed = flat >= SHORTEST and moved >= WITNESS_MOVE and _witnessed(now, sensor, group, moved)
-        if lifeless or witnessed or (flat >= FLAT_FINE and not repeated and _too_flat(now, watch, moved)):
-            now.condemn(sensor, "stuck", watch.changed, estimate, moved)
-            watch.impossible = lifeless
-            kept = tuple(other for other in kept if other != sensor)
-    return kept
+        moved, tolerance = _witnessed(core, sensors, place, flat)
+        if one.mode == STUCK:
+            track.fault.moved = max(track.fault.moved, moved)
+            far = track.resolution < FINE or abs(one.reading - one.estimate) >= PROOF_KELVIN
+            alone = 4 if len(sensors) == 1 and not track.resolution < FINE else 1
+            one.impossible |= flat >= alone * PROOF_HOURS and far and time - core.hot_at > 6 * HOUR
+        elif one.mode == SOUND or one.mode == DRIFT or one.mode == HOT:
+            if time - core.hot_at < 6 * HOUR or core.baseline.dose > 0:  # the others no longer say how it should move
+                tolerance = max(tolerance, PROOF_KELVIN) if flat >= PROOF_HOURS else inf
+            lifeless = (
+                one.fitted and one.reading != 0 and surprise(track, time) > p.LIFELESS and core.feed.changed == time
+            )
+            lifeless &= track.resolution < FINE and (moved >= 8 * track.resolution + 0.02 or flat >= 1.5 * PROOF_HOURS)
+            if lifeless or moved >= tolerance or flat >= 72:
+                enter(core, one, STUCK)
+                one.clean_until, one.impossible, one.offset = track.changed, lifeless and flat < 1 / 3, 0.0
+                track.fault.moved = moved
 
 
-def _lost_its_noise(now: Inspection, sensor: int, moved: float) -> bool:
-    """A fine sensor that has always flickered, and now holds one value far longer than it ever did."""
-    watch = now.watches[sensor]
-    overdue = now.time - watch.changed >= LIFELESS_FACTOR * watch.longest > 0
-    return overdue and sensor in now.baseline.sensors and watch.resolution < FINE and moved >= 4 * watch.resolution
+@kernel
+def _witnessed(core: Core, sensors: Sensors, place: int, flat: float) -> tuple[float, float]:
+    """How far the sensor should have moved since it last did, and how far it might have without showing it.
+
+    The witnesses are the baseline and each sensor that has moved. Two must agree, so that one sensor that really heats
+    cannot condemn its steady neighbours.
+    """
+    one, witnesses, distant = sensors[place], 0, inf
+    up, down, second_up, second_down = 0.0, 0.0, 0.0, 0.0
+    for across in range(len(sensors)):
+        other = sensors[across]
+        if across != place and (other.mode != SOUND or core.switched_at > one.track.changed - HOUR):
+            one.moves[across] = nan
+        alike = (other.role <= WINDING) == (one.role <= WINDING)
+        lively = other.track.changed > one.track.changed and not isnan(other.reading + one.moves[across])
+        if lively and not alike:  # oil and windings are poor witnesses of each other, but can speak for one
+            distant = min(distant, abs(one.moves[across]))
+        if across == place or (lively and alike):
+            move, witnesses = one.moves[across] * 1.0, witnesses + (across != place)
+            up, second_up = max(up, move), max(second_up, min(up, move))
+            down, second_down = max(down, -move), max(second_down, min(down, -move))
+    moved, track = max(second_up, second_down) if witnesses else min(max(up, down), distant), one.track
+    notch = p.STUCK_MOVE * (min(track.resolution, 5.0) if track.resolution > 1 else 1.0) + 1.5 * (track.repeats == 0)
+    young = 0.0 if one.mature else 4 * one.noise
+    unsure = core.baseline.uncertainty**0.5 + (core.load.doubt * one.highest_rise if core.load.used else 0.0)
+    if witnesses > 1 and flat >= max(1 / 3, 2 * track.pace) - 1e-6:
+        tolerance = max(notch, young, 3 * _scatter(sensors, place)) + unsure / 16
+        if moved >= tolerance and one.strained_at < track.changed:
+            one.strained_at = core.feed.time
+        # A sound sensor that is this far behind soon moves a notch.
+        overdue = one.strained_at > track.changed and core.feed.time - one.strained_at >= 2 * HOUR
+        return max(moved, tolerance * overdue), tolerance * (1.0 if overdue else 1.45)
+    if flat >= max(p.SETTLED, 5 * track.pace) - 1e-6 and core.feed.time - core.load.idle_at > 12 * HOUR:
+        # Sun and rain can hold oil level against its load, and sensors that all stand still speak for each other.
+        poor = 1.6 if one.role > WINDING or (len(sensors) > 1 and not witnesses) else 1.0
+        return moved, poor * max(2 * notch, young, 1.1 * one.levels[place] ** 0.5) + unsure / 2
+    return moved, inf
 
 
-def _witnessed(now: Inspection, sensor: int, group: Group, moved: float) -> bool:
-    """Two witnesses must have moved, so that one sensor that really heats cannot condemn its steady neighbours."""
-    watch, flat = now.watches[sensor], now.time - now.watches[sensor].changed
-    _, baseline, *readings = (high - low for high, low in zip(watch.highest, watch.lowest, strict=True))
-    moves = sorted((readings[other] for other in group if other != sensor), reverse=True)
-    tolerance = now.baseline.stuck_tolerance(sensor, group) * now.widen
-    # Where there is heat, the other signals no longer say how this sensor should move.
-    excess = watch.value - max(watch.lowest[1], watch.highest[1])
-    heated = now.recently_hot or (sensor in now.baseline.sensors and excess > max(3 * now.baseline.sigma[sensor], 5))
-    if heated and (flat < PROOF_TIME or moved < PROOF_KELVIN):
-        return False
-    if not moves:
-        watch.unanswered = baseline * (flat >= HOUR)
-        return watch.unanswered >= max(POOR_WITNESS_MOVE, tolerance)
-    if not any(moves):  # they all stand still, as when their monitor hangs and a gateway repeats its last values
-        return flat >= HOUR and baseline >= max(POOR_WITNESS_MOVE, now.baseline.stuck_tolerance(sensor, ()) * now.widen)
-    if len(moves) >= 2 and moves[1] >= WITNESS_MOVE:
-        watch.unanswered = moved
-        return moved >= tolerance
-    return flat >= HOUR and min(moves[0], baseline) >= max(POOR_WITNESS_MOVE, tolerance)
+@kernel
+def _scatter(sensors: Sensors, place: int) -> float:
+    """Of the sensor's residual against another's, on average."""
+    one, total, count = sensors[place], 0.0, 0
+    for across in range(len(sensors)):
+        other = sensors[across]
+        if across != place and other.fitted and (other.role <= WINDING) == (one.role <= WINDING):
+            total, count = total + one.levels[place] - one.levels[across] ** 2 / other.levels[across], count + 1
+    return max(total / count, 0.0) ** 0.5
 
 
-def _too_flat(now: Inspection, watch: Watch, moved: float) -> bool:
-    if watch.resolution < FINE and watch.value and (moved >= 1 or not now.baseline.layout.groups):
-        return True
-    return now.time - watch.changed >= FLAT_COARSE
-
-
-def proved(now: Inspection, watch: Watch, estimate: float) -> bool:
-    """Whether no heat could explain a stuck reading, so that a cooler estimate may take its place."""
-    needed = PROOF_TIME if now.state.group or watch.resolution < FINE else LONE_PROOF_TIME
-    if now.time - watch.changed >= needed and not now.recently_hot:
-        watch.impossible |= watch.resolution < FINE or abs(watch.value - estimate) >= PROOF_KELVIN
-    return watch.impossible
-
-
-def follow(now: Inspection, sensor: int, group: Group) -> None:
-    watch, value = now.watches[sensor], now.readings[sensor]
-    if value == watch.value:
-        return
-    # A sensor that comes unstuck jumps back. One that moves on by a notch was drifting against the true change, or
-    # heating against it, which the check of levels will now decide.
-    departure = now.levels.departure(sensor, group, now.level)
-    if abs(value - watch.value) <= max(1.5 * watch.resolution, 1) and abs(departure) > 2 and now.baseline.sensors:
-        now.condemn(sensor, "drift", watch.since, value - departure, departure)
-    now.release(sensor)
+@kernel
+def _release(core: Core, one: Sensor, witnessed: bool) -> None:
+    """One that comes unstuck jumps back. One that moves on by a notch was drifting against the true change."""
+    notch = abs(one.reading - one.track.previous) <= max(1.5 * one.track.resolution, 1.0)
+    enter(core, one, DRIFT if witnessed and notch and one.departure < -2 * one.sigma else SOUND)
+    one.score, one.step = p.CONVINCED * (one.mode == DRIFT), nan

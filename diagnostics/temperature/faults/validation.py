@@ -1,180 +1,130 @@
-"""Judges each temperature reading in turn: sound, faulty, or really hot.
+"""Decides what becomes of each reading of a scan: gross faults first, then steps, stuck values and levels."""
 
-The sensors that are sound form a group, in which each vouches for the others. The SPE detects that the group has
-stopped agreeing, in its steps or in its levels, and the tree says who left. What happens next follows one rule: in
-doubt, heat is real. A sensor that reads low is faulty. One that reads high is hot, unless no transformer could do it.
-"""
+from math import inf, isnan, nan
 
-from dataclasses import dataclass
-from math import exp, isnan, nan
+from diagnostics.compiled import either, higher, kernel, lower
+from diagnostics.series import HOUR, Floats
+from diagnostics.temperature import parameters as p
+from diagnostics.temperature.baseline import model
+from diagnostics.temperature.faults import jumps, levels, stuck
+from diagnostics.temperature.faults.reports import report, withdraw
+from diagnostics.temperature.inputs.feed import is_overdue
+from diagnostics.temperature.sensors import (
+    BELIEVED,
+    DEAD,
+    DRIFT,
+    DROPOUT,
+    FAULTY,
+    HOT,
+    JUMPED,
+    LOW,
+    MISSING,
+    SOUND,
+    SPIKE,
+    STUCK,
+    TRUSTED,
+    WINDING,
+    WITHHELD,
+)
+from diagnostics.temperature.state import Core, Sensor, Sensors, Work
+from diagnostics.thermal.inputs import IMPOSSIBLE, TEMPERATURE_RANGE
 
-import numpy as np
-from numpy.typing import NDArray
-
-from diagnostics.series import MINUTE, Floats, Mask, Times
-from diagnostics.temperature.baseline.pca import Group
-from diagnostics.temperature.faults import jumps, offsets, stuck
-from diagnostics.temperature.faults.inspection import Inspection
-from diagnostics.temperature.faults.sensor_state import Watch
-from diagnostics.temperature.inputs.drivers import Drivers
-from diagnostics.temperature.open_findings import restatements
-from diagnostics.temperature.sensors import SENSORS, Verdict
-
-LINGER = 30 * MINUTE  # a finding stays open this long, so that a burst of spikes is one alert
-SILENCE, SILENT_PERIODS = 30 * MINUTE, 4
-COOLED = 2.0  # K
-
-_STANDING = {"sound": Verdict.TRUSTED, "jumped": Verdict.DOUBTED, "hot": Verdict.HOT}
-_FOLLOW = {
-    "jumped": jumps.follow,
-    "spike": jumps.follow,
-    "stuck": stuck.follow,
-    "dropout": offsets.follow_dropout,
-    "hot": offsets.follow,
-    "bias": offsets.follow,
-    "drift": offsets.follow,
-}
-_ABSENT = (float(Verdict.ABSENT), nan, nan, 0.0, 0.0, 0.0, nan)
+LEAP = 5.0  # K that a reading may be out by at once: from 0 before that is a dropout, and over the fastest heating
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Tables are rows × SENSORS."""
-
-    times: Times
-    readings: Floats  # NaN where a reading is overdue
-    expected: Floats
-    period: Floats
-    widen: Floats
-    resumed: Mask
-    repeated: Mask
-    drivers: Drivers
-
-
-@dataclass(frozen=True)
-class Judged:
-    """Rows × SENSORS."""
-
-    verdict: NDArray[np.int8]
-    estimate: Floats  # from the baseline and the other sound sensors
-    tolerance: Floats
-    offset: Floats  # the part of the estimate that is the sensor's slow wander
-    step: Floats  # the size of the change that they do not explain, over one reading or two
-    unanswered: Floats  # how far they have moved while this reading stood still
-    clean_until: Floats  # for a faulty reading: when its error may have begun
-    spikes_proved: list[tuple[int, int]]  # start and sensor: the readings withheld were indeed false
-    heat_vanished: list[tuple[int, int]]  # row and sensor: an excess ended in one step, as real heat cannot
-
-    @property
-    def lost(self) -> Mask:
-        return (self.verdict >= Verdict.WITHHELD) & (self.verdict != Verdict.ABSENT)
+@kernel
+def validate(core: Core, sensors: Sensors, row: Floats, work: Work) -> None:
+    core.baseline.uncertainty = model.uncertainty(core, row)
+    for place in range(len(sensors)):
+        one = sensors[place]
+        _read(core, one, model.expected(core, one, row))
+        work.shares[place], work.roles[place] = one.share, one.role
+    stuck.follow(core, sensors)
+    jumps.check(core, sensors, work)
+    stuck.check(core, sensors)
+    levels.check(core, sensors, work)
+    lost, sound = 0, 0
+    for one in sensors:
+        jumps.conclude(core, sensors, one)
+        sound += one.mode == SOUND and not isnan(one.reading)
+    for place in range(len(sensors)):
+        _judge(core, sensors[place], sound > 0)
+        lost |= (sensors[place].verdict >= WITHHELD) << place
+    core.news |= lost != core.lost
+    core.lost = lost
 
 
-def validate(now: Inspection, rows: Rows) -> Judged:
-    # A feed that has become slower than the one learned misses more of what the load does. Steps suffer twice.
-    coarser = np.fmax(np.fmin.reduce(rows.period, axis=1) / now.baseline.step, 1) ** 0.25
-    stretch = np.fmax(np.diff(rows.times, prepend=now.state.time) / np.fmax.reduce(rows.period, axis=1), coarser)
-    widen = rows.widen * coarser
-    tables = zip(rows.readings.tolist(), rows.expected.tolist(), rows.period.tolist(), strict=True)
-    moments = zip(rows.times.tolist(), widen.tolist(), rows.resumed.tolist(), stretch.tolist(), strict=True)
-    drivers = rows.drivers
-    flags = [~drivers.known["ambient"], drivers.late[:, 1] | ~drivers.settled, rows.repeated, drivers.energised]
-    restated = restatements(rows.times, now.state.time).tolist()
-    results: list[float] = []
-    for row, (table, moment, (no_ambient, no_load, repeated, energised, idled)) in enumerate(
-        zip(tables, moments, np.column_stack([*flags, drivers.idled]).tolist(), strict=True)
-    ):
-        now.levels, now.steps = now.baseline.spreads(no_ambient, no_load)
-        now.row, (now.readings, now.expected, now.period) = row, table
-        now.move_to(*moment)
-        present = _screen(now)
-        group = _check(now, present, repeated, energised and not (idled and _cooled(now, present)))
-        for sensor in range(len(SENSORS)):
-            results += _conclude(now, sensor, sensor in present, group) if sensor in now.watches else _ABSENT
-        if now.ledger.open and restated[row]:
-            for sensor in (sensor for sensor, watch in now.watches.items() if watch.faulty):
-                now.restate(sensor, group)
-    verdict, *measures = np.array(results).reshape(len(rows.times), len(SENSORS), -1).transpose(2, 0, 1)
-    return Judged(verdict.astype(np.int8), *measures, now.spikes_proved, now.heat_vanished)  # type: ignore[call-arg]
+@kernel
+def _read(core: Core, one: Sensor, expected: float) -> None:
+    """Takes the sensor's residual and its step, unless it is missing or no temperature at all."""
+    track, time = one.track, core.feed.time
+    value, before = nan if is_overdue(track) else track.value, one.reading
+    zero = value == 0 and (one.mode == DROPOUT or abs(track.previous) > LEAP) and track.changed >= one.judged_at
+    zero |= value == 0 and one.mode == DROPOUT and one.verdict == DEAD
+    # One that climbs off the scale may be burning.
+    off_scale = value < TEMPERATURE_RANGE[0] or (value > IMPOSSIBLE and not before > TEMPERATURE_RANGE[1])
+    patience = 4 * (1 + 3 * max(track.skipped, 0.0) / p.ON_CHANGE)  # it may have a deadband that seldom shows
+    silent = isnan(value) and track.age >= max(p.SETTLED, patience * either(track.pace * 1.0, inf))
+    if zero or off_scale or silent:
+        if one.mode != DROPOUT:
+            jumps.enter(core, one, DROPOUT)
+        report(
+            core, track, DROPOUT, track.at, either(track.fault.expected * 1.0, before) if track.fault.type else before
+        )
+        track.fault.measured, track.fault.peak = value, 0.0
+        one.verdict, value = MISSING if silent else DEAD, nan
+    elif isnan(value):
+        one.verdict = MISSING
+    elif one.mode == DROPOUT:
+        jumps.enter(core, one, SOUND)
+    comparable = one.judged_at == core.feed.scanned and not core.feed.broken and track.pace <= p.SLOWEST_LEARNED
+    comparable |= one.judged_at == core.feed.scanned and not core.feed.broken and isnan(track.pace)
+    one.step = value - expected - one.residual if comparable else nan
+    one.expected_step, one.expected = expected - one.expected, expected
+    one.reading, one.residual = value, value - expected
+    if isnan(value):
+        return
+    if track.changed > one.judged_at:
+        rise = (p.FASTEST_WINDING if one.role <= WINDING else p.FASTEST_OIL) * higher(
+            track.held * 1.0, track.interval * 1.0
+        )
+        one.ceiling = lower(one.ceiling + rise, value + LEAP)
+        if value > one.ceiling and not one.impossible:
+            if one.mode != SPIKE:
+                jumps.enter(core, one, SPIKE)
+                one.jump, one.offset = value - track.previous, 0.0
+            one.impossible = True
+    one.judged_at = time
 
 
-def _screen(now: Inspection) -> list[int]:
-    """The sensors that give a temperature at all."""
-    present = []
-    for sensor, value in enumerate(now.readings):
-        watch = now.watches.get(sensor)
-        if isnan(value):
-            if watch:
-                _count_silence(now, sensor, watch)
-            continue
-        if watch is None:
-            watch = now.watches[sensor] = Watch(changed=now.time)
-        watch.missing_for = 0
-        if not 0 < value < 200 and watch.dropped_out(value, float(np.nanmax(now.readings))):
-            if watch.mode != "dropout":
-                now.condemn(sensor, "dropout", now.time, watch.value)
-            continue
-        error = value - now.expected[sensor]
-        now.level[sensor] = error - watch.offset
-        now.step[sensor] = 0.0 if isnan(watch.recent) else error - watch.recent
-        now.still[sensor] = now.time - watch.changed
-        present.append(sensor)
-    return present
-
-
-def _count_silence(now: Inspection, sensor: int, watch: Watch) -> None:
-    watch.missing_for += now.elapsed
-    watch.recent = nan
-    silent = watch.missing_for >= SILENCE and watch.missing_for >= SILENT_PERIODS * now.period[sensor]
-    if silent and watch.mode != "dropout":
-        now.condemn(sensor, "dropout", now.time - watch.missing_for, watch.value)
-
-
-def _cooled(now: Inspection, present: list[int]) -> bool:
-    """Whether the whole unit is cooler than its baseline, which counts on the heat of an energised core."""
-    return all(now.level[sensor] < -COOLED for sensor in present)
-
-
-def _check(now: Inspection, present: list[int], repeated: bool, in_service: bool) -> Group:
-    """Returns the sensors that are sound after this row."""
-    group = sound = tuple([sensor for sensor in present if now.watches[sensor].mode == "sound"])
-    if group:
-        group = jumps.check(now, group)
-    if len(sound) < len(present):
-        for sensor in present:
-            if sensor not in sound:
-                _FOLLOW[now.watches[sensor].mode](now, sensor, group)
-        group = tuple(sensor for sensor in present if now.watches[sensor].mode == "sound")
-    group = stuck.check(now, present, group, repeated)
-    return offsets.check(now, group) if group and in_service else group
-
-
-def _conclude(now: Inspection, sensor: int, present: bool, group: Group) -> tuple[float, ...]:
-    watch, value = now.watches[sensor], now.readings[sensor]
-    estimate, step = now.estimate(sensor, group), 0.0
-    if not present:
-        verdict = Verdict.MISSING if isnan(value) else Verdict.DEAD
+@kernel
+def _judge(core: Core, one: Sensor, witnessed: bool) -> None:
+    """Gives the reading its verdict, and brings the sensor's finding into line."""
+    track, fault, time, mode = one.track, one.track.fault, core.feed.time, one.mode
+    if not isnan(one.reading):
+        high = not one.reading < one.estimate if mode == STUCK else one.offset > 0 and mode != DRIFT
+        if mode == SOUND:
+            one.verdict = TRUSTED
+        elif mode in (JUMPED, HOT) or (mode == STUCK and high and not one.impossible):
+            one.verdict = BELIEVED
+        else:
+            one.verdict = LOW if not high else FAULTY if one.impossible else WITHHELD
+        if mode == SPIKE and fault.type == SPIKE:
+            fault.sound_for = 0.0
+        elif SPIKE <= mode <= STUCK:
+            report(core, track, mode, one.clean_until, one.estimate)
+        elif fault.type != SOUND and not fault.tie:
+            fault.sound_for += core.feed.interval
+            if fault.sound_for > p.SETTLED + 1e-6:
+                withdraw(core, track)
+    if one.verdict <= BELIEVED and track.pace <= p.SLOWEST_LEARNED:
+        one.usable_at = time
+    if one.verdict != TRUSTED and one.member and one.verdict != MISSING:
+        core.baseline.troubled_at = time
+    # A sudden high reading counts once the next has not taken it back. A hot sensor's estimate would be too cool.
+    supported = one.fitted and not one.overheated and (witnessed or time - one.usable_at <= 12 * HOUR)
+    estimate = one.estimate if supported else nan
+    if one.verdict <= WITHHELD:
+        one.standing = nan if one.verdict == WITHHELD and one.since == time else min(one.reading, IMPOSSIBLE)
     else:
-        keep = exp(-now.elapsed / jumps.SMOOTHING) if now.elapsed and watch.since != now.time else 0.0
-        watch.recent = value - now.expected[sensor] - keep * now.step[sensor]
-        verdict = _STANDING[watch.mode] if watch.mode in _STANDING else _discount(now, watch, value, estimate)
-    if verdict == Verdict.TRUSTED:
-        step = watch.note_step(now.steps.departure(sensor, group, now.step), now.resumed or watch.since == now.time)
-        watch.sound_for += now.elapsed
-        if now.ledger.open and watch.sound_for >= LINGER:
-            now.ledger.clear(f"sensor:{SENSORS[sensor]}", now.time)
-    elif verdict == Verdict.HOT:
-        estimate += watch.anchor
-    tolerance = now.levels.predict(sensor, group).tolerance * now.widen
-    return verdict, estimate, tolerance, watch.offset, step, watch.unanswered, watch.clean_until
-
-
-def _discount(now: Inspection, watch: Watch, value: float, estimate: float) -> Verdict:
-    """A faulty sensor's reading is set aside, unless it is high and a transformer could have produced it."""
-    if watch.mode == "stuck":
-        if stuck.proved(now, watch, estimate):
-            return Verdict.FAULTY
-        return Verdict.LOW if value < estimate else Verdict.DOUBTED
-    if watch.size > 0:
-        return Verdict.FAULTY if watch.impossible else Verdict.WITHHELD
-    return Verdict.LOW
+        one.standing = higher(estimate, one.reading) if one.verdict == LOW else estimate

@@ -1,143 +1,188 @@
 """The signs of real overheating: against the unit's own baseline, against physics, and against its sisters."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from math import inf, isnan, nan
 
-import numpy as np
+from diagnostics.compiled import either, gain, higher, kernel, lower
+from diagnostics.series import HOUR
+from diagnostics.temperature import parameters as p
+from diagnostics.temperature.inputs.drivers import SLOW, USUAL_AMBIENT
+from diagnostics.temperature.overheating.episodes import follow, show
+from diagnostics.temperature.sensors import BELIEVED, HOT, PHASE_A, PHASE_B, PHASE_C, TOP_OIL, WINDING
+from diagnostics.temperature.state import (
+    AIR_ERROR,
+    AIR_SIGNAL,
+    DESIGN,
+    HIGH_AMBIENT,
+    LOADING,
+    LOSSES,
+    OVERLOAD,
+    SKEW_A,
+    SKEW_C,
+    WHOLE_UNIT,
+    Core,
+    Episode,
+    Sensors,
+)
+from diagnostics.thermal import cause
 
-from diagnostics.series import HOUR, MINUTE, Floats, Mask, Series
-from diagnostics.status import Profile
-from diagnostics.temperature.baseline.model import Baseline
-from diagnostics.temperature.faults.validation import Judged, Rows
-from diagnostics.temperature.inputs.drivers import Drivers
-from diagnostics.temperature.overheating.episodes import Sign, sign
-from diagnostics.temperature.sensors import AMBIENT, PHASES, SENSORS, Verdict
-from diagnostics.thermal.cause import HIGH_AMBIENT, OVERLOAD
-from diagnostics.thermal.ratings import emergency_limits, limits
-from diagnostics.unit import Unit
-
-# The outer phases are mirror images. In the EDP wind farm they differ by up to 10 K in health and by 25 K with a fan
-# broken. The middle phase is heated from both sides, and there stands up to 17 K above its neighbours in health.
-OUTER_LIMIT, MIDDLE_LIMIT = 16.0, 25.0
-COMMON_SIGMAS = 4.0
-COMMON_FLOOR, LEARNING_COMMON_FLOOR, NO_AMBIENT_FLOOR = 6.0, 10.0, 15.0  # K
-UNSEEN_FANS_SHARE = 0.5  # of the rise: a baseline that has only seen the fans running is this far out when they stop
-UNSEEN_LOAD_SHARE = 1.0  # and one that cannot see the load may have met only quiet days
-FAN_STEP_FACTOR = 1.7  # a fan that makes a sensor step at once goes on to move the whole unit about this much further
-LEAST_EXCESS = 2.0  # K
-NEIGHBOUR_SHARE = 0.6  # a sensor with less of the excess than this is only being warmed by the hottest one
-# The loading guide's own example is out by up to 11.5 K, and without a heat run the rated rise is a guess.
-RATING_FLOOR, RATING_SHARE = 20.0, 0.5
-SISTER_FLOOR, SISTER_SHARE, FEWEST_SISTERS = 15.0, 0.3, 2
-LIMIT_WAIT = 15 * MINUTE  # above a limit for normal loading
-
-_TOP_OIL, _TAP_CHANGER = SENSORS.index("top_oil_temp"), SENSORS.index("tap_changer_temp")
-
-
-def local(sensors: list[int], rows: Rows, judged: Judged, drivers: Drivers, standing: Floats) -> dict[int, list[Sign]]:
-    """For each sensor: is it hot beside the others? `standing` holds the readings that are believed."""
-    excess, hot = standing - judged.estimate, judged.verdict == Verdict.HOT
-    if hot.any():
-        hottest = np.where(hot, excess, 0).max(axis=1, keepdims=True)
-        hot &= excess >= np.maximum(NEIGHBOUR_SHARE * hottest, LEAST_EXCESS)
-        hot[(judged.verdict[:, :3] == Verdict.HOT).all(axis=1), :3] = False
-        # Still hot, or not yet cool for long enough: never evidence of health.
-        excess[(judged.verdict == Verdict.HOT) & ~hot] = np.nan
-    # Some of a slow fault has passed for wander by the time it is found. That counts too, until it clears.
-    wander = np.clip(judged.offset * len(sensors) / max(len(sensors) - 1, 1), 0, None)
-    excess, limit = excess + wander, judged.tolerance + np.minimum(wander, judged.tolerance * 2 / 3)
-    signs = {i: [Sign("baseline", excess[:, i], limit[:, i], hot[:, i], 0)] for i in sensors}
-    if 0 in sensors and 2 in sensors:
-        a, b, c = standing[:, :3].T
-        # A phase that carries more current may be hotter, by up to its share of the loss.
-        rise = np.fmax((a + c) / 2 - np.where(np.isnan(drivers.base), 20, drivers.base), 0)
-        extra_a, extra_c = np.where(np.isnan(drivers.unbalance), 0, drivers.unbalance).T * rise
-        allowance = extra_c - extra_a
-        signs[0].insert(0, sign("symmetry", a - c + np.minimum(allowance, 0), OUTER_LIMIT, 2 * HOUR))
-        signs[2].insert(0, sign("symmetry", c - a - np.maximum(allowance, 0), OUTER_LIMIT, 2 * HOUR))
-        if 1 in sensors:
-            allowance = np.maximum(-np.maximum(extra_a, extra_c), 0)
-            signs[1].insert(0, sign("symmetry", b - np.maximum(a, c) - allowance, MIDDLE_LIMIT, 2 * HOUR))
-    return signs
+# The names of each condition's signs, in the order of their places.
+LOCAL_SIGNS = ("symmetry", "baseline")
+UNIT_SIGNS = {
+    "thermal:unit": ("windings", "baseline"),
+    "thermal:design": ("nameplate", "sisters"),
+    "thermal:loading": ("current", "hot_spot", "implied_hot_spot", "top_oil"),
+    "thermal:overload": ("overload",),
+    "thermal:ambient": ("high_ambient",),
+}
+_RATED_LOAD, _RATED_AIR = cause.OVERLOAD, cause.HIGH_AMBIENT
 
 
-def common(baseline: Baseline, rows: Rows, judged: Judged, drivers: Drivers) -> list[Sign]:
-    """Is the whole unit hotter than its load and ambient explain? The sensor they explain best speaks for it."""
-    signs, groups = [], baseline.layout.groups
-    all_hot = (judged.verdict[:, :3] == Verdict.HOT).all(axis=1)
-    if all(phase in baseline.sensors for phase in PHASES) and len(baseline.sensors) > len(PHASES):
-        excess = (rows.readings - judged.estimate)[:, :3].min(axis=1)
-        signs.append(Sign("windings", excess, judged.tolerance[:, :3].max(axis=1), all_hot, 0))
-    sensors = [sensor for sensor in baseline.sensors if sensor != _TAP_CHANGER]
-    if sensors:
-        measured_air = drivers.known["ambient"] if "ambient" in groups else np.zeros(len(rows.times), bool)
-        floor = np.maximum(common_floor(baseline), NO_AMBIENT_FLOOR * ~measured_air)
-        sigma = np.take(baseline.sigma, sensors)
-        limit = np.maximum(COMMON_SIGMAS * sigma, floor[:, None]) * rows.widen[:, None]
-        load_known = ~(drivers.late[:, 1] & ("load" in groups))
-        judgeable = (judged.verdict[:, sensors] == Verdict.TRUSTED) & (drivers.settled & load_known)[:, None]
-        excess = np.where(judgeable, (rows.readings - rows.expected)[:, sensors], np.nan)
-        best = np.arange(len(excess)), np.where(judgeable, sigma, np.inf).argmin(axis=1)
-        signs.append(sign("baseline", excess[best], limit[best], 2 * HOUR))
-    return signs
+@kernel
+def against_baseline(core: Core, sensors: Sensors, hours: float, load: float) -> None:
+    """Is one sensor hot beside the others, or the whole unit beside its load and ambient?"""
+    hottest, windings, least, tolerance, witnesses = 0.0, 0, inf, 0.0, 0
+    for one in sensors:
+        witnesses += one.fitted and one.verdict <= BELIEVED
+        hottest = max(hottest, one.departure if one.mode == HOT else 0.0)
+        if one.role <= PHASE_C and one.mode == HOT:
+            windings, least, tolerance = windings + 1, min(least, one.departure * 1.0), max(tolerance, 4.0 * one.sigma)
+    _symmetry(core, sensors)
+    stepped = 0.0
+    for one in sensors:
+        judged = one.fitted and one.verdict <= BELIEVED and witnesses > 1
+        # Some of a slow fault has passed for wander by the time it is found. That counts too, until it clears.
+        wander = max(one.wander, 0.0) * len(sensors) / max(len(sensors) - 1, 1)
+        # A sensor with little of the excess is only being warmed by the hottest one.
+        hot = judged and one.mode == HOT and one.departure >= max(0.6 * hottest, 2.0) and windings < 3
+        excess = one.departure + wander if judged and (hot or one.mode != HOT) else nan
+        show(one.episode, 1, excess, 4 * one.sigma + min(wander, 2 * one.sigma), hot, 0.0)
+        follow(core, one.episode, hours, load, False)
+        stepped = one.offset if one.mode == HOT and not judged else stepped
+    episode = core.episodes[WHOLE_UNIT]
+    show(episode, 0, least if windings == 3 else 0.0 if windings == 0 else nan, tolerance, windings == 3, 0.0)
+    _common(core, sensors, hours, stepped)
+    follow(core, episode, hours, load, False)
+    for one in sensors:
+        one.overheated = one.episode.open or episode.open
+        if one.overheated or one.mode == HOT:
+            core.hot_at = core.baseline.troubled_at = core.feed.time
 
 
-def common_floor(baseline: Baseline) -> float:
-    if not baseline.moments:
-        return COMMON_FLOOR
-    if not baseline.learning:
-        return max(COMMON_FLOOR, FAN_STEP_FACTOR * float(baseline.moments.habits[0].max()))
-    mean_rise = float(baseline.products[0, baseline.layout.rises].max()) / baseline.moments.hours
-    groups = baseline.layout.groups
-    share = UNSEEN_LOAD_SHARE if "ambient" in groups and "load" not in groups else UNSEEN_FANS_SHARE
-    return max(LEARNING_COMMON_FLOOR, share * mean_rise)
+@kernel
+def _symmetry(core: Core, sensors: Sensors) -> None:
+    a, b, c = nan, nan, nan
+    for one in sensors:
+        value = one.reading if one.verdict <= BELIEVED else nan
+        a, b, c = (
+            value if one.role == PHASE_A else a,
+            value if one.role == PHASE_B else b,
+            value if one.role == PHASE_C else c,
+        )
+    # A phase that carries more current may be hotter, by up to its share of the loss.
+    rise = max((a + c) / 2 - either(core.lags[AIR_SIGNAL, SLOW], USUAL_AMBIENT), 0.0) / (core.lags[LOSSES, SLOW] + 1e-9)
+    extra_a, extra_c = either(core.lags[SKEW_A, SLOW] * rise, 0.0), either(core.lags[SKEW_C, SLOW] * rise, 0.0)
+    for one in sensors:
+        if one.role == PHASE_A:
+            excess, limit = a - c - max(extra_a - extra_c, 0.0), p.OUTER_LIMIT
+        elif one.role == PHASE_C:
+            excess, limit = c - a - max(extra_c - extra_a, 0.0), p.OUTER_LIMIT
+        else:
+            excess, limit = b - (a + c + abs(a - c)) / 2 - max(-max(extra_a, extra_c), 0.0), p.MIDDLE_LIMIT
+        if one.role <= PHASE_C:
+            show(one.episode, 0, excess, limit, excess > limit, 2.0)
 
 
-def design(standing: Floats, trace: Series, drivers: Drivers, sisters: Sequence[Profile], source: str) -> list[Sign]:
-    """For a unit that may never have been healthy: is it hotter than its nameplate, or its sisters, allow?"""
-    base = np.where(drivers.known["ambient"] & drivers.settled, drivers.base, np.nan)
-    if "expected_top_oil" in trace.values:
-        measured, expected = standing[:, _TOP_OIL], trace.values["expected_top_oil"]
+@kernel
+def common_limit(core: Core) -> float:
+    """The excess of the whole unit from which heat counts, in K, under familiar conditions."""
+    blind = not core.air.used or isnan(core.air.value)
+    return max(core.baseline.floor, p.NO_AMBIENT_FLOOR * blind, p.COMMON_SIGMAS * core.baseline.sigma)
+
+
+@kernel
+def _common(core: Core, sensors: Sensors, hours: float, stepped: float) -> None:
+    """Heat beyond the limit adds up to a dose, so that a large excess is told in hours and a small one in days."""
+    baseline, air = core.baseline, core.air
+    excess, unseen = baseline.common + min(core.lags[AIR_ERROR, SLOW], 0.0), 0.0
+    if core.load.used:  # a load that nobody saw may have been the highest ever
+        for one in sensors:
+            unseen = max(unseen, core.load.doubt * (one.highest_rise + core.datum - one.expected) * one.fitted)
+    limit = common_limit(core) + 2 * baseline.uncertainty**0.5
+    limit = max(limit + min(unseen, 3.0), unseen)
+    enough = p.COMMON_DOSE * max(baseline.sigma, 1.5)
+    if not isnan(excess):
+        baseline.dose = min(
+            max(baseline.dose + min(hours, p.SLOWEST_LEARNED) * min(excess - limit, enough / 2), 0.0), enough
+        )
+        if excess > limit or baseline.dose > enough / 4:
+            baseline.suspected_at = core.feed.time
+        elif isnan(air.value) or not air.used:
+            learning = core.feed.time - core.hot_at > HOUR and core.load.value != 0 and core.load.energised
+            air.drift += gain(min(hours, p.STALE), 72.0) * excess * learning
+    episode = core.episodes[WHOLE_UNIT]
+    abnormal = excess > limit and (baseline.dose >= enough or episode.open)
+    if stepped > 0 and not abnormal:
+        show(episode, 1, stepped, p.LONE_STEP, True, 0.0)
     else:
-        measured, expected = np.fmin.reduce(standing[:, :4], axis=1), trace.values["expected_winding"]
-    limit = np.maximum(RATING_FLOOR, RATING_SHARE * (expected - base))
-    signs = [sign("nameplate", measured - expected + 0 * base, limit, 3 * HOUR)]
-    for sensor, name in enumerate(SENSORS):
-        alike = [sister for sister in sisters if sister.source == source and name in sister.rises]
-        if len(alike) >= FEWEST_SISTERS:
-            # Only under a fair, steady load, where cooling matters and the steady rise applies.
-            load, top = drivers.slow_load, float(np.median([sister.peak_load for sister in alike]))
-            steady = (load > top / 2) & (load <= 1.1 * top) & (np.abs(drivers.load - load) < 0.15 * top)
-            rise = np.median([np.polyval(sister.rises[name], load) for sister in alike], axis=0)
-            excess = np.where(steady, standing[:, sensor] - base - rise, np.nan)
-            signs.append(sign(f"sisters:{name}", excess, np.maximum(SISTER_FLOOR, SISTER_SHARE * rise), 3 * HOUR))
-    return signs
+        show(episode, 1, excess if abnormal or unseen < 2 else nan, limit / 0.8, abnormal, 0.0)
 
 
-def duty(unit: Unit, loading: Series, estimated: Mask, misread: Mask) -> dict[str, list[Sign]]:
-    """Heat that load and weather do explain. What rested on a `misread` load is withdrawn with it."""
-    normal, emergency = limits(unit), emergency_limits(unit)
+@kernel
+def against_design(core: Core, sensors: Sensors, hours: float, load: float) -> None:
+    """For a unit that may never have been healthy: is it hotter than its nameplate, or its sisters, allow?"""
+    episode, heating, dry = core.episodes[DESIGN], core.heating, core.rating.dry
+    base = core.lags[AIR_SIGNAL, SLOW] if not isnan(core.air.value) and core.load.doubt < 0.2 else nan
+    top = core.baseline.sister_peak
+    # Only under a fair, steady load, where cooling matters and the steady rise applies.
+    steady = top / 2 < load <= 1.1 * top and abs(core.load.value - load) < 0.15 * top
+    measured, told, worst, allowed = nan, False, nan, p.SISTER_FLOOR
+    for place in range(len(sensors)):
+        one = sensors[place]
+        value, told = one.reading if one.verdict <= BELIEVED else nan, told or one.overheated
+        if one.role <= WINDING if dry else one.role == TOP_OIL:
+            measured = lower(measured, value)
+        rise = (one.sister[0] * load + one.sister[1]) * load + one.sister[2]
+        excess, limit = value - base - rise, max(p.SISTER_FLOOR, p.SISTER_SHARE * rise)
+        if steady and not isnan(excess) and not excess / limit <= worst / allowed:
+            worst, allowed, core.sister_sensor = excess, limit, place
+    expected = heating.expected_winding if dry else heating.expected_top_oil
+    excess, limit = measured - expected + 0 * base, higher(p.RATING_FLOOR, p.RATING_SHARE * (expected - base))
+    limit *= 1.5 if core.rating.fans and not dry and measured < p.LOWEST_FAN_START + 15 else 1  # they may be at rest
+    show(episode, 0, excess, limit, excess > limit and not told, 3.0)
+    show(episode, 1, worst, allowed, worst > allowed and not told, 3.0)
+    follow(core, episode, hours, load, False)
+    if episode.open:
+        core.hot_at = core.feed.time
 
-    def level(basis: str, name: str, limit: float, deadband: float, wait: int, critical: float = np.inf) -> Sign:
-        values, origin = loading.values[name], limit - deadband
-        excess = np.where(misread & np.isnan(values), -np.inf, values - origin)
-        if name in ("hot_spot", "top_oil"):  # an estimate may raise an alert, but never clears one
-            excess[estimated & (values <= limit)] = np.nan
-        return Sign(basis, excess, deadband, values > limit, wait, critical - origin, origin)
 
-    limited = [
-        level("current", "load", min(normal.currents.values()), 0.25, LIMIT_WAIT, emergency.currents["current"]),
-        level("hot_spot", "hot_spot", normal.hot_spot, 12, LIMIT_WAIT, emergency.hot_spot),
-    ]
-    if unit.kind == "oil":  # with no load reading, the hot spot is the worst that the oil could mean
-        known = limited[1]
-        implied = known.abnormal & (loading.values["load_implied"] > 0)
-        limited[1] = replace(known, excess=np.where(implied, np.nan, known.excess), abnormal=known.abnormal & ~implied)
-        limited.append(replace(known, basis="implied_hot_spot", abnormal=implied, critical=np.inf))
-    if normal.top_oil and emergency.top_oil:
-        limited.append(level("top_oil", "top_oil", normal.top_oil, 12, LIMIT_WAIT, emergency.top_oil))
-    return {
-        "thermal:overload": [level("overload", "load", OVERLOAD, 0.25, 30 * MINUTE)],
-        "thermal:ambient": [level("high_ambient", AMBIENT, HIGH_AMBIENT, 5, HOUR)],
-        "thermal:loading": limited,
-    }
+@kernel
+def against_limits(core: Core, told: bool, estimated: bool) -> None:
+    """Heat that load and weather do explain. What is `told` in another finding counts only past an emergency limit."""
+    rating, heating, load = core.rating, core.heating, core.load.per_unit
+    hours, episode = 0.0 if core.feed.resumed else core.feed.elapsed, core.episodes[LOADING]
+    hot_spot, top_oil = heating.hot_spot if heating.time == core.feed.time else nan, heating.measured_top_oil
+    if core.load.misread:  # what rested on it is withdrawn with it
+        load, hot_spot, top_oil = -inf, either(hot_spot, -inf), either(top_oil, -inf)
+    # An estimate may raise an alert, but never clears one.
+    hot_spot = nan if estimated and hot_spot <= rating.hot_spot[0] else hot_spot
+    top_oil = nan if rating.dry or (estimated and top_oil <= rating.top_oil[0]) else top_oil
+    # With no load reading, the hot spot is the worst that the oil could mean.
+    implied = heating.load_implied and not rating.dry and hot_spot > rating.hot_spot[0]
+    _level(episode, 0, load, rating.current[0], 0.25, rating.current[1], 0.25, told)
+    _level(episode, 1, nan if implied else hot_spot, rating.hot_spot[0], 12.0, rating.hot_spot[1], 0.25, told)
+    _level(episode, 2, hot_spot, rating.hot_spot[0], 12.0, inf, 0.25, told or not implied)
+    _level(episode, 3, top_oil, rating.top_oil[0], 12.0, rating.top_oil[1], 0.25, told)
+    follow(core, episode, hours, nan, True)
+    _level(core.episodes[OVERLOAD], 0, load, _RATED_LOAD, 0.25, inf, 0.5, False)
+    follow(core, core.episodes[OVERLOAD], hours, nan, False)
+    _level(core.episodes[HIGH_AMBIENT], 0, core.air.value, _RATED_AIR, 5.0, inf, 1.0, False)
+    follow(core, core.episodes[HIGH_AMBIENT], hours, nan, False)
+
+
+@kernel
+def _level(
+    episode: Episode, sign: int, value: float, limit: float, deadband: float, emergency: float, wait: float, told: bool
+) -> None:
+    origin, past = limit - deadband, value >= emergency
+    show(episode, sign, value - origin, deadband, past or (value > limit and not told), 0.0 if past else wait)
+    episode.origin[sign], episode.critical_from[sign] = origin, emergency - origin

@@ -1,40 +1,55 @@
 """Hourly means of the last two days, from which PT-TNNet names the cause of heat."""
 
-from dataclasses import dataclass, field
+from math import isnan, nan
 
 import numpy as np
-from numpy.typing import NDArray
 
-from diagnostics.series import HOUR, Series
+from diagnostics.compiled import higher, kernel
+from diagnostics.series import HOUR, Floats, Series
+from diagnostics.temperature.inputs.load import held
+from diagnostics.temperature.sensors import AMBIENT, FANS, SENSORS, VOLTAGE, WITHHELD
+from diagnostics.temperature.state import Core, Sensors
+from diagnostics.thermal.inputs import VOLTAGES
 from diagnostics.thermal.window import STEPS as HOURS
 
+DUTY = ("load", AMBIENT, "fans_on", VOLTAGES[0])  # the first columns; then each sensor's reading and expected value
 
-@dataclass(frozen=True)
-class Window:
-    hour: int = 0  # the newest, counted from 1970
-    names: list[str] = field(default_factory=list)
-    sums: NDArray[np.float32] = field(default_factory=lambda: np.zeros((HOURS, 0), np.float32))
-    counts: NDArray[np.uint16] = field(default_factory=lambda: np.zeros((HOURS, 0), np.uint16))
 
-    def extended(self, series: Series) -> "Window":
-        hour = int(series.times[-1] // HOUR)
-        names = self.names + [
-            name for name, column in series.values.items() if name not in self.names and not np.isnan(column).all()
-        ]
-        sums, counts = np.zeros((2, HOURS, len(names)))
-        kept = max(HOURS - (hour - self.hour), 0)
-        sums[:kept, : len(self.names)] = self.sums[HOURS - kept :]
-        counts[:kept, : len(self.names)] = self.counts[HOURS - kept :]
-        if names:
-            blank = np.full(len(series), np.nan)
-            table = np.column_stack([series.values.get(name, blank) for name in names])
-            bins, starts = np.unique(series.times // HOUR - hour + HOURS - 1, return_index=True)
-            known, inside = ~np.isnan(table), bins >= 0
-            sums[bins[inside]] += np.add.reduceat(np.where(known, table, 0), starts)[inside]
-            counts[bins[inside]] += np.add.reduceat(known, starts, dtype=int)[inside]
-        return Window(hour, names, sums.astype(np.float32), counts.astype(np.uint16))
+@kernel
+def extend(core: Core, sensors: Sensors, window: Floats) -> None:
+    """The rows are a ring of hours, and then the counts of the newest."""
+    hour = core.feed.time // HOUR
+    for skipped in range(max(core.hour + 1, hour - HOURS + 1), hour + 1):
+        for column in range(window.shape[1]):
+            window[skipped % HOURS, column], window[HOURS, column] = nan, 0
+    core.hour, load = hour, core.load
+    volts = held(core, VOLTAGE)
+    duty = higher(load.value, load.per_unit * load.rated[load.source]), core.air.value, held(core, FANS), volts
+    for column in range(window.shape[1]):
+        if column < 4:
+            value = duty[column]
+        else:
+            one = sensors[column // 2 - 2]
+            value = (
+                (one.expected if one.fitted else nan) if column % 2 else one.reading if one.verdict <= WITHHELD else nan
+            )
+        if not isnan(value):
+            window[HOURS, column] += 1
+            mean = window[hour % HOURS, column]
+            window[hour % HOURS, column] = value if isnan(mean) else mean + (value - mean) / window[HOURS, column]
 
-    def means(self) -> Series:
-        means = self.sums.astype(float) / np.where(self.counts, self.counts, np.nan)
-        times = (self.hour + 1 - HOURS + np.arange(HOURS)) * HOUR
-        return Series(times, dict(zip(self.names, means.T, strict=True)))
+
+def means(core: Core, sensors: Sensors, window: Floats, subject: int | None) -> tuple[Series, dict[str, Floats]]:
+    """Measured and expected values under the standard channels' names.
+
+    Of several sensors like one channel, the `subject` counts, or else the one that stands furthest above its baseline.
+    """
+    hours = int(core.hour) + 1 - HOURS + np.arange(HOURS)
+    table = window[hours % HOURS].astype(float).T
+    measured = {name: column for name, column in zip(DUTY, table, strict=False) if not np.isnan(column).all()}
+    expected = {}
+    for place in sorted(range(len(sensors)), key=lambda one: (one == subject, np.nan_to_num(sensors[one].residual))):
+        name, (reading, baseline) = SENSORS[sensors[place].role], table[4 + 2 * place : 6 + 2 * place]
+        if not np.isnan(reading).all():
+            measured[name], expected[name] = reading, reading if np.isnan(baseline).all() else baseline
+    return Series(hours * HOUR, measured), expected

@@ -42,6 +42,12 @@ def grid_unit(data: Path) -> Series:
     return _series(table.rename(columns=str.lower).rename(columns={"ot": "top_oil_temp"}))
 
 
+def with_power(ett: Series) -> Series:
+    """Its high-side useful and useless loads, taken as MW and MVAr."""
+    names = {"top_oil_temp": "top_oil_temp", "hufl": "active_power", "hull": "reactive_power"}
+    return Series(ett.times, {channel: ett.values[name] for name, channel in names.items()})
+
+
 def only(series: Series, *without: str) -> Series:
     return Series(series.times, {name: column for name, column in series.values.items() if name not in without})
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from diagnostics.findings import Finding
 from diagnostics.pipeline import State, advance
-from diagnostics.series import HOUR, Series
+from diagnostics.series import HOUR, Floats, Series
 from diagnostics.simulation.sensor_faults import FaultType, SensorFault, inject
 from diagnostics.training.sensors.field import alerts
 from diagnostics.unit import Unit
@@ -62,6 +63,29 @@ def draw(
         if len(cases) == count:
             break
     return cases
+
+
+def unlike_drifts(series: Series, since: int, channels: Sequence[str], count: int, seed: int) -> list[Case]:
+    """Two sensors that drift low from one moment, the slower at 30 to 70 % of the faster's 1.5 to 2 K an hour."""
+    rng, cases = np.random.default_rng(seed), []
+    for truth in islice(spans(series, since, rng), count):
+        rates = -rng.uniform(1.5, 2) * np.array([1, rng.uniform(0.3, 0.7)])
+        pairs = zip(rng.choice(channels, 2, replace=False).tolist(), rates.tolist(), strict=True)
+        cases.append(Case([SensorFault("drift", name, int(truth.times[0]), None, rate) for name, rate in pairs], truth))
+    return cases
+
+
+def steps_seen(unit: Unit, series: Series, since: int, channel: str, count: int, seed: int) -> Floats:
+    """For each step of 6 to 10 K: its size, and whether it had a finding, and an alert, within three hours."""
+    rng, results = np.random.default_rng(seed), []
+    truths = list(islice(spans(series, since, rng), count))
+    before = dict(states(unit, series, [int(truth.times[0]) for truth in truths]))
+    for truth in truths:
+        start, size = int(truth.times[0]), rng.uniform(6, 10) * rng.choice([-1, 1])
+        found = advance(unit, before[start], inject(truth, [SensorFault("bias", channel, start, None, size)])).findings
+        timely = [one for one in found if one.channel == channel and start <= one.raised <= start + 3 * HOUR]
+        results.append((size, bool(timely), bool(alerts(timely))))
+    return np.array(results)
 
 
 def states(unit: Unit, series: Series, times: list[int]) -> Iterator[tuple[int, State]]:

@@ -8,19 +8,19 @@ import numpy as np
 from diagnostics.pipeline import advance
 from diagnostics.series import Floats, Series
 from diagnostics.simulation.sensor_faults import inject
-from diagnostics.temperature.recovery.estimator import regress
-from diagnostics.temperature.sensors import SENSORS
-from diagnostics.training.sensors import injection
-from diagnostics.training.sensors.direct import fit_directly
+from diagnostics.temperature.recovery.losses import regress
+from diagnostics.training.sensors import direct, injection
 from diagnostics.unit import Unit
 
 
-def trial(unit: Unit, series: Series, channels: Sequence[str], count: int) -> tuple[dict[str, float], float, float]:
+def trial(
+    unit: Unit, series: Series, channels: Sequence[str], count: int, seed: int = 0
+) -> tuple[dict[str, float], float, float]:
     """Each method's mean absolute error, the share of readings inside the band, and the share that got an estimate."""
     assert unit.learn_until
-    cases = injection.draw(series, unit.learn_until, "dropout", channels, count)
+    cases = injection.draw(series, unit.learn_until, "dropout", channels, count, seed=seed)
     before = dict(injection.states(unit, series, [case.faults[0].start for case in cases]))
-    simpler = _simpler(series, channels, unit.learn_until)
+    simpler = _simpler(unit, series, channels, unit.learn_until)
     errors, inside = defaultdict(list), []
     for case in cases:
         (fault,), span = case.faults, case.truth[:-1]
@@ -41,15 +41,15 @@ def trial(unit: Unit, series: Series, channels: Sequence[str], count: int) -> tu
     return means, float(np.array(inside)[given].mean()), float(given.mean())
 
 
-def _simpler(series: Series, channels: Sequence[str], until: int) -> dict[str, dict[str, Floats]]:
+def _simpler(unit: Unit, series: Series, channels: Sequence[str], until: int) -> dict[str, dict[str, Floats]]:
     """Estimates for every row, by method and channel, fitted on the rows before `until`."""
-    baseline, whole = fit_directly(series, until - int(series.times[0]))
+    whole = direct.learn(unit, series, until - int(series.times[0]))
     own, siblings, learned = {}, {}, series.times < until
     for name in channels:
-        sensor, readings = SENSORS.index(name), series.values[name]
-        helpers = [other for other in baseline.sensors if other != sensor]
-        regression = regress(baseline, sensor, helpers, list(baseline.layout.groups))
+        sensor, readings = whole.names.index(name), series.values[name]
+        helpers = [other for other in range(len(whole.names)) if other != sensor]
+        regression = regress(whole.memory, sensor, helpers)
         own[name] = readings - np.interp(series.times, whole.times, regression.sigma * regression.residual(whole.rows))
-        others = np.column_stack([np.ones(len(series)), *(series.values[SENSORS[other]] for other in helpers)])
+        others = np.column_stack([np.ones(len(series)), *(series.values[whole.names[other]] for other in helpers)])
         siblings[name] = others @ np.linalg.lstsq(others[learned], readings[learned])[0]
     return {"its regression without the LSTM": own, "regression on the other phases": siblings}

@@ -12,9 +12,9 @@ from diagnostics.simulation import thermal_site as site
 from diagnostics.simulation.thermal import simulate
 from diagnostics.simulation.thermal_design import Design, random_design
 from diagnostics.temperature.recovery import lstm
-from diagnostics.temperature.recovery.estimator import regress
+from diagnostics.temperature.recovery.losses import regress
 from diagnostics.temperature.sensors import SENSORS
-from diagnostics.training.sensors.direct import fit_directly
+from diagnostics.training.sensors import direct
 
 SEEDS = range(300_000, 300_240)  # the evaluation draws its units from elsewhere
 # The step between readings, and how long a unit is learned and then sampled.
@@ -58,12 +58,12 @@ def _examples(seed: int) -> list[tuple[Floats, Floats, Floats]]:
     rng = np.random.default_rng(seed)
     step, learning, sampling = SCHEDULES[seed % len(SCHEDULES)]
     design = random_design(seed)
-    baseline, whole = fit_directly(_readings(design, step, learning + sampling, rng), learning)
-    examples = []
-    for _ in range(LOSSES_PER_UNIT):
-        sensor = int(rng.choice(baseline.sensors))
-        helpers = [other for other in baseline.sensors if other != sensor and rng.random() < 0.85]
-        regression = regress(baseline, sensor, helpers, list(baseline.layout.groups))
+    whole, examples = direct.learn(design.unit, _readings(design, step, learning + sampling, rng), learning), []
+    sensors = [place for place, one in enumerate(whole.memory.sensors) if one.mature]
+    for _ in range(LOSSES_PER_UNIT if sensors else 0):
+        sensor = int(rng.choice(sensors))
+        helpers = [other for other in sensors if other != sensor and rng.random() < 0.85]
+        regression = regress(whole.memory, sensor, helpers)
         # Some losses skip ticks, so that the network also meets long ones.
         tick, stride = max(lstm.TICK // step, 1), int(rng.choice([1, 1, 1, 2]))
         first = int(rng.integers(learning // step, len(whole.times) - tick * stride * LOST_STEPS))

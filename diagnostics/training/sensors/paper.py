@@ -1,6 +1,7 @@
 """The paper's method as printed, which the evaluation uses as a baseline, and its own test protocol, simulated."""
 
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from diagnostics.series import DAY, SECOND, YEAR, Floats, Mask, Series
 from diagnostics.simulation.sensor_faults import SensorFault, inject
 from diagnostics.simulation.thermal import simulate
 from diagnostics.simulation.thermal_design import random_design
-from diagnostics.temperature.baseline.pca import spe_limit
 from diagnostics.training.sensors.field import WINDINGS
 
 CONFIDENCE, AGREEMENT = 0.90, 0.5  # sections 2.2 and 2.3
@@ -27,6 +27,16 @@ PROTOCOL = [
     ("bias", B, 64000, 74000, -10.0),
     ("bias", C, 64000, 74000, -20.0),
 ]
+
+
+def spe_limit(eigenvalues: Floats, confidence: float) -> float:
+    """Jackson and Mudholkar (1979), for the components left out. The paper misprints the first θ1 as θ2."""
+    theta1, theta2, theta3 = (float((eigenvalues**power).sum()) for power in (1, 2, 3))
+    h0 = 1 - 2 * theta1 * theta3 / (3 * theta2**2)
+    deviate = NormalDist().inv_cdf(confidence)
+    return theta1 * (deviate * (2 * theta2 * h0**2) ** 0.5 / theta1 + 1 + theta2 * h0 * (h0 - 1) / theta1**2) ** (
+        1 / h0
+    )
 
 
 def _table(series: Series) -> Floats:

@@ -17,7 +17,8 @@ from diagnostics.thermal.fitted.fitting import fit
 from diagnostics.thermal.fitted.history import history_of
 from diagnostics.thermal.forecast import Forecaster, Knowledge, grid, minutes_to
 from diagnostics.thermal.headroom import HORIZONS, headroom
-from diagnostics.thermal.model import ThermalState, advance
+from diagnostics.thermal.heating import advance
+from diagnostics.thermal.model import ThermalState
 from diagnostics.thermal.present import present
 from diagnostics.thermal.ratings import limits
 from diagnostics.training.thermal.viscous_unit import ViscousUnit

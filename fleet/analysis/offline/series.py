@@ -16,8 +16,8 @@ import pandas as pd
 from diagnostics.channels import describe
 from diagnostics.findings import Finding
 from diagnostics.pipeline import Step, advance
-from diagnostics.rating_check import RATING_MISMATCH
 from diagnostics.series import Series, to_datetime, to_micros
+from diagnostics.temperature.inputs.rating import RATING_MISMATCH
 from diagnostics.unit import Unit
 from fleet.analysis.own_sensors import with_own_sensors
 from fleet.formats.options import Options, parse_mapping

@@ -16,7 +16,7 @@ from diagnostics.health.cnaim import Health, Inputs
 from diagnostics.health.record import Results
 from diagnostics.health.score import score
 from diagnostics.series import DAY, HOUR, Series
-from diagnostics.thermal.model import advance
+from diagnostics.thermal.heating import advance
 from diagnostics.unit import Unit
 
 NOW = 20_800 * DAY

@@ -1,11 +1,9 @@
 """An open finding gives its figures as they are now, and its peak as a peak."""
 
-import msgspec
 import numpy as np
 import pytest
 
-from diagnostics import codec
-from diagnostics.pipeline import State, advance
+from diagnostics.pipeline import advance
 from diagnostics.series import DAY, HOUR, MINUTE, SECOND
 from diagnostics.simulation.sensor_faults import SensorFault
 from diagnostics.simulation.thermal import Fault, simulate
@@ -73,14 +71,3 @@ def test_a_fast_feed_is_restated_every_five_minutes_without_asking_the_network(m
         step = advance(DRY.unit, state, fast[row : row + 1])
         state, restated = step.state, restated + len(step.findings)
     assert restated == 4
-
-
-def test_an_episode_that_was_saved_without_its_peaks_carries_on():
-    series = later(DRY, heat=[Fault("winding", ONSET, 25, HOUR, "c")])
-    first = advance(DRY.unit, learned(DRY), series[:80])
-    saved = msgspec.msgpack.decode(codec.encode(first.state))
-    del saved["sensors"]["last_judged"]
-    for episode in saved["sensors"]["episodes"].values():
-        del episode["peaks"], episode["critical"], episode["cause"]
-    (finding,) = alerts(advance(DRY.unit, codec.decode(msgspec.msgpack.encode(saved), State), series[80:]))
-    assert (finding.raised, finding.cleared, finding.type) == (alerts(first)[0].raised, None, "winding")

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from diagnostics.pipeline import advance
-from diagnostics.series import DAY, HOUR, MINUTE, SECOND, Series
+from diagnostics.series import DAY, HOUR, MINUTE, Series
 from diagnostics.simulation import thermal_site
+from diagnostics.simulation.feeds import on_change, scattered
 from diagnostics.simulation.sensor_faults import SensorFault, inject
 from diagnostics.simulation.thermal import Fault, simulate
 from diagnostics.simulation.thermal_design import CURRENTS, WINDINGS, random_design
@@ -34,30 +35,6 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 END = LEARNED + 2 * DAY
 OIL_AND_WINDING = replace(LONE_OIL, channels=(*LONE_OIL.channels, "winding_temp"), profile="industrial")
-
-
-def scattered(series):
-    """Each channel of a scan has a time of its own, in no fixed order."""
-    rng = np.random.default_rng(0)
-    own = {name: series.times + rng.integers(4, size=len(series)) * SECOND for name in series.values}
-    times = np.unique(np.concatenate(list(own.values())))
-    values = {name: np.full(len(times), np.nan) for name in own}
-    for name, column in values.items():
-        column[np.searchsorted(times, own[name])] = series.values[name]
-    return Series(times, values)
-
-
-def on_change(series):
-    """A temperature is sent only when it has moved by a degree."""
-    values = {name: column.copy() for name, column in series.values.items()}
-    for name in (name for name in values if "temp" in name):
-        sent = np.inf
-        for row, value in enumerate(series.values[name]):
-            if abs(value - sent) >= 1:
-                sent = value
-            else:
-                values[name][row] = np.nan
-    return Series(series.times, values)
 
 
 def two_hourly(series):

@@ -13,7 +13,7 @@ from diagnostics.thermal.fitted.fitting import fit
 from diagnostics.thermal.fitted.habits import coming_load, usual_week
 from diagnostics.thermal.fitted.history import Span, history_of
 from diagnostics.thermal.forecast import Forecaster, Knowledge, grid
-from diagnostics.thermal.model import advance
+from diagnostics.thermal.heating import advance
 from diagnostics.thermal.present import present
 from diagnostics.thermal.ratings import constants
 from diagnostics.unit import Unit

@@ -9,7 +9,7 @@ from diagnostics.series import DAY, HOUR, MINUTE, Series
 from diagnostics.thermal.fitted.history import history_of
 from diagnostics.thermal.forecast import Knowledge
 from diagnostics.thermal.headroom import HORIZONS, headroom
-from diagnostics.thermal.model import advance
+from diagnostics.thermal.heating import advance
 from diagnostics.thermal.ratings import OIL_CONSTANTS
 from diagnostics.training.thermal.headroom_trial import DEVELOPMENT, KINDS, Subject, allowances, study_overshoot
 from diagnostics.unit import Unit

@@ -12,7 +12,8 @@ from diagnostics.series import DAY, HOUR, MINUTE, Series
 from diagnostics.simulation.thermal import run
 from diagnostics.simulation.thermal_design import random_design
 from diagnostics.thermal import iec
-from diagnostics.thermal.model import ThermalState, advance, assumptions
+from diagnostics.thermal.heating import advance
+from diagnostics.thermal.model import ThermalState, assumptions
 from diagnostics.thermal.ratings import OIL_CONSTANTS, constants
 from diagnostics.training.thermal import worked_examples
 from diagnostics.unit import Unit
