@@ -1,4 +1,4 @@
-"""The network's probabilities: the paper's, and defaults for a fleet in service. docs/ranking.md gives the reasons."""
+"""The network's probabilities: the paper's, and defaults for a fleet in service. docs/rules/ranking.md says why."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,4 @@
-"""How much the gases count for, and which faults they point to. The expected faults are those of docs/ranking.md."""
+"""How much the gases count for, and which faults they point to. The faults expected are in docs/rules/ranking.md."""
 
 import numpy as np
 import pytest
