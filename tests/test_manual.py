@@ -22,7 +22,9 @@ PAGES = {
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 PROGRAM = r"(?:\./run|(?:/opt/coilwatch/bin/)?coilwatch) "
 # Not run against the site: they need none, or need it stopped, or another host, or root.
-NOT_RUN = re.compile(rf"{PROGRAM}(up|test|diagnose|restore|evaluate|train)\b|\.ci/run|mosquitto_pub|/srv/|-m benchmarks")
+NOT_RUN = re.compile(
+    rf"{PROGRAM}(up|test|diagnose|restore|evaluate|train)\b|\.ci/run|mosquitto_pub|/srv/|-m benchmarks"
+)
 INSTALLS = re.compile(r"python3 -m venv|useradd")
 # The others build on the unit and the shell functions that these leave.
 FIRST = ["docs/api.md", "docs/first-hour.md"]

@@ -1,3 +1,5 @@
+"""Advisory locks that keep a periodic job to one worker at a time."""
+
 from fleet.changes.sql import fetch
 
 # Classes of advisory lock. Analysis has class 1.

@@ -7,7 +7,7 @@ from procrastinate.contrib.django import app
 from fleet.alerts.delivery.outbox import mail_send
 from fleet.alerts.lifecycle.timers import alerts_tend
 from fleet.alerts.limits.arrivals import limits_page_held
-from fleet.alerts.limits.broken import own_sensors_check
+from fleet.alerts.limits.broken_sensors import own_sensors_check
 from fleet.alerts.silence import silence_check
 
 # While the site was down every unit was silent. Senders get this long, in seconds, to come back.

@@ -20,7 +20,7 @@ from diagnostics.health.record import record_of
 from diagnostics.reports.codes import ABNORMAL, FAULT_INSIDE, OVERLOAD, THROUGH_FAULT
 from diagnostics.reports.gas_samples import monitor_result
 from diagnostics.reports.history import History
-from diagnostics.reports.probe import probe_result
+from diagnostics.reports.probe_evidence import probe_result
 from diagnostics.reports.symptoms import Result
 from diagnostics.series import to_micros
 from fleet.analysis.driver import Work

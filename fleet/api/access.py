@@ -1,3 +1,5 @@
+"""Who a request is from, by its token, and whether their role allows it."""
+
 from typing import Any
 
 from rest_framework.authentication import BaseAuthentication

@@ -1,3 +1,5 @@
+"""A serializer that refuses unknown fields."""
+
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any

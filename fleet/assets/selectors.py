@@ -1,3 +1,5 @@
+"""Finding transformers by their codes."""
+
 from collections.abc import Iterable
 
 from django.db.models import Value

@@ -1,3 +1,5 @@
+"""Loads reports, events, limits and learned links in the form that the diagnostics take."""
+
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""What time alone does to alerts. Any that someone else holds are left for the next round."""
+"""Ends shelving and suppression, and escalates unanswered alerts. Any that is locked waits for the next round."""
 
 from datetime import timedelta
 

@@ -18,7 +18,7 @@ from diagnostics.gas import ieee, tap_changer
 from diagnostics.gas.duval import diagrams_for
 from diagnostics.gas.laboratory import Assessment, assess
 from diagnostics.gas.methods import methods_for
-from diagnostics.gas.online import condense
+from diagnostics.gas.monitor_samples import condense
 from diagnostics.gas.sample import FAULT_NAMES, GASES, JUDGED_GASES, GasSample, amount, why_not_judged
 from diagnostics.reports.history import History
 from diagnostics.series import DAY, to_datetime

@@ -1,6 +1,6 @@
 import pytest
 
-from fleet.alerts.limits.broken import own_sensors_check
+from fleet.alerts.limits.broken_sensors import own_sensors_check
 from fleet.alerts.models import Alert
 
 LV = "lv_winding_temp"
