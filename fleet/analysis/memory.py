@@ -12,11 +12,13 @@ from diagnostics.channels import CHANNELS
 from diagnostics.findings import Finding
 from diagnostics.series import DAWN, HOUR, Series
 from diagnostics.status import Profile
+from diagnostics.temperature.sensors import SITE_AMBIENT
 from diagnostics.unit import OwnSensor, Unit
 from fleet.changes.sql import fetch
 
 # Raise it whenever a saved Memory, or the pipeline's State in it, would mean something else to this code.
-VERSION = 2
+VERSION = 1
+_STANDARD = {*CHANNELS, SITE_AMBIENT}
 
 
 @dataclass(slots=True)
@@ -42,7 +44,7 @@ class Memory:
         step, findings, own = pipeline.advance(unit, self.state, series, sisters), self.findings, self.own_sensors
         if step.findings:
             findings = list({(one.condition, one.raised): one for one in (*findings, *step.findings)}.values())
-        if unseen := [name for name in series.values if name not in CHANNELS and name not in own]:
+        if unseen := [name for name in series.values if name not in _STANDARD and name not in own]:
             own = own | {name: _own_sensor(unit, name) for name in unseen}
         return Memory(step.state, until, findings, self.checkpointed, self.provisional_since, own, self.drawn), step
 

@@ -13,12 +13,12 @@ from fleet.analysis.memory import Memory, checkpoint, decode, drop_checkpoints, 
 from fleet.analysis.models import Checkpoint, Progress, Replay
 from fleet.analysis.results import Estimates, Standing, publish, reassess, store_progress, stored_findings
 from fleet.analysis.series import REACH
-from fleet.analysis.subjects import Subject, give_up, sisters_of, subjects_of
+from fleet.analysis.subjects import Subject, give_up, readings_of, sisters_of, subjects_of, with_site_ambient
 from fleet.changes.models import Due
 from fleet.formats.records import to_series
 from fleet.telemetry import points as pts
 from fleet.telemetry.channels import channel_names
-from fleet.telemetry.reading import read_series, stored_span, windows
+from fleet.telemetry.reading import stored_span, windows
 from fleet.telemetry.retention import expired_before
 from fleet.telemetry.store import ESTIMATED, MEASURED
 
@@ -103,9 +103,9 @@ def _resume(subject: Subject, marks: dict[int, int]) -> tuple[Subject, Replay, M
 def _through(subject: Subject, memory: Memory, stop: int, after: int) -> tuple[Memory, Step | None]:
     """Carry it up to `stop`, and replace the checkpoints on the way, and the estimates that are later than `after`."""
     unit, start, estimates = subject.id, memory.time + 1, Estimates()
-    series = read_series({unit: (start, stop)})[unit]
+    readings = readings_of({unit: (start, stop)}, {unit: subject})[unit]
     sisters = sisters_of({unit: memory}, {unit: subject}).get(unit, ())
-    memory, step = memory.advanced(subject.unit, series, stop - 1, sisters)
+    memory, step = memory.advanced(*readings, stop - 1, sisters)
     if step and stop > after + 1:
         ESTIMATED.erase(unit, max(start, after + 1), stop)
         new = step.estimates if start > after else step.estimates.between(after + 1, DOOM)
@@ -125,7 +125,7 @@ def _warm_up(subject: Subject, stop: int, deadline: float) -> bool:
     points = pts.join(pts.NONE, *(part[pts.starts(part.sensor, part.time // WARM_UP_STEP)] for part in parts))
     memory = Memory(provisional_since=end if subject.inherited is None else subject.inherited + 1)
     series = to_series(points.time, points.channel, points.value, channel_names())
-    memory, _ = memory.advanced(subject.unit, series, end - 1, ())
+    memory, _ = memory.advanced(*with_site_ambient({unit: series}, {unit: subject})[unit], end - 1, ())
     Checkpoint.objects.filter(transformer_id=unit, provisional=True).delete()
     checkpoint([(unit, memory)])
     Progress.objects.filter(transformer_id=unit).update(holder=None)

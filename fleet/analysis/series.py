@@ -17,10 +17,9 @@ from fleet.analysis.driver import Span
 from fleet.analysis.memory import VERSION, Memory, checkpoint, drop_checkpoints, forget, recall
 from fleet.analysis.neighbours import dependants
 from fleet.analysis.results import Estimates, Standing, outline, period, publish, store_progress, stored_findings
-from fleet.analysis.subjects import Subject, give_up, is_large_fleet, sisters_of, subjects_of
+from fleet.analysis.subjects import Readings, Subject, give_up, is_large_fleet, readings_of, sisters_of, subjects_of
 from fleet.changes.due import mark_due, mark_replay
 from fleet.changes.sql import fetch
-from fleet.telemetry.reading import read_series
 from fleet.telemetry.store import ESTIMATED
 
 REACH = 6 * HOUR  # a change further back than this from the newest reading is history
@@ -145,7 +144,7 @@ def _hand_over(turns: Sequence[Turn]) -> dict[int, int]:
 
 def _go_on(turns: Sequence[Turn], subjects: Mapping[int, Subject], replays: Mapping[int, int]) -> None:
     bases = {turn.subject.id: turn.base.resumed() for turn in turns if turn.base}
-    readings = read_series({turn.span.unit: (bases[turn.span.unit].time + 1, turn.span.stop) for turn in turns})
+    readings = readings_of({one.span.unit: (bases[one.span.unit].time + 1, one.span.stop) for one in turns}, subjects)
     sisters, estimates = sisters_of(bases, subjects), Estimates()
     rewound = {turn.subject.id: bases[turn.subject.id].time for turn in turns if turn.is_rewound}
     drop_checkpoints({turn.span.unit: (turn.span.since, DOOM) for turn in turns if _is_late(turn)})
@@ -187,17 +186,17 @@ def _is_late(turn: Turn) -> bool:
 def _advance(
     turn: Turn,
     memory: Memory,
-    series: Series,
+    readings: Readings,
     sisters: Sequence[Profile],
     estimates: Estimates,
     saved: list[tuple[int, Memory]],
 ) -> tuple[Held, Step | None]:
     """After late data it stops on the way, at a point which the next late data should not reach."""
     subject, (unit, since, stop) = turn.subject, turn.span
-    held = turn.held or Held(secrets.randbits(63), memory)
+    held, series = turn.held or Held(secrets.randbits(63), memory), readings.series
 
     def through(memory: Memory, series: Series, until: int) -> tuple[Memory, Step | None]:
-        memory, step = memory.advanced(subject.unit, series, until, sisters)
+        memory, step = memory.advanced(readings.unit, series, until, sisters)
         if step and memory.provisional_since is None:
             memory.drawn = estimates.add(unit, step.estimates, memory.drawn)
         return memory, step

@@ -1,20 +1,25 @@
-"""What a turn needs to know about each unit: its nameplate, its sisters, and how far its analysis has got."""
+"""What a turn needs to know about each unit: its nameplate, readings and sisters, and how far its analysis has got."""
 
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from diagnostics.channels import CHANNELS
+from diagnostics.series import Series
 from diagnostics.status import Profile
+from diagnostics.temperature.sensors import SITE_AMBIENT
 from diagnostics.unit import Unit
 from fleet.analysis.memory import VERSION, Memory, forget
+from fleet.analysis.neighbours import site_ambient
 from fleet.analysis.own_sensors import with_own_sensors
 from fleet.assets.models import Transformer
 from fleet.changes.sql import fetch
+from fleet.telemetry.reading import read_series
 
 LARGE_FLEET = 2_000  # units that this process has analysed
 MOST_SISTERS = 20
@@ -35,6 +40,11 @@ class Subject(NamedTuple):
     holder: int | None
     inherited: int | None
     replayed: int | None  # how far a replay that has begun has got
+
+
+class Readings(NamedTuple):
+    unit: Unit  # which names the neighbours whose ambient is in the series
+    series: Series
 
 
 # Making these costs more than the rest of a turn. Each is kept with the version of the rows that it came from.
@@ -82,6 +92,23 @@ def give_up(units: Collection[int]) -> None:
             WHERE transformer_id = ANY(%b::int[])""",
             *(VERSION, list(units)),
         )
+
+
+def readings_of(spans: Mapping[int, tuple[int, int]], subjects: Mapping[int, Subject]) -> dict[int, Readings]:
+    """Each unit's, from its start up to its stop."""
+    return with_site_ambient(read_series(spans), subjects)
+
+
+def with_site_ambient(measured: Mapping[int, Series], subjects: Mapping[int, Subject]) -> dict[int, Readings]:
+    times = {unit: series.times for unit, series in measured.items() if subjects[unit].has_substation and len(series)}
+    readings = {unit: Readings(subjects[unit].unit, series) for unit, series in measured.items()}
+    for unit, (values, codes) in site_ambient(times).items():
+        nameplate, series = readings[unit]
+        if nameplate.ambient_from != codes:
+            version, _, design = _nameplates[unit]
+            _nameplates[unit] = version, (nameplate := replace(nameplate, ambient_from=codes)), design
+        readings[unit] = Readings(nameplate, Series(series.times, series.values | {SITE_AMBIENT: values}))
+    return readings
 
 
 def sisters_of(memories: Mapping[int, Memory], subjects: Mapping[int, Subject]) -> dict[int, list[Profile]]:
