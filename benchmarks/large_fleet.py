@@ -1,38 +1,47 @@
-"""A large fleet reporting once a minute, with every diagnosis on: does the analysis keep up, and in what memory?
+"""A large fleet reporting once a minute, with every diagnosis on: does the analysis keep up, and at what cost?
 
 Twenty simulated units learn their baselines from 45 days. The fleet copies their states, and each copy then gets its
-original's readings over HTTP. Arrivals of the past hour are laid down first, so that sealing runs at its steady rate.
-The units stand in pairs at their substations. A tenth send their ambient a minute late, and one in a hundred develops a
-fault during the first half of the run: the whole unit heats up, or a sensor drifts.
+original's readings over HTTP. Half a day is already sealed and the past hour's arrivals are waiting, so that sealing
+runs as it does on average. The units stand in pairs at their substations. A tenth send their ambient a minute late, and
+one in a hundred develops a fault during the first half of the run: the whole unit heats up, or a sensor drifts.
 """
 
 import argparse
 import json
+import os
 import time
 from collections import Counter
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import cycle
 
+import msgspec
 import numpy as np
 import psutil
+from django.db import connection, transaction
 
 from benchmarks.common import as_gateway, django_in
-from diagnostics import pipeline
-from diagnostics.series import DAY, HOUR, MINUTE, SECOND, Series, to_datetime
+from diagnostics.series import DAY, HOUR, MINUTE, SECOND, Floats, Series, to_datetime, to_micros
 from diagnostics.simulation.gassing import simulate_gases
 from diagnostics.simulation.thermal import simulate
 from diagnostics.simulation.thermal_design import CURRENTS, WINDINGS, Design, random_design
+from fleet.changes.sql import copy_rows, fetch
+from fleet.telemetry import points as pts
+from fleet.telemetry.channels import channel_ids
+from fleet.telemetry.points import Numbers, Points
+from fleet.telemetry.store import ESTIMATED, MEASURED, Store
 from tests.site import Site
 
 ORIGINALS = 20
 PAIRS = 2 * ORIGINALS  # of so many units in a row, the two copies of each original are neighbours
 LATE_ONE_IN, FAULTY_ONE_IN = 10, 100
 FAULT_KELVIN, FAULT_MINUTES = 25, 5
-SETTLING = 2  # minutes, in which the worker loads its models and the units' states
-BATCH_EVERY = 6  # seconds: a tenth of the fleet reports each time
-LEAD = MINUTE  # for preparing 20,000 units, before the first live reading
-SEALED = 14 * DAY  # of history, so that no query passes for fast because its table is small
+SETTLING = 3  # minutes, in which the worker loads the units' states
+BATCHES = 10  # a minute, each from a tenth of the fleet
+PREPARED_A_MINUTE = 80_000  # units
+SEALED_ROWS = 720  # in today's row of each channel
+POSTGRES_EPOCH = 10_957 * DAY
 GASES = ("h2", "ch4", "c2h4", "c2h2")
 CHANNELS = {
     "dry": (*WINDINGS, *CURRENTS, "ambient_temp", "fans_on"),
@@ -53,62 +62,101 @@ def original(number: int, start: int) -> tuple[Design, Series]:
 
 
 def prepare(units: int, originals: list[tuple[Design, Series]], start: int) -> None:
+    """In an empty database. Unit `U{n}` has the id n + 1, and is a copy of unit n % ORIGINALS."""
     from fleet.analysis.memory import Memory, checkpoint
-    from fleet.analysis.results import Standing, store_progress
-    from fleet.assets.models import Substation, Transformer
-    from fleet.changes.sql import fetch
-    from fleet.telemetry import points
-    from fleet.telemetry.channels import channel_ids
-    from fleet.telemetry.store import ESTIMATED, MEASURED
+    from fleet.analysis.results import Estimates, Standing, store_progress
+    from fleet.assets.models import Sensor, Transformer
+    from fleet.telemetry.writing import write
 
-    nameplates = [{k: v for k, v in vars(design.unit).items() if hasattr(Transformer, k)} for design, _ in originals]
-    places = Substation.objects.bulk_create(Substation(name=f"S{n}") for n in range(units // 2 + ORIGINALS))
-    fleet = Transformer.objects.bulk_create(
-        (
-            Transformer(code=f"U{n}", substation=places[n // PAIRS * ORIGINALS + n % ORIGINALS], **nameplate)
-            for n, nameplate in zip(range(units), cycle(nameplates))
-        ),
-        batch_size=1000,
-    )
+    fetch("INSERT INTO assets_substation (name, simulated) SELECT 'S' || n, false FROM generate_series(1, %s) n", units)
+    estimates, measured = Estimates(), []
     for number, (design, series) in enumerate(originals):
-        step = pipeline.advance(design.unit, None, series.between(0, start))
-        assert not step.status.learning
-        copies = [unit.id for unit in fleet[number::ORIGINALS]]
-        memory = Memory(step.state, start - MINUTE)
-        checkpoint([(unit, memory) for unit in copies])
-        store_progress(dict.fromkeys(copies, Standing(memory, step.status, False, None)))
+        nameplate = {name: value for name, value in vars(design.unit).items() if hasattr(Transformer, name)}
+        unit = Transformer.objects.create(code=f"U{number}", substation_id=number + 1, design=number, **nameplate)
+        Sensor.objects.bulk_create(Sensor(transformer=unit, channel=name) for name in series.values)
+        memory, step = Memory().advanced(unit.as_unit(), series.between(0, start), start - MINUTE, ())
+        assert step and unit.id == number + 1 and not step.status.learning
+        checkpoint([(unit.id, memory)])
+        store_progress({unit.id: Standing(memory, step.status, False, None)})
+        measured.append(as_points(unit.id, series.between(start - HOUR - SEALED_ROWS * MINUTE, start)))
+        estimates.add(unit.id, step.estimates.between(start - HOUR - SEALED_ROWS * MINUTE, start), {})
+    estimates.store()
+    with transaction.atomic():
+        for points in measured:
+            write(points)
+
+    copies = f"generate_series({ORIGINALS + 1}, {units}) copy"
+
+    def copy(table: str, key: str = "transformer_id", **changed: str) -> None:
+        names = [column.name for column in connection.introspection.get_table_description(connection.cursor(), table)]
+        columns = {name: f'"{name}"' for name in names if name != "id"} | {key: "copy"} | changed
         fetch(
-            """INSERT INTO assets_sensor (transformer_id, channel, label, unit, tag)
-            SELECT id, channel, '', '', '' FROM unnest(%s::int[]) id, unnest(%s::text[]) channel""",
-            *(copies, list(series.values)),
+            f"""INSERT INTO {table} ("{'", "'.join(columns)}") SELECT {", ".join(columns.values())} FROM {copies},
+            LATERAL (SELECT * FROM originals_{table} WHERE {key} = mod(copy - 1, {ORIGINALS}) + 1 OFFSET 0) original"""
         )
-        sealed = series.between(start - SEALED - 2 * DAY, start - 2 * DAY)
-        for name, key in channel_ids(sealed.values).items():
-            MEASURED.append(points.make(copies[0], key, sealed.times, sealed.values[name], 0))
-        fetch(
-            f"""INSERT INTO {MEASURED.days} (transformer_id, day, channel, count, first, last, data)
-            SELECT unit, day, channel, count, first, last, data FROM unnest(%s::int[]) unit, {MEASURED.days}
-            WHERE transformer_id = %s ORDER BY 1, 2, 3""",
-            *(copies[1:], copies[0]),
-        )
-        for store, source, every in ((MEASURED, series, 1), (ESTIMATED, step.estimates, 5)):
-            ids = channel_ids(source.values)
-            for age in range(60, 0, -every):
-                row = source.between(start - age * MINUTE, start - (age - 1) * MINUTE)
-                sent = [(ids[name], column[0]) for name, column in row.values.items() if np.isfinite(column[0])]
-                unsealed = np.array([unit for unit in copies if unit // ORIGINALS * 7 % 60 >= age - 1], np.int64)
-                keys, values = (np.tile(column, len(unsealed)) for column in zip(*sent, strict=True))
-                times = np.full(len(keys), row.times[0])
-                store.append(points.make(unsealed.repeat(len(sent)), keys, times, values, 0).sorted())
-    for store in (MEASURED, ESTIMATED):  # as if each had arrived at its own time, in that order
-        fetch(f"CREATE TEMP TABLE old AS SELECT * FROM {store.arrivals}")
-        fetch(f"TRUNCATE {store.arrivals}")
-        fetch(
-            f"""INSERT INTO {store.arrivals} (transformer_id, first, last, points, received)
-            SELECT transformer_id, first, last, points, to_timestamp(first / 1e6) FROM old ORDER BY first"""
-        )
-        fetch("DROP TABLE old")
-    fetch("ANALYZE")
+
+    def copy_tables(*tables: str, key: str = "transformer_id", **changed: str) -> None:
+        fetch("SET session_replication_role = replica")  # foreign keys go unchecked
+        for table in tables:
+            fetch(f"CREATE TEMP TABLE originals_{table} AS TABLE {table}")
+            copy(table, key, **changed)
+        connection.close()
+
+    place = f"(copy - 1) / {PAIRS} * {ORIGINALS} + mod(copy - 1, {ORIGINALS}) + 1"
+    copy_tables("assets_transformer", key="id", code="'U' || copy - 1", substation_id=place)
+    past_hours = [leave_half_a_day(store, start) for store in (MEASURED, ESTIMATED)]
+    with ThreadPoolExecutor(2) as lanes:
+        jobs = [
+            lanes.submit(lay_down_arrivals, (MEASURED, ESTIMATED), past_hours, units, start),
+            lanes.submit(copy_tables, "analysis_checkpoint", "analysis_progress", "assets_sensor"),
+            lanes.submit(copy_tables, MEASURED.days, ESTIMATED.days),
+        ]
+    for job in jobs:
+        job.result()
+    fetch("VACUUM ANALYZE")
+
+
+def as_points(unit: int, series: Series) -> Points:
+    ids = channel_ids(series.values)
+    return pts.join(*(pts.make(unit, ids[name], series.times, column, 0) for name, column in series.values.items()))
+
+
+def leave_half_a_day(store: Store, start: int) -> Points:
+    """Seal what the originals had until an hour ago into the day of `start`, whatever the time. Returns the rest."""
+    points = store.read(dict.fromkeys(range(1, ORIGINALS + 1), (0, start)))
+    fetch(f"TRUNCATE {store.arrivals}, {store.days}")
+    old = points[points.time < start - HOUR]
+    minute = (old.time - old.time.min()) // MINUTE
+    midnight = (start - HOUR) // DAY * DAY
+    store.append(replace(old, time=midnight + minute * ((start - HOUR - midnight) // SEALED_ROWS or 1)))
+    store.seal(range(1, ORIGINALS + 1))
+    return points[points.time >= start - HOUR]
+
+
+def lay_down_arrivals(stores: Sequence[Store], past_hours: Sequence[Points], units: int, start: int) -> None:
+    """As if each had come at its own time, and a sixtieth of the fleet had been sealed each minute."""
+    def copied(points: Points, numbers: Numbers) -> Points:
+        firsts, stops = (points.unit.searchsorted(numbers % ORIGINALS + 1, side) for side in ("left", "right"))
+        sizes = stops - firsts
+        chosen = points[np.arange(sizes.sum()) + (stops - sizes.cumsum()).repeat(sizes)]
+        return replace(chosen, sensor=pts.sensor_of((numbers + 1).repeat(sizes), chosen.channel))
+
+    def split(points: Points) -> list[bytes]:
+        places, sizes, whole = points.unit_bytes()
+        return [whole[at - 1 : at - 1 + size] for at, size in zip(places.tolist(), sizes.tolist(), strict=True)]
+
+    fleet = np.arange(units)
+    for store, points in zip(stores, past_hours, strict=True):
+        for age in range(60, 0, -1):
+            sent = copied(points[points.time == start - age * MINUTE], fleet[fleet // ORIGINALS * 7 % 60 >= age - 1])
+            if len(sent):
+                ids, times, _ = sent.unit_spans
+                columns = [ids.astype(np.int32), times, times, times - POSTGRES_EPOCH]
+                copy_rows(f"{store.arrivals} (transformer_id, first, last, received, points)", columns, split(sent))
+    newest = copied(past_hours[0].newest, fleet[ORIGINALS:])
+    ids, _, times = newest.unit_spans
+    copy_rows("telemetry_latest (transformer_id, time, points)", [ids.astype(np.int32), times], split(newest))
+    connection.close()
 
 
 def processes(site: Site) -> dict[psutil.Process, str]:
@@ -165,56 +213,84 @@ def reading(series: Series, at: int) -> dict:
     return {"time": to_datetime(at).isoformat(), "values": values}
 
 
-def main(units: int = 10_000, minutes: int = 20, workers: int = 1) -> None:
-    with Site() as site, django_in(site.database), ExitStack() as more:
-        for _ in range(workers - 1):
-            more.enter_context(site.running("worker", "analysis"))
-        start = (time.time_ns() // 1000 + LEAD * units // 20_000) // MINUTE * MINUTE + MINUTE
+def main(units: int = 10_000, minutes: int = 20) -> None:
+    asked = time.time()
+    with Site() as site, django_in(site.database):
+        start = time.time_ns() // 1000 + MINUTE // 4 + MINUTE * units // PREPARED_A_MINUTE
+        start -= start % MINUTE
         originals = [original(number, start) for number in range(ORIGINALS)]
-        prepare(units, originals, start)
-        site.sql("CHECKPOINT")
-        send, began, totals = as_gateway(site), max(time.time(), start / SECOND), [used(site)]
-        print(f"{units:,} units")
+        with unguarded(site):
+            prepare(units, originals, start)
+        print(f"{units:,} units, prepared in {time.time() - asked:.0f} s")
         print("minute   worst lag, s   worst reply, s   memory, GB   CPU, ms a reading   log, MB   alerts")
+        send, began, totals = as_gateway(site), max(time.time(), start / SECOND), [used(site)]
+        sent_at, peaks = np.zeros((minutes, units)), []
         for minute in range(minutes):
             at, lags, replies = start + minute * MINUTE, [], []
             rows = [(reading(series, at), reading(series, at - MINUTE)) for _, series in originals]
-            for part, numbers in enumerate(np.array_split(np.arange(units), 60 // BATCH_EVERY)):
+            for part, numbers in enumerate(np.array_split(np.arange(units), BATCHES)):
                 sent = [row for n in numbers.tolist() for row in readings(n, *rows[n % ORIGINALS], minute, minutes)]
-                body = json.dumps(sent).encode()
-                time.sleep(max(0, began + 60 * minute + BATCH_EVERY * part - time.time()))
+                body = msgspec.json.encode(sent)
+                time.sleep(max(0, began + 60 * (minute + part / BATCHES) - time.time()))
                 lags += site.sql("SELECT coalesce(date_part('epoch', now() - min(created)), 0) FROM changes_due")[0]
-                asked = time.perf_counter()
+                sent_at[minute, numbers] = now = time.time()
                 assert json.loads(send("/api/v1/readings/", body))["stored"] == sum(len(row["values"]) for row in sent)
-                replies.append(time.perf_counter() - asked)
-            memory = memory_gb(site)
+                replies.append(time.time() - now)
+            peaks.append((max(lags), memory := memory_gb(site)))
             time.sleep(max(0, began + 60 * (minute + 1) - 0.5 - time.time()))
             totals.append(used(site))
             spent, [(alerts,)] = totals[-1] - totals[-2], site.sql("SELECT count(*) FROM alerts_alert")
             log, cpu = spent.pop("log") / 1e6, 1000 * spent.total() / units
             figures = f"{max(lags):14.1f} {max(replies):16.2f} {memory:12.2f} {cpu:19.3f} {log:9.1f} {alerts:8,}"
             print(f"{minute + 1:6} {figures}", flush=True)
+        if minutes > SETTLING:
+            summarise(units, totals[-1] - totals[SETTLING], peaks[SETTLING:])
         site.wait_for_analysis()
-        summarise(site, units, totals)
+        summarise_alerts(site, sent_at, start)
 
 
-def summarise(site: Site, units: int, totals: list[Counter[str]]) -> None:
-    if len(totals) > SETTLING + 1:
-        spent, count = totals[-1] - totals[SETTLING], units * (len(totals) - 1 - SETTLING)
-        log = spent.pop("log") / 1e6 * 10_000 / count
-        roles = ", ".join(f"{role} {1000 * seconds / count:.3f}" for role, seconds in spent.most_common())
-        print(f"After minute {SETTLING}: {1000 * spent.total() / count:.3f} ms of CPU a reading ({roles}),")
-        print(f"and {log:.1f} MB of log a minute for each 10,000 units.")
-    query = "SELECT DISTINCT code FROM alerts_alert JOIN assets_transformer unit ON unit.id = transformer_id"
-    alerted = Counter(is_faulty(int(code[1:])) for (code,) in site.sql(query))
-    print(
-        f"Alerts on {alerted[True]} of {sum(map(is_faulty, range(units)))} faulty units, and {alerted[False]} others."
-    )
+@contextmanager
+def unguarded(site: Site) -> Iterator[None]:
+    """Spares the preparation the cost of being safe from a crash."""
+    for name in ("fsync", "full_page_writes"):
+        site.sql(f"ALTER SYSTEM SET {name} = off")
+    site.sql("SELECT pg_reload_conf()")
+    yield
+    site.sql("CHECKPOINT")
+    os.sync()
+    site.sql("ALTER SYSTEM RESET ALL")
+    site.sql("SELECT pg_reload_conf()")
+    site.sql("CHECKPOINT")
+
+
+def summarise(units: int, spent: Counter[str], peaks: list[tuple[float, float]]) -> None:
+    count, (lag, memory) = units * len(peaks), np.max(peaks, axis=0)
+    log = spent.pop("log") / 1e6 * 10_000 / count
+    roles = ", ".join(f"{role} {1000 * seconds / count:.3f}" for role, seconds in spent.most_common())
+    print(f"After minute {SETTLING}: a lag of at most {lag:.1f} s, in {memory:.2f} GB.")
+    print(f"{1000 * spent.total() / count:.3f} ms of CPU a reading ({roles}).")
+    print(f"{log:.1f} MB of log a minute for each 10,000 units.")
+
+
+def summarise_alerts(site: Site, sent_at: Floats, start: int) -> None:
+    """`sent_at` has the time at which each minute's reading of each unit was sent."""
+    alerted = {unit - 1 for (unit,) in site.sql("SELECT transformer_id FROM alerts_alert")}
+    faulty = set(filter(is_faulty, range(sent_at.shape[1])))
+    print(f"Alerts on {len(alerted & faulty)} of {len(faulty)} faulty units, and on {len(alerted - faulty)} others.")
+    for source in ("series", "limits"):
+        found = site.sql(
+            """SELECT transformer_id, raised, recorded FROM findings_finding
+            WHERE source = %s AND raised >= %s AND id IN (SELECT finding_id FROM alerts_alert)""",
+            *(source, to_datetime(start + SETTLING * MINUTE)),
+        )
+        delays = [at.timestamp() - sent_at[(to_micros(by) - start) // MINUTE, unit - 1] for unit, by, at in found]
+        if delays:
+            figures = f"median {np.median(delays):.1f} s, worst {max(delays):.1f} s"
+            print(f"From sending the deciding reading to the finding, for {len(delays)} of {source}: {figures}.")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--units", type=int, default=10_000)
     parser.add_argument("--minutes", type=int, default=20)
-    parser.add_argument("--workers", type=int, default=1, help="for analysis")
     main(**vars(parser.parse_args()))
