@@ -13,7 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 import msgspec
@@ -213,9 +213,11 @@ def reading(series: Series, at: int) -> dict:
     return {"time": to_datetime(at).isoformat(), "values": values}
 
 
-def main(units: int = 10_000, minutes: int = 20) -> None:
+def main(units: int = 10_000, minutes: int = 20, workers: int = 1) -> None:
     asked = time.time()
-    with Site() as site, django_in(site.database):
+    with Site() as site, django_in(site.database), ExitStack() as more:
+        for _ in range(workers - 1):
+            more.enter_context(site.running("worker", "analysis"))
         start = time.time_ns() // 1000 + MINUTE // 4 + MINUTE * units // PREPARED_A_MINUTE
         start -= start % MINUTE
         originals = [original(number, start) for number in range(ORIGINALS)]
@@ -293,4 +295,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--units", type=int, default=10_000)
     parser.add_argument("--minutes", type=int, default=20)
+    parser.add_argument("--workers", type=int, default=1, help="for analysis")
     main(**vars(parser.parse_args()))

@@ -101,7 +101,7 @@ class Trend:
     over_since: int = 0
     announced: float = 0.0  # the highest level that an alert has covered
     today: list[float] = field(default_factory=list)  # the first reading of each hour
-    # One entry for each earlier day with readings.
+    # One entry for each earlier day with readings. Copies share these lists, so they are replaced and never changed.
     days: list[int] = field(default_factory=list)
     levels: list[float] = field(default_factory=list)
     spreads: list[float] = field(default_factory=list)
@@ -122,7 +122,9 @@ class Trend:
 
     def copy(self) -> "Trend":
         """One that can be advanced without changing this."""
-        return replace(self, today=self.today[:], days=self.days[:], levels=self.levels[:], spreads=self.spreads[:])
+        copy = Trend(*vars(self).values())
+        copy.today = self.today[:]
+        return copy
 
     @property
     def stirring(self) -> bool:

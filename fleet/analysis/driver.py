@@ -17,8 +17,9 @@ from django.utils.module_loading import import_string
 
 from diagnostics.series import DAWN
 from fleet.analysis.models import Failure
+from fleet.analysis.shares import ALL, Share
 from fleet.assets.models import Transformer
-from fleet.changes.due import BUNDLE, unbundle
+from fleet.changes.due import BUNDLE, unbundle, wake_idle_worker
 from fleet.changes.live import announce
 from fleet.changes.sql import fetch
 
@@ -63,21 +64,24 @@ def drain() -> None:
             return
 
 
-def rounds() -> Iterator[bool]:
+def rounds(own_share: Callable[[], Share] = Share) -> Iterator[bool]:
     """Says after each round whether there was work. The topics take turns, so that none starves another.
 
     History gets fewer turns while current readings are waiting.
     """
     for number in count():
-        due = _due_topics()
+        share, due = own_share(), _due_topics()
         if BUNDLE in due:
             unbundle()
             due.add("series")
-        taken = {topic: _take_batch(topic) for topic in TOPICS if topic in due and topic not in HISTORY}
+        if share.workers > 1 and "series" in due:
+            wake_idle_worker()
+        current = [topic for topic in TOPICS if topic in due and topic not in HISTORY]
+        taken = {topic: _take_batch(topic, share if topic == "series" else ALL) for topic in current}
         if taken.get("series", 0) >= TOPICS["series"][1] and number % HISTORY_EVERY:
             yield True
         else:
-            yield any(_take_batch(topic) for topic in HISTORY if topic in due) or any(taken.values())
+            yield any(_take_batch(topic, ALL) for topic in HISTORY if topic in due) or any(taken.values())
 
 
 def lock_units(units: Collection[int]) -> list[int]:
@@ -92,11 +96,11 @@ def _due_topics() -> set[str]:
     return {topic for (topic,) in fetch(query, [BUNDLE, *TOPICS])}
 
 
-def _take_batch(topic: str) -> int:
+def _take_batch(topic: str, share: Share) -> int:
     """Returns how many marks were waiting, up to a little more than a batch; 0 if it could take none."""
     size = TOPICS[topic][1]
     with transaction.atomic():
-        waiting = _oldest_marks(topic, 2 * size)  # twice a batch: another worker may hold the first
+        waiting = _oldest_marks(topic, share, 2 * size)  # twice a batch: another worker may hold the first
         due = list(dict.fromkeys(waiting))
         marks = _marks_of(topic, lock_units(due[:size]) or lock_units(due[size:]))
         spans = [Span(unit, since, stop) for unit, since, stop, exists, _ in marks if exists]
@@ -110,13 +114,14 @@ def _take_batch(topic: str) -> int:
     return len(waiting) if marks else 0
 
 
-def _oldest_marks(topic: str, limit: int) -> list[int]:
+def _oldest_marks(topic: str, share: Share, limit: int) -> list[int]:
     """Their units. It reads no further than it must, however many marks have piled up."""
     # The limit is hidden from the planner, which may believe the table to be nearly empty, and would then sort it all.
+    # So is the share, behind `coalesce`, or it would be taken for one in two hundred.
     query = """SELECT transformer_id FROM changes_due WHERE topic = %s AND transformer_id NOT IN (
         SELECT transformer_id FROM analysis_failure WHERE topic = %s AND retry_at > now()
-    ) ORDER BY created LIMIT (SELECT %s::int)"""
-    return [unit for (unit,) in fetch(query, topic, topic, limit)]
+    ) AND coalesce(mod(transformer_id, %s) = %s, false) ORDER BY created LIMIT (SELECT %s::int)"""
+    return [unit for (unit,) in fetch(query, topic, topic, share.workers, share.remainder, limit)]
 
 
 def _marks_of(topic: str, units: Sequence[int]) -> list[tuple[Any, ...]]:

@@ -1,7 +1,9 @@
 """What the series analysis remembers about a unit, and the checkpoints in which that is saved."""
 
+import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import get_args, get_origin, get_type_hints
 
 import msgspec
 import numpy as np
@@ -13,19 +15,23 @@ from diagnostics.findings import Finding
 from diagnostics.series import DAWN, HOUR, Series
 from diagnostics.status import Profile
 from diagnostics.temperature.sensors import SITE_AMBIENT
+from diagnostics.temperature.state import Core, Sensor, resized
 from diagnostics.unit import OwnSensor, Unit
 from fleet.changes.sql import fetch
 
-# Raise it whenever a saved Memory, or the pipeline's State in it, would mean something else to this code.
-VERSION = 1
+# Raise it whenever a saved Memory of the same layout would mean something else to this code.
+MEANING = 2
 _STANDARD = {*CHANNELS, SITE_AMBIENT}
+# Not for two threads at once. Level 1 would save 3 % in twice the time.
+_compressor, _decompressor = zstandard.ZstdCompressor(level=-1), zstandard.ZstdDecompressor()
 
 
 @dataclass(slots=True)
 class Memory:
     """`advanced` leaves it as it is, so that an earlier one can be gone back to."""
 
-    state: pipeline.State | None = None
+    # A `pipeline.State`, compressed. So a fleet's take under half the memory, and cost the garbage collector nothing.
+    state: bytes | None = None
     time: int = DAWN  # it has seen every reading up to this
     findings: Sequence[Finding] = ()  # those open, and those that ended since it was `resumed`
     checkpointed: int = DAWN
@@ -41,12 +47,16 @@ class Memory:
         until = max(until, self.time)
         if self.state is None and not len(series):
             return replace(self, time=until), None
-        step, findings, own = pipeline.advance(unit, self.state, series, sisters), self.findings, self.own_sensors
+        step = pipeline.advance(unit, self.unpacked(), series, sisters)
+        state, findings, own = _packed(step.state), self.findings, self.own_sensors
         if step.findings:
             findings = list({(one.condition, one.raised): one for one in (*findings, *step.findings)}.values())
         if unseen := [name for name in series.values if name not in _STANDARD and name not in own]:
             own = own | {name: _own_sensor(unit, name) for name in unseen}
-        return Memory(step.state, until, findings, self.checkpointed, self.provisional_since, own, self.drawn), step
+        return Memory(state, until, findings, self.checkpointed, self.provisional_since, own, self.drawn), step
+
+    def unpacked(self) -> pipeline.State | None:
+        return None if self.state is None else codec.decode(_decompressor.decompress(self.state), pipeline.State)
 
     def resumed(self) -> "Memory":
         """Without the findings that have ended."""
@@ -59,19 +69,34 @@ class Memory:
         return any(_own_sensor(unit, name) != then for name, then in self.own_sensors.items())
 
 
+def _packed(state: pipeline.State) -> bytes:
+    """Copied, since what zstandard returns keeps the room that the worst case would have needed."""
+    return bytes(memoryview(_compressor.compress(codec.encode(state))))
+
+
 def _own_sensor(unit: Unit, channel: str) -> OwnSensor | None:
     return next((sensor for sensor in unit.own_windings + unit.own_top_oils if sensor.channel == channel), None)
 
 
-def encode(memory: Memory) -> bytes:
-    return zstandard.compress(codec.encode(memory), 1)
+def layout(kind: object) -> list[object]:
+    """The names of a type's fields, and of theirs."""
+    fields = get_type_hints(kind) if isinstance(kind, type) and get_origin(kind) is None else {}
+    return [*((name, layout(field)) for name, field in fields.items()), *filter(None, map(layout, get_args(kind)))]
+
+
+# The estimator's part is bare bytes, which a release with other records would misread without any error.
+_RECORDS = Core.dtype.descr, Sensor.dtype.descr, len(resized(None, 0, 1))
+VERSION = zlib.crc32(repr((MEANING, layout(Memory), layout(pipeline.State), _RECORDS)).encode()) // 2
 
 
 def decode(saved: bytes | memoryview) -> Memory | None:
+    """None if any of it cannot be read."""
     try:
-        return codec.decode(zstandard.decompress(saved), Memory)
+        memory = codec.decode(bytes(saved), Memory)
+        memory.unpacked()
     except (msgspec.DecodeError, zstandard.ZstdError):
         return None
+    return memory
 
 
 def recall(before: Mapping[int, int], *, provisional: bool = True) -> dict[int, Memory | None]:
@@ -115,7 +140,7 @@ def checkpoint(memories: Sequence[tuple[int, Memory]]) -> None:
         SELECT * FROM unnest(%b::int[], %b::bigint[], %b::bytea[], %b::bool[])""",
         units,
         [memory.time for _, memory in memories],
-        [encode(replace(memory.resumed(), checkpointed=memory.time)) for _, memory in memories],
+        [codec.encode(replace(memory.resumed(), checkpointed=memory.time)) for _, memory in memories],
         [memory.provisional_since is not None for _, memory in memories],
     )
     fetch(

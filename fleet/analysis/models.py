@@ -42,6 +42,14 @@ class Replay(models.Model):
     restarts = models.IntegerField()
 
 
+class Worker(models.Model):
+    """An analysis worker that takes a share of the units."""
+
+    id = models.BigIntegerField(primary_key=True)
+    seen = models.DateTimeField(help_text="When it last looked for work.")
+    backend = models.IntegerField(help_text="The database's process that served it then, and ends if it does.")
+
+
 class Failure(models.Model):
     """A unit whose analysis raised an error. It waits alone, and its page says so."""
 

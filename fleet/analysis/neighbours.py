@@ -3,7 +3,7 @@
 Neighbours are of the same kind, since dry units stand indoors. A sensor counts for nothing while it has a fault.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -92,13 +92,10 @@ def _measured(units: Numbers, times: Times) -> Floats:
     firsts = np.flatnonzero(pts.starts(units[order]))
     ids, starts = units[order][firsts], times[order][firsts]
     stops = np.maximum.reduceat(times[order], firsts) + 1
-    found = _read(ids, starts - USUALLY_WITHIN, stops)
-    covered = found.unit[found.time <= starts[ids.searchsorted(found.unit)]]
-    if (slow := ~np.isin(ids, covered)).any():
-        found = pts.join(found, _read(ids[slow], starts[slow] - HOLDS_FOR, starts[slow] - USUALLY_WITHIN)).sorted()
+    found = _readings(ids, starts, stops)
     if not len(found):
         return np.full(len(times), np.nan)
-    for unit, started, cleared in _faults(ids.tolist()):
+    for unit, started, cleared in _faults(ids):
         readings = found.of_sensor(int(pts.sensor_of(unit, found[:1].channel[0])))
         readings.value[(readings.time >= started) & (readings.time < cleared)] = np.nan
 
@@ -110,15 +107,23 @@ def _measured(units: Numbers, times: Times) -> Floats:
     return np.where((found.unit[last] == units) & (age >= 0) & (age <= HOLDS_FOR), found.value[last], np.nan)
 
 
-def _read(units: Numbers, starts: Times, stops: Times) -> Points:
-    spans = dict(zip(units.tolist(), zip(starts.tolist(), stops.tolist(), strict=True), strict=True))
-    return MEASURED.read(spans, [key for key, name in channel_names().items() if name == AMBIENT])
+def _readings(units: Numbers, starts: Times, stops: Times) -> Points:
+    """Each unit's in its span, with the last before it. It looks further back only for the units that need it."""
+    channels = [key for key, name in channel_names().items() if name == AMBIENT]
+    rows = fetch("SELECT points FROM telemetry_latest WHERE transformer_id = ANY(%b::int[])", units)
+    newest = pts.from_bytes(points for (points,) in rows)
+    found = newest[np.isin(newest.channel, channels) & (newest.time <= starts[units.searchsorted(newest.unit)])]
+    for begins, ends in ((starts - USUALLY_WITHIN, stops), (starts - HOLDS_FOR, starts - USUALLY_WITHIN)):
+        wanted = ~np.isin(units, found.unit[found.time <= starts[units.searchsorted(found.unit)]])
+        if spans := {unit: (begin, end) for unit, begin, end in np.c_[units, begins, ends][wanted].tolist()}:
+            found = pts.join(found, MEASURED.read(spans, channels))
+    return found.sorted()
 
 
-def _faults(units: Collection[int]) -> list[tuple[int, int, int]]:
+def _faults(units: Numbers) -> list[tuple[int, int, int]]:
     rows = fetch(
         """SELECT transformer_id, started, cleared FROM findings_finding
         WHERE transformer_id = ANY(%b::int[]) AND kind = 'sensor' AND channel = %s AND NOT withdrawn""",
-        *(list(units), AMBIENT),
+        *(units, AMBIENT),
     )
     return [(unit, to_micros(started), to_micros(cleared) if cleared else DOOM) for unit, started, cleared in rows]

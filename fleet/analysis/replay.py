@@ -6,10 +6,11 @@ Findings are published only once it has caught up, or it would reopen every old 
 import time
 from collections.abc import Callable, Sequence
 
+from diagnostics import codec
 from diagnostics.pipeline import Step
 from diagnostics.series import DAWN, DAY, DOOM, MINUTE
 from fleet.analysis.driver import Span
-from fleet.analysis.memory import Memory, checkpoint, decode, drop_checkpoints, encode, recall
+from fleet.analysis.memory import Memory, checkpoint, decode, drop_checkpoints, recall
 from fleet.analysis.models import Checkpoint, Progress, Replay
 from fleet.analysis.results import Estimates, Standing, publish, reassess, store_progress, stored_findings
 from fleet.analysis.series import REACH
@@ -59,7 +60,7 @@ def _replay(subject: Subject, stop: int, deadline: float) -> bool:
     for _, end in windows(unit, memory.time + 1, stop - REACH, HISTORY_SHARE):
         memory, _ = _through(subject, memory, end, replay.after)
         if end < stop - REACH and time.monotonic() > deadline:
-            replay.time, replay.state = memory.time, encode(memory)
+            replay.time, replay.state = memory.time, codec.encode(memory)
             replay.save()
             return False
 

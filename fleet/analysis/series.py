@@ -7,16 +7,20 @@ restart it goes on from the checkpoint, and comes to the findings that are alrea
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
+from diagnostics import pipeline
 from diagnostics.pipeline import Step
 from diagnostics.series import DAWN, DOOM, HOUR, MINUTE, Series
 from diagnostics.status import Profile
+from diagnostics.unit import Unit
 from fleet.analysis.driver import Span
 from fleet.analysis.memory import VERSION, Memory, checkpoint, drop_checkpoints, forget, recall
 from fleet.analysis.neighbours import dependants
 from fleet.analysis.results import Estimates, Standing, outline, period, publish, store_progress, stored_findings
+from fleet.analysis.shares import ALL, Member, Share
 from fleet.analysis.subjects import Readings, Subject, give_up, is_large_fleet, readings_of, sisters_of, subjects_of
 from fleet.changes.due import mark_due, mark_replay
 from fleet.changes.sql import fetch
@@ -52,6 +56,23 @@ class Turn:
 
 
 _held: dict[int, Held] = {}
+_member, _share = Member(), ALL
+
+
+@cache
+def compile_methods() -> None:
+    """It can take half a minute after an installation, which is too long to spend inside a transaction."""
+    pipeline.advance(Unit("oil"), None, Series(np.array([HOUR]), {"top_oil_temp": np.array([40.0])}))
+
+
+def own_share() -> Share:
+    """This process's. The states of units that have passed to another are let go."""
+    global _share
+    if (share := _member.share()) != _share:
+        _share = share
+        for unit in [unit for unit in _held if not share.has(unit)]:
+            del _held[unit]
+    return share
 
 
 def analyse(batch: Sequence[Span]) -> set[int]:
@@ -138,13 +159,15 @@ def _hand_over(turns: Sequence[Turn]) -> dict[int, int]:
         mark_replay(replays)
         changed = {one.span.unit: one.span.since for one in turns if one.is_history and one.span.since > DAWN}
         mark_due("replay", dependants(changed))
+    if waiting := [turn.span.unit for turn in turns if not turn.base]:  # another worker's state would miss this change
+        fetch("UPDATE analysis_progress SET holder = NULL WHERE transformer_id = ANY(%b::int[])", waiting)
     mark_due("warm_up", cold)
     return replays
 
 
 def _go_on(turns: Sequence[Turn], subjects: Mapping[int, Subject], replays: Mapping[int, int]) -> None:
     bases = {turn.subject.id: turn.base.resumed() for turn in turns if turn.base}
-    readings = readings_of({one.span.unit: (bases[one.span.unit].time + 1, one.span.stop) for one in turns}, subjects)
+    readings = readings_of({turn.span.unit: _unread(turn, bases[turn.span.unit]) for turn in turns}, subjects)
     sisters, estimates = sisters_of(bases, subjects), Estimates()
     rewound = {turn.subject.id: bases[turn.subject.id].time for turn in turns if turn.is_rewound}
     drop_checkpoints({turn.span.unit: (turn.span.since, DOOM) for turn in turns if _is_late(turn)})
@@ -162,7 +185,7 @@ def _go_on(turns: Sequence[Turn], subjects: Mapping[int, Subject], replays: Mapp
             doubted[unit] = bases[unit].time
         # What a state in memory makes of new readings is news, however old the finding that it changes.
         subject = turn.subject._replace(inherited=None) if turn.held and turn.subject.inherited else turn.subject
-        advanced.append((subject, held, step, shown, now))
+        advanced.append((subject, held, step if shown or unit in doubted else None, shown, now))
 
     stored, standings = stored_findings(doubted), {}
     for subject, held, step, shown, now in advanced:
@@ -177,6 +200,12 @@ def _go_on(turns: Sequence[Turn], subjects: Mapping[int, Subject], replays: Mapp
     store_progress(standings)
     estimates.store()
     _held.update((subject.id, held) for subject, held, *_ in advanced)
+
+
+def _unread(turn: Turn, base: Memory) -> tuple[int, int]:
+    """The span of the readings that it has yet to see. A state in memory has seen all that have no mark."""
+    is_current = not (turn.is_rewound or turn.is_history)
+    return max(base.time + 1, turn.span.since if is_current else DAWN), turn.span.stop
 
 
 def _is_late(turn: Turn) -> bool:

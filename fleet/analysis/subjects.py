@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
@@ -19,6 +20,8 @@ from fleet.analysis.neighbours import site_ambient
 from fleet.analysis.own_sensors import with_own_sensors
 from fleet.assets.models import Transformer
 from fleet.changes.sql import fetch
+from fleet.telemetry import points as pts
+from fleet.telemetry.channels import channel_names
 from fleet.telemetry.reading import read_series
 
 LARGE_FLEET = 2_000  # units that this process has analysed
@@ -96,7 +99,30 @@ def give_up(units: Collection[int]) -> None:
 
 def readings_of(spans: Mapping[int, tuple[int, int]], subjects: Mapping[int, Subject]) -> dict[int, Readings]:
     """Each unit's, from its start up to its stop."""
-    return with_site_ambient(read_series(spans), subjects)
+    found = _newest_rows({unit: start for unit, (start, stop) in spans.items() if stop == start + 1})
+    if rest := {unit: span for unit, span in spans.items() if unit not in found}:
+        found |= read_series(rest)
+    return with_site_ambient(found, subjects)
+
+
+def _newest_rows(times: Mapping[int, int]) -> dict[int, Series]:
+    """Each unit's row at its time, if it has no later one. That is most turns, and needs no search of the store."""
+    rows = times and fetch(
+        """SELECT points FROM unnest(%b::int[], %b::bigint[]) AS asked(unit, at),
+        LATERAL (SELECT points FROM telemetry_latest WHERE transformer_id = unit AND time = at OFFSET 0) own""",
+        *(np.fromiter(times, np.int64), np.fromiter(times.values(), np.int64)),
+    )
+    if not rows:
+        return {}
+    points = pts.from_bytes(points for (points,) in rows).sorted()
+    units, _, newest = points.unit_spans
+    points = points[points.time == newest.repeat(points.unit_places[1])]
+    values = zip(map(channel_names().__getitem__, points.channel.tolist()), points.value[:, None], strict=True)
+    sizes = points.unit_places[1].tolist()
+    return {
+        unit: Series(time, dict(islice(values, size)))
+        for unit, time, size in zip(units.tolist(), newest[:, None], sizes, strict=True)
+    }
 
 
 def with_site_ambient(measured: Mapping[int, Series], subjects: Mapping[int, Subject]) -> dict[int, Readings]:

@@ -16,8 +16,11 @@ LOOK_EVERY, LINGER, LONGEST_JOB = 0.025, 0.5, 2
 @app.task(name="analyse", queue="analysis")
 def analyse(timestamp: int = 0) -> None:
     """It keeps looking for a moment after the last work, for the sake of writers who found this job waiting."""
+    from fleet.analysis import series  # not in the other processes, which never load the models
+
+    series.compile_methods()
     began = busy = time.monotonic()
-    for worked in driver.rounds():
+    for worked in driver.rounds(series.own_share):
         now = time.monotonic()
         if worked:
             busy = now

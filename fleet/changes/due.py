@@ -19,6 +19,9 @@ BUNDLED_FROM = 20  # units
 UNBUNDLED_AT_ONCE = 2_000  # rows
 _MARK = np.dtype([("unit", "<i4"), ("since", "<i8")])
 _INSERT = "INSERT INTO changes_due (topic, transformer_id, since) SELECT %s, * FROM unnest(%b::int[], %b::bigint[])"
+_QUEUE_JOB = """INSERT INTO procrastinate_jobs (queue_name, task_name) SELECT 'analysis', 'analyse' WHERE NOT EXISTS (
+    SELECT FROM procrastinate_jobs WHERE (queue_name, task_name, status) = ('analysis', 'analyse', 'todo')
+)"""
 
 
 def mark_due(topic: Topic, units: Iterable[int] | Mapping[int, int]) -> None:
@@ -41,14 +44,11 @@ def mark_series(units: NDArray[np.int64], since: NDArray[np.int64]) -> None:
         marks["unit"], marks["since"] = units, since
         insert = "INSERT INTO changes_due (topic, since, bundle) VALUES (%s, %s, %b)"
         given = [BUNDLE, int(since.min()), marks.tobytes()]
-    fetch(
-        f"""WITH marked AS ({insert})
-        INSERT INTO procrastinate_jobs (queue_name, task_name) SELECT 'analysis', 'analyse' WHERE NOT EXISTS (
-            SELECT FROM procrastinate_jobs WHERE (queue_name, task_name, status) = ('analysis', 'analyse', 'todo')
-        )""",
-        *given,
-        prepare=True,
-    )
+    fetch(f"WITH marked AS ({insert}) {_QUEUE_JOB}", *given, prepare=True)
+
+
+def wake_idle_worker() -> None:
+    fetch(_QUEUE_JOB, prepare=True)
 
 
 def mark_replay(units: Mapping[int, int]) -> None:
