@@ -75,8 +75,8 @@ def prepare(units: int, originals: list[tuple[Design, Series]], start: int) -> N
         unit = Transformer.objects.create(code=f"U{number}", substation_id=number + 1, design=number, **nameplate)
         Sensor.objects.bulk_create(Sensor(transformer=unit, channel=name) for name in series.values)
         memory, step = Memory().advanced(unit.as_unit(), series.between(0, start), start - MINUTE, ())
-        assert step and unit.id == number + 1 and not step.status.learning
-        checkpoint([(unit.id, memory)])
+        assert (unit.id, step and step.status.learning) == (number + 1, False)
+        checkpoint([(unit.id, replace(memory, compared_since=0))])
         store_progress({unit.id: Standing(memory, step.status, False, None)})
         measured.append(as_points(unit.id, series.between(start - HOUR - SEALED_ROWS * MINUTE, start)))
         estimates.add(unit.id, step.estimates.between(start - HOUR - SEALED_ROWS * MINUTE, start), {})
@@ -135,6 +135,7 @@ def leave_half_a_day(store: Store, start: int) -> Points:
 
 def lay_down_arrivals(stores: Sequence[Store], past_hours: Sequence[Points], units: int, start: int) -> None:
     """As if each had come at its own time, and a sixtieth of the fleet had been sealed each minute."""
+
     def copied(points: Points, numbers: Numbers) -> Points:
         firsts, stops = (points.unit.searchsorted(numbers % ORIGINALS + 1, side) for side in ("left", "right"))
         sizes = stops - firsts
@@ -200,7 +201,7 @@ def readings(number: int, now: dict, before: dict, minute: int, minutes: int) ->
         grown = FAULT_KELVIN * np.clip((minute - turn // 4 % max(1, minutes // 2)) / FAULT_MINUTES, 0, 1)
         sensors = [name for name in values if name.startswith(("winding", "top_oil"))]
         errors = dict.fromkeys(sensors, grown) if turn // 2 % 2 else {sensors[0]: -grown}
-        values = values | {name: round(values[name] + error, 2) for name, error in errors.items()}
+        values = values | {name: round(values[name] + float(error), 2) for name, error in errors.items()}
     if number // ORIGINALS % LATE_ONE_IN:
         return [unit | now | {"values": values}]
     punctual = unit | now | {"values": {name: value for name, value in values.items() if name != "ambient_temp"}}

@@ -12,8 +12,9 @@ import zstandard
 from diagnostics import codec, pipeline
 from diagnostics.channels import CHANNELS
 from diagnostics.findings import Finding
-from diagnostics.series import DAWN, HOUR, Series
+from diagnostics.series import DAWN, DOOM, HOUR, Series
 from diagnostics.status import Profile
+from diagnostics.temperature.monitor import FEWEST_SISTERS
 from diagnostics.temperature.sensors import SITE_AMBIENT
 from diagnostics.temperature.state import Core, Sensor, resized
 from diagnostics.unit import OwnSensor, Unit
@@ -39,6 +40,7 @@ class Memory:
     provisional_since: int | None = None
     own_sensors: dict[str, OwnSensor | None] = field(default_factory=dict)  # the user's channels seen, as then taken
     drawn: Mapping[str, int] = field(default_factory=dict)  # see `results.Estimates.add`
+    compared_since: int = DOOM  # when it first had sisters enough to be judged by
 
     def advanced(
         self, unit: Unit, series: Series, until: int, sisters: Sequence[Profile]
@@ -53,7 +55,11 @@ class Memory:
             findings = list({(one.condition, one.raised): one for one in (*findings, *step.findings)}.values())
         if unseen := [name for name in series.values if name not in _STANDARD and name not in own]:
             own = own | {name: _own_sensor(unit, name) for name in unseen}
-        return Memory(state, until, findings, self.checkpointed, self.provisional_since, own, self.drawn), step
+        compared = self.compared_since
+        if compared == DOOM and len(sisters) >= FEWEST_SISTERS and len(series):
+            compared = int(series.times[0])
+        kept = self.checkpointed, self.provisional_since
+        return Memory(state, until, findings, *kept, own, self.drawn, compared), step
 
     def unpacked(self) -> pipeline.State | None:
         return None if self.state is None else codec.decode(_decompressor.decompress(self.state), pipeline.State)

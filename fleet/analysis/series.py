@@ -7,15 +7,12 @@ restart it goes on from the checkpoint, and comes to the findings that are alrea
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
-from diagnostics import pipeline
 from diagnostics.pipeline import Step
 from diagnostics.series import DAWN, DOOM, HOUR, MINUTE, Series
 from diagnostics.status import Profile
-from diagnostics.unit import Unit
 from fleet.analysis.driver import Span
 from fleet.analysis.memory import VERSION, Memory, checkpoint, drop_checkpoints, forget, recall
 from fleet.analysis.neighbours import dependants
@@ -57,12 +54,6 @@ class Turn:
 
 _held: dict[int, Held] = {}
 _member, _share = Member(), ALL
-
-
-@cache
-def compile_methods() -> None:
-    """It can take half a minute after an installation, which is too long to spend inside a transaction."""
-    pipeline.advance(Unit("oil"), None, Series(np.array([HOUR]), {"top_oil_temp": np.array([40.0])}))
 
 
 def own_share() -> Share:

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from diagnostics.channels import CHANNELS
-from diagnostics.series import Series
+from diagnostics.series import DAY, Series
 from diagnostics.status import Profile
 from diagnostics.temperature.sensors import SITE_AMBIENT
 from diagnostics.unit import Unit
@@ -26,6 +26,7 @@ from fleet.telemetry.reading import read_series
 
 LARGE_FLEET = 2_000  # units that this process has analysed
 MOST_SISTERS = 20
+COMPARED_FOR = 21 * DAY
 SISTERS_KEPT = 300  # seconds, in a large fleet
 
 Design = tuple[str, str, bool]  # the maker's type, the kind, and whether it is simulated
@@ -138,7 +139,7 @@ def with_site_ambient(measured: Mapping[int, Series], subjects: Mapping[int, Sub
 
 
 def sisters_of(memories: Mapping[int, Memory], subjects: Mapping[int, Subject]) -> dict[int, list[Profile]]:
-    """For the units that are still learning, and those with a finding that can clear only against their sisters."""
+    """For the units that are learning, that learned before their sisters had, or whose finding rests on them."""
     judged = [
         subject
         for unit, memory in memories.items()
@@ -146,7 +147,7 @@ def sisters_of(memories: Mapping[int, Memory], subjects: Mapping[int, Subject]) 
         and (
             subject.learning is not False
             or subject.catching_up
-            or memory.state is None
+            or memory.time - memory.compared_since < COMPARED_FOR
             or any(finding.condition == "thermal:design" for finding in memory.findings)
         )
     ]

@@ -16,9 +16,9 @@ LOOK_EVERY, LINGER, LONGEST_JOB = 0.025, 0.5, 2
 @app.task(name="analyse", queue="analysis")
 def analyse(timestamp: int = 0) -> None:
     """It keeps looking for a moment after the last work, for the sake of writers who found this job waiting."""
-    from fleet.analysis import series  # not in the other processes, which never load the models
+    from fleet.analysis import compiling, series  # not in the other processes, which never load the models
 
-    series.compile_methods()
+    compiling.compile_methods()  # it can take longer than a transaction may stay idle
     began = busy = time.monotonic()
     for worked in driver.rounds(series.own_share):
         now = time.monotonic()

@@ -15,7 +15,7 @@ from psycopg.conninfo import make_conninfo
 
 from fleet.config.programs import MAJOR, PROGRAMS, installed, packaged
 
-PASSING_DATA = ["procrastinate_*", "django_session", "changes_heartbeat"]
+PASSING_DATA = ["procrastinate_*", "django_session", "changes_heartbeat", "analysis_worker"]
 # PostgreSQL 17 and later write this setting at the top of a script, and older servers refuse it.
 NEWER_SETTING = b"SET transaction_timeout"
 

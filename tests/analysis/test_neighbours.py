@@ -1,12 +1,19 @@
-"""Ambient from the other units of a substation."""
+"""Ambient from the other units of a substation, and sisters, by which units vouch for each other."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from diagnostics.series import HOUR, MINUTE, Series, to_datetime
+from diagnostics.series import DAY, HOUR, MINUTE, Series, to_datetime
+from diagnostics.simulation.thermal import Fault, simulate
+from fleet.analysis.driver import drain
 from fleet.analysis.neighbours import HOLDS_FOR, ambient_nearby, site_ambient
 from fleet.assets.models import Substation, Transformer
 from tests.analysis.test_series import START, send
+from tests.diagnostics.temperature.units import DRY, LONE_OIL, STEP, changed
+
+LEARNED = START + 25 * DAY
 
 
 @pytest.fixture
@@ -61,3 +68,57 @@ def test_many_units_at_once_get_what_a_plain_search_gives(install):
             last = [values[-1] for values in held if values]
             given = found[unit.id].values[row] if unit.id in found else np.nan
             np.testing.assert_equal(given, np.median(last) if last else np.nan)
+
+
+def feed(series_of, start, stop, every):
+    for time in range(start, stop, every):
+        for unit, series in series_of.items():
+            send(unit, series.between(time, time + every))
+        drain()
+
+
+def found(unit):
+    assert not unit.failures.exists()
+    return list(unit.findings.filter(source="series", withdrawn=False, cleared=None).exclude(severity="info"))
+
+
+@pytest.mark.parametrize("neighbour_first", [True, False])
+def test_heat_is_judged_by_a_neighbours_ambient_whichever_history_comes_first(install, neighbour_first):
+    unit, neighbour = install("T1"), install("T2")
+    hot = simulate(LONE_OIL, START, LEARNED + 2 * DAY, STEP, [Fault("cooling", LEARNED, 25)])
+    sent = [(unit, {name: hot.values[name] for name in ("top_oil_temp", "load")})]
+    sent.insert(not neighbour_first, (neighbour, {"ambient_temp": hot.values["ambient_temp"]}))
+    for one, values in sent:
+        send(one, Series(hot.times, values))
+        drain()
+    [finding] = found(unit)
+    assert (finding.kind, finding.evidence["neighbours"], "T2" in finding.summary) == ("thermal", ["T2"], True)
+
+
+@pytest.mark.parametrize("kelvin", [-15, 15])
+def test_of_two_neighbours_that_disagree_only_the_drifting_ambient_is_blamed(install, kelvin):
+    unit, neighbour = install("T1"), install("T2")
+    sound = simulate(LONE_OIL, START, LEARNED + 3 * DAY, STEP)
+    error = kelvin * np.clip((sound.times - LEARNED) / DAY, 0, 1)
+    series_of = {unit: changed(sound, ambient_temp=sound.values["ambient_temp"] + error), neighbour: sound}
+    feed(series_of, START, LEARNED, LEARNED - START)
+    feed(series_of, LEARNED, LEARNED + 3 * DAY, 4 * HOUR)
+    [finding] = found(unit)
+    assert (finding.kind, finding.channel, finding.evidence["neighbours"]) == ("sensor", "ambient_temp", ["T2"])
+    assert "T2" in finding.summary
+    assert [(alert.transformer, alert.kind) for one in series_of for alert in one.alerts.all()] == [(unit, "sensor")]
+
+
+def test_a_unit_that_was_never_healthy_is_judged_by_sisters_that_learned_after_it(install):
+    units = [install(f"D{number}", kind="dry", at=f"S{number}", design="X") for number in range(3)]
+    heat = [[Fault("cooling", START - 9 * DAY, 35)], [], []]
+    series_of = {
+        unit: simulate(replace(DRY, seed=seed), START, LEARNED + 2 * DAY, STEP, heat[seed])
+        for seed, unit in enumerate(units)
+    }
+    for unit, series in series_of.items():
+        feed({unit: series}, START, LEARNED, LEARNED - START)
+    assert not found(units[0])
+    feed(series_of, LEARNED, LEARNED + 2 * DAY, 4 * HOUR)
+    [finding], *others = map(found, units)
+    assert (finding.evidence["sisters"], "D1 and D2" in finding.summary, others) == (["D1", "D2"], True, [[], []])

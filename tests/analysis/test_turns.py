@@ -1,23 +1,23 @@
 """Awkward feeds, restarts and upgrades: what the worker concludes, and how much it does for it."""
 
-from dataclasses import replace
+from dataclasses import make_dataclass, replace
 from datetime import timedelta
 
 import numpy as np
 import pytest
 from django.utils import timezone
 
-from diagnostics import pipeline
+from diagnostics import codec, pipeline
 from diagnostics.series import DAY, HOUR, MINUTE, Series, to_micros
 from diagnostics.simulation.sensor_faults import SensorFault, inject
 from diagnostics.simulation.thermal import simulate
 from diagnostics.simulation.thermal_design import WINDINGS, random_design
 from fleet.alerts.lifecycle.timers import alerts_tend
 from fleet.alerts.models import Entry
-from fleet.analysis import backlog, driver, replay
+from fleet.analysis import backlog, driver, memory, replay, shares
 from fleet.analysis import series as live
 from fleet.analysis.driver import drain
-from fleet.analysis.models import Checkpoint, Progress, Replay
+from fleet.analysis.models import Checkpoint, Progress, Replay, Worker
 from fleet.assets.models import Transformer
 from fleet.changes.due import mark_due, mark_series
 from fleet.changes.models import Change, Due
@@ -171,6 +171,49 @@ def test_a_worker_does_not_trust_its_memory_once_another_has_had_the_unit(unit, 
     assert stored(unit) == outline(whole(unit, faulty, 24).findings)
 
 
+def test_workers_share_the_units_until_one_ends_or_hangs(db, monkeypatch):
+    monkeypatch.setattr(shares, "RENEWED_EVERY", 0)
+    units = [one.id for one in Transformer.objects.bulk_create(Transformer(code=n, kind="oil") for n in range(6))]
+    first, second, taken = shares.Member(), shares.Member(), []
+    monkeypatch.setattr(live, "analyse", lambda batch: taken.extend(span.unit for span in batch))
+
+    def turn(member):
+        taken.clear()
+        next(driver.rounds(member.share))
+        return set(taken)
+
+    assert (first.share().workers, second.share().workers) == (1, 2)
+    mark_due("series", dict.fromkeys(units, NOW))
+    fetch("DELETE FROM procrastinate_jobs")
+    own = turn(first)
+    assert fetch("SELECT count(*) FROM procrastinate_jobs") == [(1,)]  # for the other, which may be idle
+    assert (len(own), turn(first), turn(second)) == (3, set(), set(units) - own)
+
+    other = Worker.objects.filter(id=second.id)
+    other.update(seen=timezone.now() - timedelta(minutes=1))
+    mark_due("series", dict.fromkeys(units, NOW))
+    assert turn(first) == own  # the other has only been idle
+    Due.objects.update(created=timezone.now() - timedelta(minutes=1))
+    assert turn(first) == set(units) - own
+
+    assert second.share().workers == 2
+    other.update(backend=0)
+    mark_due("series", dict.fromkeys(units, NOW))
+    assert turn(first) == set(units)
+
+
+def test_turns_of_one_row_and_of_several_come_to_the_state_of_the_whole(unit, healthy, analysed):
+    begin(unit, healthy)
+    for numbers in [(0,), (1,), (2, 3), (4,)]:
+        for number in numbers:
+            send(unit, row(healthy, number))
+        analysed.clear()
+        drain()
+    held = live._held[unit.id].newest.unpacked()
+    assert analysed == [1]
+    assert codec.encode(held) == codec.encode(whole(unit, healthy, 5).state)
+
+
 def test_a_large_fleets_quiet_turns_write_little(unit, large_fleet):
     def written():
         query = "SELECT relname, n_tup_ins + n_tup_upd FROM pg_stat_xact_user_tables WHERE relname LIKE 'analysis%%'"
@@ -189,6 +232,15 @@ def test_a_large_fleets_quiet_turns_write_little(unit, large_fleet):
     assert written()["analysis_checkpoint"] - before["analysis_checkpoint"] <= 1
     assert Change.objects.count() == feed
     assert Progress.objects.get().time > NOW + 25 * MINUTE
+
+
+def test_a_field_added_deep_in_the_state_changes_its_version():
+    def state(*names):
+        trend = make_dataclass("Trend", [(name, float) for name in names])
+        return make_dataclass("State", [("trends", dict[str, trend] | None)])
+
+    assert memory.layout(state("level")) == memory.layout(state("level")) != memory.layout(state("level", "noise"))
+    assert "'erratic_until'" in repr(memory.layout(pipeline.State))
 
 
 def upgrade():

@@ -19,6 +19,7 @@ from diagnostics.pipeline import Step, advance
 from diagnostics.series import Series, to_datetime, to_micros
 from diagnostics.temperature.inputs.rating import RATING_MISMATCH
 from diagnostics.unit import Unit
+from fleet.analysis.compiling import compile_methods
 from fleet.analysis.own_sensors import with_own_sensors
 from fleet.formats.options import Options, parse_mapping
 from fleet.formats.records import FormatError, to_series
@@ -66,6 +67,7 @@ def run(options: dict[str, Any]) -> int:
     except FormatError as error:
         print(error, file=sys.stderr)
         return 1
+    compile_methods()
     steps = {code: advance(nameplates[code], None, series) for code, series in units.items()}
     if options["recovered"]:
         _write_best(options["recovered"], units, steps)
