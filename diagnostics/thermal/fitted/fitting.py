@@ -12,7 +12,7 @@ from diagnostics.series import DAY, HOUR, Floats, Mask
 from diagnostics.thermal.fitted import equations, thermostat
 from diagnostics.thermal.fitted.equations import COLUMN, Parameters
 from diagnostics.thermal.fitted.history import History
-from diagnostics.thermal.fitted.priors import BULK, FANS, REPORTED_FAN_GAIN, Prior, priors
+from diagnostics.thermal.fitted.priors import BULK, FAN_GAIN, FANS, LATE_START, Prior, priors
 from diagnostics.thermal.ratings import has_fans
 from diagnostics.unit import Unit
 
@@ -64,11 +64,10 @@ def fit(unit: Unit, history: History, like: Model | None = None) -> Model | None
     if unit.kind == "dry":
         least = LEAST_DRY_GRADIENT * float(np.quantile((history.hot_spot(unit) - history.ambient)[rows], LASTING))
         spreads["gradient"] = spreads["gradient"]._replace(lowest=max(least, 1))
-    may_have_fans, reports_fans = has_fans(unit) or not unit.cooling, np.isfinite(history.fans).any()
-    if may_have_fans and (switching := (thermostat.reported if reports_fans else thermostat.find)(unit, history)):
+    if switching := thermostat.settings(unit, history):
         watch_winding = np.isnan(history.top_oil).all()
         usual = usual._replace(fan_start=switching[0], fan_stop=switching[1], fans_watch_winding=watch_winding)
-        usual = usual._replace(fan_gain=REPORTED_FAN_GAIN if reports_fans and has_fans(unit) else 1)
+        usual = usual._replace(fan_gain=FAN_GAIN if has_fans(unit) else 1)
         spreads |= FANS
     space = _Space(usual, spreads)
     searched = np.array([has_winding.any() or name in BULK for name in spreads])
@@ -78,6 +77,7 @@ def fit(unit: Unit, history: History, like: Model | None = None) -> Model | None
     model = space.model(point, np.linalg.inv(np.linalg.cholesky(precision)))
     if has_oil.any() and has_winding.any() and model.best.gradient < LEAST_GRADIENT * usual.gradient:
         return fit(unit, replace(history, winding=np.full(len(history), np.nan)))
+    model.lean[COLUMN.fan_start] = LATE_START[unit.kind] * bool(switching)
     return replace(model, noise=noise, hours=_hours(history, rows), knows_winding=bool(has_winding.any()))
 
 
@@ -105,7 +105,10 @@ def _hours(history: History, rows: Mask) -> float:
 
 
 class _Space:
-    """The uncertain constants, each measured in standard deviations from its prior."""
+    """The uncertain constants, each measured in standard deviations from its prior.
+
+    The prior on the rise is the nameplate's, which a negative offset must not undercut. So it is taken net of one.
+    """
 
     def __init__(self, usual: Parameters, spreads: dict[str, Prior]) -> None:
         self.usual, self.columns = np.array(usual, float), [getattr(COLUMN, name) for name in spreads]
@@ -118,6 +121,7 @@ class _Space:
         return np.where(self.relative, np.log(ratios), values - self.centre) / self.spreads
 
     def point(self, parameters: Parameters) -> Floats:
+        parameters = parameters._replace(rise=parameters.rise + min(parameters.offset, 0))
         return self._scaled(np.array(parameters, float)[self.columns]).clip(self.lowest, self.highest)
 
     def parameters(self, points: Floats) -> Floats:
@@ -125,6 +129,7 @@ class _Space:
         rows[:, self.columns] = np.where(
             self.relative, self.centre * np.exp(moved * self.relative), self.centre + moved
         )
+        rows[:, COLUMN.rise] -= np.minimum(rows[:, COLUMN.offset], 0)
         return rows
 
     def model(self, point: Floats, deviations: Floats) -> Model:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from diagnostics.thermal.fitted.equations import Parameters, guide
 from diagnostics.unit import Unit
 
-CAUTION = 2.4  # standard deviations between the best estimate and the cautious one
-FORCED_OVERSHOOT = 0.3  # over the guide's k21 at most, where pumps keep the oil flowing
+CAUTION = 2.0  # standard deviations between the best estimate and the cautious one
+DIRECTED_OVERSHOOT = 0.3  # over the guide's k21 at most, where pumps direct the oil through the winding
 DRY_BULK_SHARE = 0.35  # of a dry type's rise that comes slowly, from its core and enclosure
 
 
@@ -24,8 +24,9 @@ class Prior(NamedTuple):
 
 # Those that the top oil alone can tell.
 BULK = ("rise", "x", "loss_ratio", "bulk_minutes", "quickening", "offset", "bend", "fan_gain", "fan_lag")
-# Fans earn credit only as far as the readings show them at work, or the unit reports that they were stopped.
-REPORTED_FAN_GAIN = 1.35
+# Fans that have not been seen at work explain only as much as the unit runs hotter than its nameplate's rise.
+FAN_GAIN = 1.35
+LATE_START = {"oil": 2.0, "dry": 15.0}  # K by which a thermostat may lag a quick rise, in the cautious estimate
 FANS = {"fan_gain": Prior(0.13, 1, 3, True), "fan_lag": Prior(0.4, 0, 1.2)}
 
 
@@ -37,15 +38,15 @@ def priors(unit: Unit, has_oil: bool = False, has_winding: bool = False) -> tupl
     usual = guide(unit)
     if unit.kind == "oil":
         spreads = {
-            "rise": Prior(0.04 if unit.top_oil_rise else 0.06, 3, 400, True),
+            "rise": Prior(0.05 if unit.top_oil_rise else 0.072, 3, 400, True),
             "x": _up_to(1, usual.x, 0.8, 1.2),
             "loss_ratio": Prior(0.1 if unit.loss_ratio else 0.3, 0.05, 2000, True),
             "copper": Prior(0.01, 0, 0, lean=1),
             "bulk_minutes": Prior(0.25, 15, 900, True),
-            "gradient": Prior(0.04 if unit.hot_spot_rise else 0.06, 0.5, 400, True),
+            "gradient": Prior(0.06 if unit.hot_spot_rise else 0.072, 0.5, 400, True),
             "y": _up_to(2, usual.y, 1, 2.4),
-            "winding_minutes": Prior(0.12, 2, 90, True),
-            "overshoot": _up_to(2 if usual.x < 1 else usual.overshoot + FORCED_OVERSHOOT, usual.overshoot, 1, 3),
+            "winding_minutes": Prior(0.3, 2, 90, True),
+            "overshoot": _up_to(2 if usual.y < 2 else usual.overshoot + DIRECTED_OVERSHOOT, usual.overshoot, 1, 3),
         }
     else:
         spreads = {
@@ -55,7 +56,7 @@ def priors(unit: Unit, has_oil: bool = False, has_winding: bool = False) -> tupl
         }
     if not (has_oil or has_winding):
         return usual, spreads
-    spreads |= {"offset": Prior(3, -30, 60), "bend": Prior(0.085, 0, 0.2)}
+    spreads |= {"offset": Prior(2, -30, 60), "bend": Prior(0.085, 0, 0.2)}
     if unit.kind == "oil":
         spreads["rise"] = spreads["rise"]._replace(spread=0.04 if unit.top_oil_rise else 0.08)
         usual = usual._replace(x=usual.x + spreads["x"].lean)
@@ -80,4 +81,4 @@ def priors(unit: Unit, has_oil: bool = False, has_winding: bool = False) -> tupl
 
 def _up_to(worst: float, usual: float, lowest: float, highest: float) -> Prior:
     """For a constant that may lie anywhere from the guide's figure to the worst, and a little beyond."""
-    return Prior(max((worst - usual) / 4, 0.02 * worst), lowest, highest, lean=(worst - usual) / 2)
+    return Prior(max((worst - usual) / 3.3, 0.02 * worst), lowest, highest, lean=(worst - usual) / 2)

@@ -4,6 +4,7 @@ import numpy as np
 
 from diagnostics.series import Floats, Mask
 from diagnostics.thermal.fitted.history import History
+from diagnostics.thermal.ratings import has_fans
 from diagnostics.unit import Unit
 
 LEVELS = 30  # temperatures that are tried, across those seen
@@ -23,7 +24,21 @@ def running(temperature: Floats, start: float, stop: float) -> Mask:
     return _last(temperature > start) > _last(temperature < stop)
 
 
-def reported(unit: Unit, history: History) -> tuple[float, float] | None:
+def settings(unit: Unit, history: History) -> tuple[float, float] | None:
+    """The start and stop in °C. None if the unit has no fans, or they may have run throughout."""
+    if unit.cooling and not has_fans(unit):
+        return None
+    if np.isfinite(history.fans).any():
+        return _reported(unit, history)
+    if found := _inferred(unit, history):
+        return found
+    # Oil that has never been hot enough to start them for certain says nothing against the rating with fans.
+    start = LATEST_START[unit.kind]
+    is_untried = has_fans(unit) and np.isfinite(history.top_oil).any() and np.nanmax(history.top_oil) < start
+    return (start, start - 1) if is_untried else None
+
+
+def _reported(unit: Unit, history: History) -> tuple[float, float] | None:
     """The start and stop in °C, for a unit that reports its fans and has had them stopped."""
     temperature = watched(unit, history)
     if not ((history.fans == 0) & np.isfinite(temperature)).any():
@@ -39,7 +54,7 @@ def reported(unit: Unit, history: History) -> tuple[float, float] | None:
     return start, start - 1
 
 
-def find(unit: Unit, history: History) -> tuple[float, float] | None:
+def _inferred(unit: Unit, history: History) -> tuple[float, float] | None:
     """The start and stop in °C that best explain each step of the temperature. None if no pair clearly does."""
     temperature, minutes = watched(unit, history), history.minutes[1:]
     rise, loss = (temperature - history.ambient)[:-1], history.load**2

@@ -23,7 +23,7 @@ from diagnostics.thermal.present import present
 from diagnostics.thermal.ratings import limits
 from diagnostics.training.thermal.viscous_unit import ViscousUnit
 
-DEVELOPMENT, FINAL = range(3000, 3300), range(5_100_000, 5_100_400)
+DEVELOPMENT, FINAL = range(3000, 3600), range(5_200_000, 5_200_500)
 KINDS = ("oil", "viscous", "dry")
 DAYS = 45
 STEP = 10 * MINUTE
