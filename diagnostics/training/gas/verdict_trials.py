@@ -102,6 +102,7 @@ def report(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
     naming = {
         "each source left out of training": new,
         **{f"  from {source}": new.loc[part.index] for source, part in others.groupby("source")},
+        "  labelled PD": new.loc[others.index[others.label == "PD"]],
         "  rows that needed no repair": new.loc[others.index[~others.swapped]],
         "  as published, unrepaired": judge(published[published.case.isin(others.case)], strangers),
         "  each gas off by up to 15 %": judge(others, strangers, _noisy),
