@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.site import MANAGE, Site
-from tests.specimen import send_to_site
+from tests.specimen import HOSTILE, send_to_site
 
 RELEASES = Path(__file__).parent / "releases"
 LISTS = ["transformers", "findings", "alerts", "reports", "events", "recordings", "rankings", "health", "conflicts"]
@@ -47,6 +47,7 @@ def restored():
 
 def test_a_restored_backup_exports_exactly_what_the_original_did(site, restored, tmp_path):
     send_to_site(site, "SAVED")
+    case = site.api(f"cases/{site.api('cases/?transformer=SAVED')['results'][0]['id']}/")
     for _ in range(5):  # another test's unit may fall silent meanwhile
         before = everything(site, "SAVED")
         site.command("backup", backup := tmp_path / "site.backup")
@@ -64,6 +65,8 @@ def test_a_restored_backup_exports_exactly_what_the_original_did(site, restored,
     restored.token = site.token
     with restored.web_only():
         assert everything(restored, "SAVED") == before
+        assert restored.api(f"cases/{case['id']}/") == case
+        assert restored.api(f"attachments/{case['attachments'][0]['id']}/") == HOSTILE
         restored.api("transformers/", {"code": "AFTER", "kind": "oil"})
         page = restored.api(f"changes/?limit=2000&cursor={cursor}")
         while page["next"]:

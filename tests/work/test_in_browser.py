@@ -1,17 +1,15 @@
-import subprocess
 from datetime import timedelta
 
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from fleet.config.embedded import PROGRAMS, packaged
 from tests.condition.troubled import ARCING, CLEAN
 from tests.site import eventually, serious_findings
 
 SCAN = b"%PDF-1.7 the laboratory's own report"
 
 
-def test_a_gassing_unit_goes_from_its_alert_to_a_closed_case_that_the_track_record_counts(site, browser, tmp_path):
+def test_a_gassing_unit_goes_from_its_alert_to_a_closed_case_that_the_track_record_counts(site, browser):
     site.api("transformers/", {"code": "CASE", "kind": "oil", "substation": "Case Lane", "region": "Cases"})
     for days, gases in ((200, CLEAN), (3, ARCING)):
         site.api("reports/", {"transformer": "CASE", "date": str(timezone.localdate() - timedelta(days)), **gases})
@@ -58,7 +56,3 @@ def test_a_gassing_unit_goes_from_its_alert_to_a_closed_case_that_the_track_reco
     cells = page.get_by_role("row").filter(has_text="Laboratory gases").get_by_role("cell")
     expect(cells).to_have_text(["1", "1 (100\u202f%)", "0 (0\u202f%)", "0", "0", "0"])
     assert page.problems == []
-
-    site.command("backup", tmp_path / "backup")
-    listing = [packaged(PROGRAMS) / "pg_restore", "--table=work_attachment", "--file=-", tmp_path / "backup"]
-    assert SCAN.hex() in subprocess.run(listing, capture_output=True, text=True, check=True).stdout
