@@ -19,8 +19,11 @@ from fleet.api.rankings import Rankings
 from fleet.api.recordings import Recordings
 from fleet.api.reports import Reports
 from fleet.api.transformers import Transformers
+from fleet.assets.regions import in_region, region_of
 from fleet.changes.feed import changes_after
 from fleet.changes.models import Change
+
+Key = tuple[str, int]  # an entity, and an id
 
 # The list that each entity appears in, and the field that a change's id refers to.
 LISTS: dict[str, tuple[Any, str]] = {
@@ -38,6 +41,7 @@ LISTS: dict[str, tuple[Any, str]] = {
 class ChangeQuery(serializers.Serializer):
     cursor = serializers.RegexField(r"^[0-9]{1,19}-[0-9]{1,19}$", default="0-0", help_text="From the last reply.")
     limit = serializers.IntegerField(min_value=1, max_value=2_000, default=500)
+    region = serializers.CharField(required=False, allow_blank=True, help_text="Leaves out what is now in another.")
 
 
 class ChangeSerializer(serializers.Serializer):
@@ -68,10 +72,11 @@ class Changes(APIView):
         changes = changes_after(transaction, change_id, limit)
         if changes:
             cursor = f"{changes[-1].transaction}-{changes[-1].id}"
-        current = _current(changes, request)
+        current, elsewhere = _current(changes, request)
         results = [
             {"entity": c.entity, "id": c.entity_id, "time": c.time, "object": current.get((c.entity, c.entity_id))}
             for c in changes
+            if (c.entity, c.entity_id) not in elsewhere
         ]
         following = (
             replace_query_param(request.build_absolute_uri(), "cursor", cursor) if len(changes) == limit else None
@@ -79,13 +84,18 @@ class Changes(APIView):
         return Response({"results": results, "next": following, "cursor": cursor})
 
 
-def _current(changes: Sequence[Change], request: Request) -> dict[tuple[str, int], Any]:
-    current: dict[tuple[str, int], Any] = {}
+def _current(changes: Sequence[Change], request: Request) -> tuple[dict[Key, Any], set[Key]]:
+    """The objects as they are now, and which of them lie outside the region that was asked for."""
+    region, current, elsewhere = region_of(request), dict[Key, Any](), set[Key]()
     for entity, (view, key) in LISTS.items():
-        rows = list(view.queryset.filter(**{f"{key}__in": {c.entity_id for c in changes if c.entity == entity}}))
+        stored = view.queryset.filter(**{f"{key}__in": {c.entity_id for c in changes if c.entity == entity}})
+        rows = list(in_region(stored, region))
+        if region:
+            others = stored.exclude(pk__in=[row.pk for row in rows])
+            elsewhere |= {(entity, value) for value in others.values_list(key, flat=True)}
         shown = view.serializer_class(rows, many=True, context={"request": request}).data
         current |= {(entity, getattr(row, key)): data for row, data in zip(rows, shown, strict=True)}
-    return current
+    return current, elsewhere
 
 
 urlpatterns = [path("changes/", Changes.as_view(), name="changes")]

@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from fleet.api.fields import Micros
+from fleet.api.lists import ExportedList
 from fleet.api.strict import StrictSerializer
 from fleet.sources import services
 from fleet.sources.models import Link, Point, Source
@@ -138,7 +139,9 @@ _SOURCES = Source.objects.select_related("link").prefetch_related(
 class Sources(generics.ListCreateAPIView):
     queryset = _SOURCES
     serializer_class = SourceSerializer
+    filter_backends = ExportedList.filter_backends
     filterset_fields = ["kind", "enabled"]
+    region_via = "points__transformer"
 
 
 class OneSource(generics.RetrieveUpdateDestroyAPIView):

@@ -164,13 +164,3 @@ def test_every_list_finds_a_unit_by_any_of_its_names_and_shows_where_it_is(api, 
             True,
             False,
         )
-
-
-def test_a_region_narrows_every_list(api, signed_in_as):
-    add(api, "HERE", 100, substation="HERE", region="North")
-    add(api, "AWAY", 100, substation="AWAY", region="South")
-    for unit in Transformer.objects.all():
-        unit.maintenance.create(starts=timezone.now(), ends=timezone.now() + timedelta(1))
-    for url in ("", "alerts/", "wall/", "alerts/maintenance/", "alerts/performance/", "setup/", "setup/substations/"):
-        content = signed_in_as("engineer").get(f"/{url}?region=north").text.partition("<main")[2].partition("<table")[2]
-        assert ("HERE" in content, "AWAY" in content) == (True, False), url

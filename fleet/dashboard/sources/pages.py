@@ -18,6 +18,7 @@ from django.views.decorators.http import require_POST
 from diagnostics.channels import CHANNELS
 from fleet.accounts.access import requires
 from fleet.assets.models import Sensor, Transformer
+from fleet.assets.regions import in_region, region_of
 from fleet.dashboard.sources.forms import SourceForm
 from fleet.sources import certificates, services
 from fleet.sources.models import Link, Source
@@ -40,6 +41,7 @@ def suggestions() -> dict[str, Any]:
 def source_list(request: HttpRequest) -> HttpResponse:
     words = request.GET.get("q", "").replace("\0", "")
     found = Source.objects.filter(Q(name__icontains=words) | Q(address__icontains=words)).select_related("link")
+    found = in_region(found, region_of(request), "points__transformer")
     found = found.annotate(point_count=Count("points"), is_down=Q(enabled=True, link__state=Link.State.DOWN))
     page = Paginator(found.order_by("-is_down", "simulated", "name"), PAGE).get_page(request.GET.get("page"))
     context = {"page": page, "q": words, "site_url": settings.SITE_URL}
