@@ -11,7 +11,7 @@ from itertools import accumulate, chain
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, OperationalError, connection, connections
 from django.utils import timezone
 
 from fleet.accounts.roles import can
@@ -73,6 +73,7 @@ class SharedCommit:
             self._gathered.set()
         if self._committing is None or self._committing.done():
             self._committing = asyncio.create_task(self._commit_queue())
+            self._committing.add_done_callback(lambda task: self._release())
         await message.done
         return message.outcome
 
@@ -82,15 +83,20 @@ class SharedCommit:
             taken, self._queue = self._queue[:MOST_TOGETHER], self._queue[MOST_TOGETHER:]
             later, failure = [], None
             try:
-                later = await _run(self._committer, _commit, taken)
+                later = await asyncio.get_running_loop().run_in_executor(self._committer, _commit, taken)
             except Exception as error:
                 failure = error
+                self._release()
             self._queue[:0] = later
             for message in taken:
                 if message not in later and not message.done.cancelled():
                     message.done.set_exception(failure) if failure else message.done.set_result(None)
             if not later and len(self._queue) < MOST_TOGETHER and len(taken) + len(self._queue) > 1:
                 await self._linger(len(taken) + len(self._queue))
+
+    def _release(self) -> None:
+        """The committer's connection goes back to the pool only between bursts, as the pool checks each it lends."""
+        self._committer.submit(connections.close_all)
 
     async def _linger(self, expected: int) -> None:
         """Busy senders come straight back. Without them, they would split into two groups with a commit each."""

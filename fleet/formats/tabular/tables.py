@@ -190,7 +190,7 @@ class Table:
             return None
         if '"' in chunk and (' "' in chunk or len(table) != chunk.count("\n") + (not chunk.endswith("\n"))):
             return None
-        columns = [_trimmed(column.combine_chunks()) for column in table.columns]
+        columns = [_trimmed(column.chunk(0)) for column in table.combine_chunks().columns]  # which copies nothing
         block = Block(np.arange(before + 1, before + 1 + len(table), dtype=np.int32), columns)
         return _without_blank_rows(block), len(table)
 

@@ -25,6 +25,7 @@ class Command(ChildCommand):
             port=port,
             lifespan="off",
             log_config=None,
+            access_log=False,
             reset_contextvars=True,  # or one request's context can leak into the next on the same connection
             server_header=False,
             timeout_graceful_shutdown=3,
