@@ -4,34 +4,28 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
+from django.db.models import Q
 
 from fleet.changes.sql import fetch
 from fleet.telemetry import points as pts
+from fleet.telemetry.models import Conflict, Redated
 from fleet.telemetry.points import Points
 from fleet.telemetry.store import MEASURED
 
-_REDATED = "SELECT transformer_id, channel, time, value, source FROM telemetry_redated"
+_AS_POINTS = ("transformer", "channel", "time", "value", "source")
 
 
 def read_with_aside(unit: int, start: int, stop: int, channels: list[int]) -> Points:
     """The stored values of a span, with those kept aside. A sensor may have several for one time."""
-    aside = fetch(
-        f"""SELECT * FROM (
-            SELECT transformer_id, channel_id AS channel, time, value, source FROM telemetry_conflict
-            UNION ALL {_REDATED}
-        ) aside WHERE transformer_id = %s AND channel = ANY(%b::int[]) AND time >= %s AND time < %s""",
-        *(unit, np.array(channels, np.int64), start, stop),
-    )
+    within = Q(transformer=unit, channel__in=channels, time__gte=start, time__lt=stop)
+    aside = [row for kept in (Conflict, Redated) for row in kept.objects.filter(within).values_list(*_AS_POINTS)]
     return pts.join(MEASURED.read({unit: (start, stop)}, channels), pts.from_rows(aside)).sorted()
 
 
 def newest_redated(units: Collection[int], since: int) -> Points:
-    rows = fetch(
-        f"""SELECT DISTINCT ON (transformer_id, channel) * FROM ({_REDATED}) kept
-        WHERE transformer_id = ANY(%b::int[]) AND time >= %s ORDER BY transformer_id, channel, time DESC, value DESC""",
-        *(np.fromiter(units, np.int64), since),
-    )
-    return pts.from_rows(rows)
+    sensor = ("transformer_id", "channel")
+    kept = Redated.objects.filter(transformer__in=units, time__gte=since).order_by(*sensor, "-time", "-value")
+    return pts.from_rows(list(kept.distinct(*sensor).values_list(*_AS_POINTS)))
 
 
 def keep_redated(points: Points, now: int) -> Points:
@@ -51,9 +45,8 @@ def keep_redated(points: Points, now: int) -> Points:
     points = points[is_new]
     stamps, rank = np.unique(points.time, return_inverse=True)
     redated = replace(points, time=now - len(stamps) + 1 + rank)
-    fetch(
-        """INSERT INTO telemetry_redated (transformer_id, channel, time, stamp, value, source)
-        SELECT * FROM unnest(%b::int[], %b::int[], %b::bigint[], %b::bigint[], %b::float8[], %b::int[])""",
-        *(points.unit, points.channel, redated.time, points.time, points.value.tolist(), points.source),
+    Redated.objects.bulk_create(
+        Redated(transformer_id=unit, channel=channel, time=time, stamp=stamp, value=value, source=source)
+        for (unit, channel, time, value, source), stamp in zip(redated.rows(), points.time.tolist(), strict=True)
     )
     return redated
