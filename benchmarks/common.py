@@ -53,12 +53,12 @@ def django_in(database: EmbeddedDatabase) -> Iterator[None]:
 
 
 @contextmanager
-def empty_database() -> Iterator[None]:
+def empty_database() -> Iterator[EmbeddedDatabase]:
     with tempfile.TemporaryDirectory(prefix="coilwatch-benchmark-") as folder:
         database = EmbeddedDatabase(Path(folder))
         with database.joined(), django_in(database):
             migrate()
-            yield
+            yield database
 
 
 @contextmanager

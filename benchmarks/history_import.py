@@ -6,13 +6,16 @@ The usual file is two years of one transformer: eleven channels every ten minute
 import argparse
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import psutil
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from benchmarks.common import cpu_seconds, paused
 from benchmarks.influx import influx
@@ -27,20 +30,39 @@ CHANNELS = {
 }
 TWO_YEARS = 2 * 365 * 144
 INFLUX_BATCH = 5000  # lines, as its documentation advises
+REPEATED_BELOW = 12_000_000  # values. A smaller file's request, and the peer's, are the median of three
 LARGEST_UPLOAD = 256 * 2**20
 EMPTY = "TRUNCATE telemetry_measuredday, telemetry_measuredarrival, telemetry_latest, assets_sensor CASCADE"
 
 
+def spelled(column: pd.Series, spell: Callable[[Any], str]) -> pa.Array:
+    """Each distinct cell is written once, since pandas would take longer over a file than the whole benchmark."""
+    places, distinct = pd.factorize(column)
+    return pa.array(list(map(spell, distinct))).take(pa.array(places, mask=places < 0))
+
+
+def as_lines(columns: list[pa.Array], separator: str, end: str = "\n") -> pa.Array:
+    cells = pc.binary_join_element_wise(*columns, separator, null_handling="replace")
+    return pc.binary_join_element_wise(cells, end, "")
+
+
+def text_of(lines: pa.Array) -> bytes:
+    return "".join(lines.to_pylist()).encode()
+
+
 def plain(rows: pd.DataFrame, path: Path) -> None:
-    rows.to_csv(path, index=False)
+    lines = as_lines([spelled(rows[name], str) for name in rows], ",")
+    path.write_bytes(f"{','.join(rows)}\n".encode() + text_of(lines))
 
 
 def continental(rows: pd.DataFrame, path: Path) -> None:
-    rows.to_csv(path, index=False, sep=";", decimal=",", date_format="%d.%m.%Y %H:%M", lineterminator="\r\n")
+    numbers = [spelled(rows[name], lambda value: str(value).replace(".", ",")) for name in CHANNELS]
+    cells = [spelled(rows.time, "{:%d.%m.%Y %H:%M}".format), spelled(rows.transformer, str), *numbers]
+    path.write_bytes(f"{';'.join(rows)}\r\n".encode() + text_of(as_lines(cells, ";", "\r\n")))
 
 
 def long(rows: pd.DataFrame, path: Path) -> None:
-    rows.melt(["time", "transformer"], var_name="tag").sort_values("time", kind="stable").to_csv(path, index=False)
+    plain(rows.melt(["time", "transformer"], var_name="tag").sort_values("time", kind="stable"), path)
 
 
 @dataclass(frozen=True)
@@ -78,23 +100,23 @@ CASES = [
 ]
 
 
-def line_protocol(rows: pd.DataFrame) -> Iterator[bytes]:
-    for start in range(0, len(rows), INFLUX_BATCH):
-        part = rows[start : start + INFLUX_BATCH]
-        fields = [
-            ",".join(f"{name}={value}" for name, value in zip(CHANNELS, values, strict=True) if value == value)
-            for values in part[list(CHANNELS)].to_numpy().tolist()
-        ]
-        lines = zip(part.transformer, fields, part.time.dt.as_unit("s").astype(int), strict=True)
-        yield "".join(f"readings,transformer={code} {text} {second}\n" for code, text, second in lines).encode()
+def line_protocol(rows: pd.DataFrame) -> list[bytes]:
+    fields = [spelled(rows[name], f"{name}={{}}".format) for name in CHANNELS]
+    columns = [
+        spelled(rows.transformer, "readings,transformer={}".format),
+        pc.binary_join_element_wise(*fields, ",", null_handling="skip"),
+        spelled(rows.time.dt.as_unit("s").astype(int), str),
+    ]
+    lines = as_lines(columns, " ")
+    return [text_of(lines[start : start + INFLUX_BATCH]) for start in range(0, len(lines), INFLUX_BATCH)]
 
 
-def time_influx(rows: pd.DataFrame) -> tuple[float, float]:
+def time_influx(batches: list[bytes]) -> tuple[float, float]:
     """Seconds, and CPU seconds. Only the requests are timed: the peer is running, and gets its format ready-made."""
     with influx() as peer:
         if peer is None:
             return np.nan, np.nan
-        batches, server = list(line_protocol(rows)), psutil.Process(peer.pid)
+        server = psutil.Process(peer.pid)
         cpu, start = cpu_seconds(server), time.perf_counter()
         for batch in batches:
             peer.write(batch)
@@ -129,9 +151,11 @@ def measure(site: Site, case: Case) -> str:
     case.save(rows, path := site.folder / "history.csv")
     site.sql(EMPTY)
     command, peak = time_command(site, path, values)
-    site.sql(EMPTY)
-    request, cpu = time_request(site, path, values)
-    peer, peer_cpu = time_influx(rows)
+    batches, runs = line_protocol(rows), []
+    for _ in range(3 if values < REPEATED_BELOW else 1):
+        site.sql(EMPTY)
+        runs.append((*time_request(site, path, values), *time_influx(batches)))
+    request, cpu, peer, peer_cpu = np.median(runs, axis=0)
     ours = f"{command:9.2f} {peer / command:6.1f} {peak:8.0f} {request:8.2f} {cpu:5.1f} {peer / request:6.1f}"
     return f"{case.name:44} {values:11,} {peer:10.2f} {peer_cpu:5.1f} {ours}"
 

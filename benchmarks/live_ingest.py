@@ -26,8 +26,12 @@ CHANNELS = {
     "top_oil_temp": 55,
     "ambient_temp": 15,
 }
-# Senders, the units in a request, and each sender's requests.
-RUNS = [(1, 1, 500), (32, 1, 500), (1, 100, 200), (1, 1_000, 100), (1, 10_000, 12)]
+# Senders, the units in a request, each sender's requests, and the form that Coilwatch is sent.
+RUNS = [
+    *((*size, "JSON") for size in [(1, 1, 500), (32, 1, 500), (1, 100, 200), (1, 1_000, 100), (1, 10_000, 12)]),
+    *((*size, "lines") for size in [(32, 1, 30), (1, 100, 100), (1, 1_000, 30)]),
+]
+ADDRESSES = {"JSON": "/api/v1/readings/", "lines": "/api/v2/write?precision=s"}
 
 
 def batches(codes: list[str], count: int) -> tuple[list[bytes], list[bytes]]:
@@ -68,10 +72,10 @@ def measure(port: int, heads: list[str], bodies: list[list[bytes]], gauges: Call
     return np.roll(np.subtract([*gauges(), end], before), 1) / sum(len(own) - 1 for own in bodies)
 
 
-def run(site: Site, senders: int, units: int, count: int) -> str:
+def run(site: Site, senders: int, units: int, count: int, form: str) -> str:
     from fleet.accounts.tokens import token_create
 
-    codes = [[f"U{senders}-{units}-{sender}-{number}" for number in range(units)] for sender in range(senders)]
+    codes = [[f"{form}{senders}-{units}-{sender}-{number}" for number in range(units)] for sender in range(senders)]
     site.api("transformers/", [{"code": code, "kind": "oil"} for own in codes for code in own])
     tokens = [token_create(name=own[0], role="ingest", actor="benchmark") for own in codes]
     ours, theirs = zip(*(batches(own, count) for own in codes), strict=True)
@@ -80,9 +84,10 @@ def run(site: Site, senders: int, units: int, count: int) -> str:
         [(logged,)] = site.sql("SELECT (pg_current_wal_insert_lsn() - '0/0')::float")
         return [cpu_seconds(site.child("web"), site.postmaster()), logged]
 
-    head = "POST /api/v1/readings/ HTTP/1.1\r\nContent-Type: application/json\r\nAuthorization: Bearer {}\r\n"
-    seconds, cpu, logged = measure(site.port, list(map(head.format, tokens)), ours, gauges)
-    line = f"{senders:7} {units:7,} {1 / seconds:11,.0f} {1e6 * cpu / units:9,.1f} {logged / units:10,.0f}"
+    media, bodies = ("application/json", ours) if form == "JSON" else ("text/plain", theirs)
+    head = f"POST {ADDRESSES[form]} HTTP/1.1\r\nContent-Type: {media}\r\nAuthorization: Bearer {{}}\r\n"
+    seconds, cpu, logged = measure(site.port, list(map(head.format, tokens)), bodies, gauges)
+    line = f"{form:6}{senders:7} {units:7,} {1 / seconds:11,.0f} {1e6 * cpu / units:9,.1f} {logged / units:10,.0f}"
     with influx() as peer:
         if peer:
             heads = ["POST /write?db=bench&precision=s HTTP/1.1\r\n"] * senders
@@ -93,7 +98,7 @@ def run(site: Site, senders: int, units: int, count: int) -> str:
 
 def main(only: list[int] | None = None) -> None:
     print("CPU and log are for one unit's reading of eight channels.")
-    print("senders   units  requests/s   CPU, µs  log, bytes  InfluxDB requests/s   CPU, µs   ratio")
+    print("form  senders   units  requests/s   CPU, µs  log, bytes  InfluxDB requests/s   CPU, µs   ratio")
     with Site() as site, django_in(site.database), paused(site, "analysis"):
         for row in only or range(1, len(RUNS) + 1):
             print(run(site, *RUNS[row - 1]), flush=True)

@@ -1,42 +1,35 @@
-"""The sources worker on a running site: 500 Modbus devices polled each minute, and 10,000 MQTT messages a second.
+"""Each kind of source on a running site: MQTT, Modbus, OPC UA and the inbox. `live_ingest` has line protocol.
 
 The peers and the publisher share the machine with the site. The analysis worker is paused, as in `live_ingest`.
 """
 
+import argparse
 import asyncio
 import socket
 import struct
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
-import psutil
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
-from benchmarks.common import paused
+from benchmarks.common import cpu_seconds, paused
 from tests.site import Site, eventually
-from tests.sources.peers import HOST, MOSQUITTO, Broker
+from tests.sources.peers import HOST, MOSQUITTO, Broker, OpcServer
 
 DEVICES, HUNG, INTERVAL = 500, 25, 60
 UNITS, RATE, SECONDS = 1_000, 10_000, 20
 CHANNELS = ["top_oil_temp", "winding_temp", "ambient_temp", "current_a", "current_b", "current_c", "h2", "water"]
 
 
-def cpu_seconds(process: psutil.Process) -> float:
-    """With its children, those that have ended included."""
-    total = 0.0
-    for one in (process, *process.children()):
-        with suppress(psutil.Error):
-            total += sum(one.cpu_times()[:4])
-    return total
-
-
 @contextmanager
-def cpu_report(site: Site, count: Callable[[], int], noun: str) -> Iterator[None]:
-    processes = {"worker": site.child("sources"), "PostgreSQL": site.postmaster()}
+def cpu_report(site: Site, count: Callable[[], int], noun: str, role: str = "sources") -> Iterator[None]:
+    processes = {f"{role} worker": site.child(role), "PostgreSQL": site.postmaster()}
     before = {name: cpu_seconds(process) for name, process in processes.items()}
     yield
     for name, process in processes.items():
@@ -122,6 +115,9 @@ def publish(port: int, packets: list[bytes]) -> None:
 
 
 def mqtt(site: Site) -> None:
+    if not MOSQUITTO:
+        print("MQTT is left out: it needs Mosquitto on the PATH.")
+        return
     places = [(f"U{number}", name) for name in CHANNELS for number in range(UNITS)]
     points = [{"transformer": code, "channel": name, "topic": f"plant/{code}/{name}"} for code, name in places]
     count, topics = RATE * SECONDS, [point["topic"].encode() for point in points]
@@ -146,22 +142,61 @@ def mqtt(site: Site) -> None:
         lag = committed.timestamp() - sent
         print(f"  sent in {sent - began:.1f} s; the last was committed {lag:.1f} s later")
         print(f"  {count / (sent + lag - began):,.0f} messages a second, from the first sent to the last committed")
-        site.sql("UPDATE sources_source SET enabled = false")
+        site.sql("TRUNCATE sources_source CASCADE")
         time.sleep(2)
 
 
-def main() -> None:
-    with Site() as site:
+def opcua(site: Site) -> None:
+    for units in (100, 1_000):
+        nodes = {f"U{number}.{name}": 20.5 for number in range(units) for name in CHANNELS}
+        points = [
+            dict(zip(("transformer", "channel"), node.split("."), strict=True), node=f"ns=2;s={node}") for node in nodes
+        ]
+        with OpcServer(**nodes) as server:
+            print(f"OPC UA: {len(nodes):,} nodes subscribed to, and each then changed twice")
+            with cpu_report(site, lambda nodes=nodes: 3 * len(nodes), "value"):
+                source = {"name": "Historian", "kind": "opcua", "address": server.address, "interval": 3600}
+                site.api("sources/", source | {"points": points})
+                wait_for_values(site, "opcua", len(nodes))
+                for rounds in (2, 3):
+                    for node in nodes:
+                        server.set(node, 20.0 + rounds)
+                    wait_for_values(site, "opcua", rounds * len(nodes))
+            site.sql("TRUNCATE sources_source CASCADE")
+            time.sleep(2)
+
+
+def inbox(site: Site) -> None:
+    folder, stored = Path(site.environment["COILWATCH_INBOX"]), 0
+    for day, files in enumerate((20, 200), 1):
+        rows = (
+            f"2024-01-0{day}T{minute // 60:02}:{minute % 60:02}Z" + ",20.5" * len(CHANNELS) for minute in range(1440)
+        )
+        text = "\n".join([f"time,{','.join(CHANNELS)}", *rows, ""])
+        print(f"Inbox: {files} files at once, each a unit's day of minutes")
+        with cpu_report(site, lambda files=files: files, "file", "imports"):
+            began, stored = time.monotonic(), stored + files * 1440 * len(CHANNELS)
+            for number in range(files):
+                (folder / f"U{number} day {day}.csv").write_text(text)
+            wait_for_values(site, "inbox", stored)
+            print(
+                f"  all were put away after {time.monotonic() - began:.0f} s, of which 5 s show that they are complete"
+            )
+
+
+KINDS = {kind.__name__: kind for kind in (inbox, opcua, mqtt, modbus)}
+
+
+def main(only: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as folder, Site(COILWATCH_INBOX=folder) as site:
         site.api("transformers/", [{"code": f"U{number}", "kind": "oil"} for number in range(UNITS)])
         site.wait_for_analysis()
         with paused(site, "analysis"):
-            if MOSQUITTO:
-                mqtt(site)
-                site.sql("TRUNCATE sources_source CASCADE")
-            else:
-                print("MQTT is left out: it needs Mosquitto on the PATH.")
-            modbus(site)
+            for name in only or KINDS:
+                KINDS[name](site)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help=f"kinds, of: {', '.join(KINDS)}")
+    main(**vars(parser.parse_args()))
