@@ -11,11 +11,12 @@ from diagnostics import codec
 from diagnostics.pipeline import State, advance
 from diagnostics.series import DAY, HOUR, MINUTE, SECOND
 from diagnostics.simulation.thermal import simulate
-from diagnostics.simulation.thermal_design import CURRENTS, WINDINGS, random_design
+from diagnostics.simulation.thermal_design import CURRENTS, WINDINGS, Design, random_design
 from tests.fielddata import ROOT
 
 START = 20_000 * DAY
 DESIGN = replace(random_design(1, "dry"), channels=(*WINDINGS, "ambient_temp", *CURRENTS), outages_per_year=0)
+GRID = replace(random_design(1, "oil"), channels=("top_oil_temp", "active_power", "reactive_power"), outages_per_year=0)
 PAPER_MS = 1.0  # for one diagnosis of three sensors, on the paper's own monitor
 
 
@@ -27,16 +28,17 @@ def batch(name: str, span: int, step: int) -> None:
     print(f"{f'{name}, {len(series):,} rows':44}{each:8.3f} ms a row, {PAPER_MS / each:.0f} times the paper's rate")
 
 
-def live(rows: int, calls: int = 200) -> None:
-    """As the worker does it, with the state decoded before and encoded after."""
+def live(design: Design, rows: int, units: int = 1000, turns: int = 10) -> None:
+    """A batch of units, each with a state of its own that is decoded before its turn and encoded after it."""
     learned = START + 25 * DAY
-    saved = codec.encode(advance(DESIGN.unit, None, simulate(DESIGN, START, learned, 10 * MINUTE)).state)
-    series = simulate(DESIGN, learned, learned + rows * calls * MINUTE, MINUTE)
+    states = [codec.encode(advance(design.unit, None, simulate(design, START, learned, 10 * MINUTE)).state)] * units
+    series = simulate(design, learned, learned + rows * turns * MINUTE, MINUTE)
     began = time.process_time()
     for first in range(0, len(series), rows):
-        saved = codec.encode(advance(DESIGN.unit, codec.decode(saved, State), series[first : first + rows]).state)
-    each = 1000 * (time.process_time() - began) / calls
-    print(f"{f'live, {rows} at a time':44}{each:8.3f} ms a call, state {len(saved) / 1000:.1f} kB")
+        new = series[first : first + rows]
+        states = [codec.encode(advance(design.unit, codec.decode(saved, State), new).state) for saved in states]
+    each, name = 1000 * (time.process_time() - began) / turns / units, f"live, {design.unit.kind}, {rows} at a time"
+    print(f"{name:44}{each:8.3f} ms a unit, state {len(states[0]) / 1000:.1f} kB")
 
 
 def command(path: Path) -> None:
@@ -50,12 +52,14 @@ def command(path: Path) -> None:
 
 def main() -> None:
     print("CPU time, learning included. A row holds three winding temperatures, ambient and three currents.")
+    advance(DESIGN.unit, None, simulate(DESIGN, START, START + DAY, HOUR))  # loads the compiled estimator
     batch("hourly", 365 * DAY, HOUR)
     batch("every 10 minutes", 365 * DAY, 10 * MINUTE)
     batch("every minute", 365 * DAY, MINUTE)
     batch("every second", DAY, SECOND)
-    live(1)
-    live(10)
+    live(DESIGN, 1)
+    live(GRID, 1)
+    live(DESIGN, 10)
     if (ROOT / "edp" / "T06.csv").exists():
         command(ROOT / "edp" / "T06.csv")
 

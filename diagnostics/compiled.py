@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from math import exp, isnan
 from types import FunctionType, ModuleType
-from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, Self, TypeAlias, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
@@ -23,6 +23,7 @@ class Record:
 
     dtype: ClassVar[np.dtype]
     blank: ClassVar[np.ndarray]  # one record that holds the fields' defaults, or 0
+    _structure: ClassVar[Any]
 
     def __init_subclass__(cls) -> None:
         fields, defaults = [], {}
@@ -40,6 +41,12 @@ class Record:
         cls.blank = np.zeros(1, cls.dtype)
         for name, value in defaults.items():
             cls.blank[name] = value
+        cls._structure = np.ctypeslib.as_ctypes_type(cls.dtype)
+
+    @classmethod
+    def plain(cls, memory: np.ndarray, offset: int = 0) -> Self:
+        """A view whose fields are Python's own numbers, and are read many times faster than through numpy."""
+        return cast(Self, cls._structure.from_buffer(memory, offset))
 
 
 def kernel(function: F) -> F:

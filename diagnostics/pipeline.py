@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from diagnostics import codec, partners
+from diagnostics import partners
 from diagnostics.channels import CHANNELS, describe
 from diagnostics.findings import Finding
 from diagnostics.gas import monitor as gas
@@ -74,7 +74,7 @@ def advance(unit: Unit, state: State | None, series: Series, sisters: Sequence[P
         return Step(unit, state, [], Series(series.times, {}))
     gases = [column for name, column in series.values.items() if name in _GASES]
     others = [column for name, column in series.values.items() if name not in _GASES and name != SITE_AMBIENT]
-    state = _copy(state, int(series.times[-1]), deep=bool(gases))
+    state = _copy(state, int(series.times[-1]))
 
     ledger, findings = Ledger(state.open_findings), list[Finding]()
     filled = {"gases": _filled(gases, len(series)), "instruments": _filled(others, len(series))}
@@ -96,12 +96,11 @@ def advance(unit: Unit, state: State | None, series: Series, sisters: Sequence[P
     return Step(unit, state, findings, estimates, discounted)
 
 
-def _copy(state: State, time: int, deep: bool) -> State:
-    """The gas monitor's state is shared unless `deep`, since only readings of gas change it."""
-    gases = codec.decode(codec.encode(state.gases), gas.MonitorState) if deep and state.gases else state.gases
+def _copy(state: State, time: int) -> State:
+    """The gas monitor copies its own state, when it has readings."""
     rhythms = {name: partners.Rhythm(**vars(rhythm)) for name, rhythm in state.rhythms.items()}
     sensors, moisture = state.sensors and state.sensors.copy(), probe.ProbeState(**vars(state.moisture))
-    return State(time, sensors, gases, dict(state.open_findings), rhythms, moisture)
+    return State(time, sensors, state.gases, dict(state.open_findings), rhythms, moisture)
 
 
 def _filled(columns: list[Floats], rows: int) -> Mask:

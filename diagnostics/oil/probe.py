@@ -4,7 +4,7 @@ Water moves between paper and fluid with each day's load, so whole days are judg
 """
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,12 +51,12 @@ class ProbeState:
 
 def advance(unit: Unit, state: ProbeState, series: Series) -> list[Finding]:
     """Carries `state` through `water` and the oil's temperature. Returns each finding that they touched, as it ends."""
-    heat, before = _temperature(series, "top_oil_temp"), state.top_oil
-    if known := np.flatnonzero(~np.isnan(heat))[-1:].tolist():
-        state.top_oil = int(series.times[known[0]]), float(heat[known[0]])
+    heat, before = series.values.get("top_oil_temp", ()), state.top_oil
+    if (row := next((row for row in reversed(range(len(heat))) if _is_readable(float(heat[row]))), None)) is not None:
+        state.top_oil = int(series.times[row]), float(heat[row])
     if "water" not in series.values:
         return []
-    times, ppm, celsius = _paired(series, heat, before or (0, np.nan))
+    times, ppm, celsius = _paired(series, _temperature(series, "top_oil_temp"), before or (0, np.nan))
     paired = ~np.isnan(celsius)
     state.unpaired = not paired[-1] if len(times) else state.unpaired
     times, ppm, celsius = times[paired], ppm[paired], celsius[paired]
@@ -78,11 +78,14 @@ def advance(unit: Unit, state: ProbeState, series: Series) -> list[Finding]:
     return list(touched.values())
 
 
+def _is_readable(heat: Any) -> Any:
+    """For a number or an array. A dead sensor's exact zero is no reading."""
+    return (heat > READABLE_CELSIUS[0]) & (heat < READABLE_CELSIUS[1]) & (heat != 0)
+
+
 def _temperature(series: Series, channel: str) -> Floats:
-    """NaN where it is not readable. A dead sensor's exact zero is no reading either."""
-    if (heat := series.values.get(channel)) is None:
-        return np.full(len(series), np.nan)
-    return np.where((heat > READABLE_CELSIUS[0]) & (heat < READABLE_CELSIUS[1]) & (heat != 0), heat, np.nan)
+    heat = series.values.get(channel, np.full(len(series), np.nan))
+    return np.where(_is_readable(heat), heat, np.nan)
 
 
 def _paired(series: Series, heat: Floats, before: tuple[int, float]) -> tuple[Times, Floats, Floats]:

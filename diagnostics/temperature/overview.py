@@ -1,8 +1,8 @@
 """Says in words how far a unit's baseline has come, and what its sensors let us check."""
 
 from dataclasses import replace
-
-import numpy as np
+from math import isnan
+from operator import mul
 
 from diagnostics import load
 from diagnostics.channels import describe
@@ -16,29 +16,29 @@ from diagnostics.temperature.monitor import MonitorState
 from diagnostics.temperature.open_findings import duration
 from diagnostics.temperature.overheating.signs import common_limit
 from diagnostics.temperature.sensors import AIR, INPUTS, PHASE_A, PHASE_C, SITE, VOLTAGE, listed
-from diagnostics.temperature.state import TERMS, Core, Parts, Sensor
+from diagnostics.temperature.state import TERMS, Core, Sensor, Sensors, plain
 from diagnostics.thermal.heating import state_of
 from diagnostics.unit import Unit
 
 
 def status(unit: Unit, time: int, state: MonitorState) -> Status:
-    memory = state.parts()
-    core, baseline = memory.core, memory.core.baseline
-    sensors = {name: one for name, one in zip(state.names, memory.sensors, strict=False) if one.track.at != DAWN}
+    core, places = plain(state.memory, state.count)
+    baseline = core.baseline
+    sensors = {name: one for name, one in zip(state.names, places, strict=False) if one.track.at != DAWN}
     fitted = {name: one for name, one in sensors.items() if one.fitted}
     slow = not fitted and all(one.track.period > p.SLOWEST_LEARNED for one in sensors.values())
     faults = {name: one.track.fault for name, one in sorted(sensors.items())}
-    faults |= dict(zip(INPUTS[:VOLTAGE], core.inputs["fault"], strict=False))  # type: ignore[call-overload]
+    faults |= {name: track.fault for name, track in zip(INPUTS[:VOLTAGE], core.inputs, strict=False)}
     thermal = state_of(core.heating)
     if thermal and core.feed.frozen:  # its values are as old as their last change
         thermal = replace(thermal, time=min(thermal.time, int(core.feed.changed)))
-    heated = any(name.startswith("thermal:") for name in state.causes) or core.episodes["open"].any()  # type: ignore[call-overload]
+    heated = any(one.open for one in core.episodes) or any(one.episode.open for one in places)
     return Status(
         time=time,
         learning=state.learner.learning and not slow,
         learned_from=int(baseline.first) if fitted else None,
         learned_until=int(baseline.last) if fitted else None,
-        baseline=_progress(unit, state, memory, slow)
+        baseline=_progress(unit, state, core, places, slow)
         if sensors
         else "No temperature of the transformer is measured, so there is no baseline.",
         distrusted=[name for name, fault in faults.items() if fault.type and not fault.tie],
@@ -47,7 +47,7 @@ def status(unit: Unit, time: int, state: MonitorState) -> Status:
         last_overload=None if core.load.overloaded_at == DAWN else int(core.load.overloaded_at),
         last_in_service=None if core.load.served_at == DAWN else int(core.load.served_at),
         thermal=thermal,
-        profile=None if heated else _profile(memory, fitted),
+        profile=None if heated else _profile(state, core, fitted),
     )
 
 
@@ -55,14 +55,14 @@ def _day(time: int) -> str:
     return to_datetime(time).date().isoformat()
 
 
-def _progress(unit: Unit, state: MonitorState, memory: Parts, slow: bool) -> str:
-    learner, baseline = state.learner, memory.core.baseline
+def _progress(unit: Unit, state: MonitorState, core: Core, sensors: Sensors, slow: bool) -> str:
+    learner, baseline = state.learner, core.baseline
     if slow:
         return "Temperatures come less often than every 2 hours, too rarely to learn a baseline."
     if not learner.learning:
         span = f"{_day(baseline.first)} to {_day(baseline.last)}"
         return f"The baseline was learned from {duration(baseline.hours * HOUR)} of sound readings, {span}."
-    if learning.never_healthy(memory.core, memory.sensors):
+    if learning.never_healthy(core, sensors):
         return "The unit has no healthy past to learn from. It is judged against physics until the overheating clears."
     end = learner.stated_end(unit)
     goal = f"until {_day(end)}" if end else f"{baseline.hours // 24:.0f} of {p.LEARNING / 24:.0f} days"
@@ -87,7 +87,7 @@ def _checks(unit: Unit, core: Core, sensors: dict[str, Sensor], fitted: dict[str
 
 
 def _blind_spots(unit: Unit, core: Core, count: int) -> list[str]:
-    reported = [name for name, at in zip(INPUTS, core.inputs["at"].tolist(), strict=False) if at != DAWN]  # type: ignore[call-overload]
+    reported = [name for name, track in zip(INPUTS, core.inputs, strict=False) if track.at != DAWN]
     of_load = load.blind_spots(unit, reported)
     if core.load.misread:
         of_load.append("The load is too large to be per unit, so overload cannot be seen.")
@@ -100,24 +100,24 @@ def _blind_spots(unit: Unit, core: Core, count: int) -> list[str]:
         "Without load or current, heat from load cannot be told from heat from a fault.": not has_load,
         "Without ambient, a rise that takes a week or more passes for weather.": not has_air,
         "The load is no longer known, so only heat beyond that of the highest load can be seen.": has_load
-        and np.isnan(core.load.value),
+        and isnan(core.load.value),
         "Ambient is no longer known, so only a large rise of the whole unit can be seen.": has_air
-        and np.isnan(core.air.value),
+        and isnan(core.air.value),
         "No neighbour vouches for the ambient sensor, so its drift may pass for heat, or hide some.": has_air
         and (core.inputs[SITE].at == DAWN and core.inputs[AIR].at != DAWN),
     }
     return [words for words, applies in spots.items() if applies] + of_load
 
 
-def _profile(memory: Parts, fitted: dict[str, Sensor]) -> Profile | None:
-    core = memory.core
+def _profile(state: MonitorState, core: Core, fitted: dict[str, Sensor]) -> Profile | None:
     if not fitted or core.baseline.hours < fit.YOUNG or not (core.air.used and core.load.used):
         return None
     # Ambient, fans and unbalance are taken at their means.
-    means = memory.moments[:TERMS] / core.baseline.hours
-    means[drivers.LOSS_TERMS : drivers.STAGE_TERMS] = 0
-    powers = np.zeros((3, TERMS))
-    powers[0, drivers.LOSS_TERMS : drivers.LOAD_TERMS], powers[1, drivers.LOAD_TERMS : drivers.STAGE_TERMS] = 1, 1
-    powers[2] = means
-    rises = {name: (powers @ one.weights).tolist() for name, one in fitted.items()}
+    means, rises = (state.parts().moments[:TERMS] / core.baseline.hours).tolist(), {}
+    means[drivers.LOSS_TERMS : drivers.STAGE_TERMS] = [0] * (drivers.STAGE_TERMS - drivers.LOSS_TERMS)
+    for name, one in fitted.items():
+        weights = one.weights[:]
+        square = weights[drivers.LOSS_TERMS : drivers.LOAD_TERMS]
+        linear = weights[drivers.LOAD_TERMS : drivers.STAGE_TERMS]
+        rises[name] = [sum(square), sum(linear), sum(map(mul, means, weights))]
     return Profile(SOURCES[core.load.source], float(core.load.peak), rises)

@@ -17,7 +17,7 @@ LAGS = (5 / 60, 20 / 60, 1.0, 3.0, 12.0)  # from a small winding to the core and
 FASTEST_WINDING = 1200.0  # K/h; with no cooling at all, copper at twice its rated current gains about 12 K a minute
 FASTEST_OIL = 300.0  # K/h; the guide's quickest oil at three times its rated load
 FRONT = 8.0  # at once, and 7 K more in an hour: further than a thunderstorm's cold front takes the air down
-LOWEST_FAN_START = 55.0  # °C
+LOWEST_FAN_START, FANS_AT_REST = 55.0, 70.0  # °C; below the second, a thermostat may well have stopped them
 
 # Learning.
 LEARNING = 21 * 24.0  # three weekly cycles of load

@@ -340,6 +340,10 @@ def parts(memory: Bytes, count: int) -> Parts:
     return Parts(cores[0], sensors, moments, trail, window)
 
 
+def plain(memory: Bytes, count: int) -> tuple[Core, Sensors]:
+    return Core.plain(memory), [Sensor.plain(memory, _CORE_BYTES + _SENSOR_BYTES * place) for place in range(count)]
+
+
 def resized(memory: Bytes | None, count: int, wanted: int) -> Bytes:
     """A memory with room for more sensors. The baseline's sums and the last rows start afresh."""
     larger = np.zeros(_ends(wanted)[-1], np.uint8)

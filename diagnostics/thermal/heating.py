@@ -8,7 +8,7 @@ import numpy as np
 
 from diagnostics.compiled import Record, Time, either, entry, higher, kernel
 from diagnostics.load import HIGHEST_LOAD, per_unit_load
-from diagnostics.series import DAWN, DAY, HOUR, MINUTE, Floats, Mask, Series, Times
+from diagnostics.series import DAWN, HOUR, MINUTE, Floats, Mask, Series, Times
 from diagnostics.thermal import iec
 from diagnostics.thermal.inputs import HOLD, IMPOSSIBLE, TEMPERATURE_RANGE, WINDINGS, ambient_of, highest
 from diagnostics.thermal.model import COOL_AMBIENT, WARM_AMBIENT, ThermalState
@@ -16,7 +16,6 @@ from diagnostics.thermal.ratings import DRY_HOT_SPOT_FACTOR, constants, emergenc
 from diagnostics.unit import Unit
 
 INPUTS = ("load", "ambient", "top_oil", "winding")
-EXCESS_MINUTES = 180  # long enough to average out a wrong time constant
 
 
 class Rating(Record):
@@ -46,9 +45,7 @@ class Heating(Record):
     recovered_at: Time = DAWN
     read_at: Annotated[Times, "i8", len(INPUTS)] = DAWN  # type: ignore[assignment]
     latest: Annotated[Floats, "f8", len(INPUTS)] = nan  # type: ignore[assignment]
-    ambient_peaks: Annotated[Floats, "f8", 2] = -273.0  # type: ignore[assignment]
     modelled: Annotated[Floats, "f8", 3]
-    excess: Annotated[Floats, "f8", 2]
     top_oil: float
     hot_spot: float
     life_used_hours: float
@@ -85,11 +82,6 @@ def step(now: Heating, rating: Rating, time: int, inputs: tuple[float, float, fl
         if idle:
             return
         now.since = time
-    if not isnan(inputs[1]):
-        days, peaks = time // DAY - now.read_at[1] // DAY, now.ambient_peaks
-        if days:
-            peaks[0], peaks[1] = -273.0, peaks[0] if days == 1 else -273.0
-        peaks[0] = max(peaks[0], inputs[1])
     for place in range(len(INPUTS)):
         if not isnan(inputs[place]):
             now.read_at[place], now.latest[place] = time, inputs[place]
@@ -111,9 +103,6 @@ def step(now: Heating, rating: Rating, time: int, inputs: tuple[float, float, fl
         winding = higher(winding, cool + DRY_HOT_SPOT_FACTOR * (winding - cool))
     now.hot_spot = either(higher(winding, top_oil + max(gradient, 0.0)), states[0] + gradient)
     now.time, now.top_oil, now.measured_top_oil = time, either(top_oil, states[0]), top_oil
-    above = now.top_oil - states[0], now.hot_spot - now.top_oil - gradient
-    for place in range(2):
-        now.excess[place] += (above[place] * loaded - now.excess[place]) * (1 - exp(-minutes / EXCESS_MINUTES))
     if minutes < inf and ages and not wild:
         now.life_used_hours += iec.ageing(rating.ageing, now.hot_spot) * minutes * MINUTE / HOUR
         now.hours_covered += minutes * MINUTE / HOUR
@@ -129,22 +118,20 @@ def _held(now: Heating, place: int, time: int) -> float:
 
 
 def state_of(now: Heating) -> ThermalState | None:
-    """None until a load or temperature has been seen."""
+    """From a `plain` view. None until a load or temperature has been seen."""
     if now.since == DAWN:
         return None
-    readings = zip(INPUTS, now.read_at.tolist(), now.latest.tolist(), strict=True)
+    readings = zip(INPUTS, now.read_at, now.latest, strict=True)
     return ThermalState(
-        time=int(now.time),
-        since=int(now.since),
+        time=now.time,
+        since=now.since,
         latest={name: (time, value) for name, time, value in readings if time != DAWN},
-        ambient_peaks=tuple(now.ambient_peaks.tolist()),
-        modelled=tuple(now.modelled.tolist()),
-        top_oil=float(now.top_oil),
-        hot_spot=float(now.hot_spot),
-        excess=tuple(now.excess.tolist()),
-        life_used_hours=float(now.life_used_hours),
-        hours_covered=float(now.hours_covered),
-        recovered_at=None if now.recovered_at == DAWN else int(now.recovered_at),
+        modelled=tuple(now.modelled),
+        top_oil=now.top_oil,
+        hot_spot=now.hot_spot,
+        life_used_hours=now.life_used_hours,
+        hours_covered=now.hours_covered,
+        recovered_at=None if now.recovered_at == DAWN else now.recovered_at,
     )
 
 
@@ -170,7 +157,7 @@ def advance(
     )
     trace = np.full((2, len(series)), nan)
     _follow(now, rating, np.array(series.times), table, trace)
-    return state_of(now[0]), Series(series.times, {"hot_spot": trace[0], "expected_top_oil": trace[1]})
+    return state_of(Heating.plain(now)), Series(series.times, {"hot_spot": trace[0], "expected_top_oil": trace[1]})
 
 
 @entry

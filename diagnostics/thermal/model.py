@@ -20,11 +20,9 @@ class ThermalState:
     since: int
     # The time and value of the last reading of each input: load, ambient, top_oil and winding.
     latest: dict[str, tuple[int, float]] = field(default_factory=dict)
-    ambient_peaks: tuple[float, float] = (-273.0, -273.0)  # on the day of the last ambient reading, and the day before
     modelled: tuple[float, float, float] = (0, 0, 0)  # the loading guide's states, from load and ambient alone
     top_oil: float = 0  # measured where possible; for a dry type, the air
     hot_spot: float = 0
-    excess: tuple[float, float] = (0, 0)  # K by which top oil and gradient have lately stood above the model
     life_used_hours: float = 0
     hours_covered: float = 0
     recovered_at: int | None = None  # when an input was last an estimate

@@ -65,17 +65,17 @@ def fit(core: Core, sensors: Sensors, moments: Floats, chosen: list[int]) -> Non
     products, spread, hours = square(moments), priors(core), core.baseline.hours
     rises = [TERMS + place for place in chosen]
     scaled, along = products[:TERMS, :TERMS] * np.outer(spread, spread), products[:TERMS, rises] * spread[:, None]
-    variance = 3.0**2
+    variance, (sizes, axes) = 3.0**2, np.linalg.eigh(scaled)
     for _ in range(2):  # the weight of the priors depends on the scatter, and that on the fit
         evidence = variance * min(p.INDEPENDENT, hours / 4)
-        inverse = np.linalg.inv(scaled / evidence + np.eye(TERMS))
-        weights = inverse @ along / evidence
+        root = axes / np.sqrt(sizes.clip(0) / evidence + 1)
+        weights = root @ (root.T @ along) / evidence
         crossed = along.T @ weights
         levels = (products[np.ix_(rises, rises)] - crossed - crossed.T + weights.T @ scaled @ weights) / hours
         variance = max(float(levels.diagonal().mean()), 0.1**2)
     weights *= spread[:, None]
     if not any(one.mature and one.member and place not in chosen for place, one in enumerate(sensors)):
-        core.baseline.root[:] = (np.linalg.cholesky((inverse + inverse.T) / 2).T * spread)[_upper(TERMS)]
+        core.baseline.root[:] = (np.linalg.qr(root.T, "r") * spread)[_upper(TERMS)]
     load = slice(drivers.LOSS_TERMS, drivers.STAGE_TERMS)
     means = products[0, :TERMS] / hours
     unloaded = 2 * weights[load].T @ (products[load, load] / hours - np.outer(means[load], means[load])) @ weights[load]

@@ -4,11 +4,12 @@ It is refitted hourly at first and then daily, from sound readings only. It stop
 season, because a slow fault would come in with any later change.
 """
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
 
-from diagnostics.series import DAWN, DAY, HOUR, YEAR
+from diagnostics.series import DAWN, DAY, HOUR, MINUTE, YEAR
 from diagnostics.temperature import parameters as p
 from diagnostics.temperature.baseline import fit, model
 from diagnostics.temperature.faults.reports import withdraw
@@ -39,6 +40,7 @@ class Learner:
     next_review: int
     learning: bool = True
     peak_load: float = 0.0  # when it became mature
+    review_at: int | None = None  # the time of day
 
     def stated_end(self, unit: Unit) -> int | None:
         """The end of the learning period that the user chose, if this baseline began inside it."""
@@ -78,7 +80,7 @@ def review(learner: Learner, unit: Unit, time: int, memory: Parts) -> Learner:
         learner = _restart(memory, time, usable)
     elif never_healthy(core, sensors):  # whatever was learned so far is the fault itself
         learner = _restart(memory, time, usable)
-        learner.next_review = (time // DAY + 1) * DAY
+        learner.next_review = _tomorrow(learner, time, memory)
         return learner
     elif core.new_cooling or (not troubled and (changed or outgrown or (joined and learner.learning))):
         learner = _restart(memory, time, usable)
@@ -95,9 +97,18 @@ def review(learner: Learner, unit: Unit, time: int, memory: Parts) -> Learner:
         if learner.learning and (end := learner.stated_end(unit)) is not None and time >= end:
             learner = _restart(memory, time, usable)
     core.new_cooling = False
-    every = HOUR if time - learner.started < 2 * DAY or baseline.hours < 2 else DAY
-    learner.next_review = (time // (every if any(usable) else DAY) + 1) * (every if any(usable) else DAY)
+    if any(usable) and (time - learner.started < 2 * DAY or baseline.hours < 2):
+        learner.next_review = (time // HOUR + 1) * HOUR
+    else:
+        learner.next_review = _tomorrow(learner, time, memory)
     return learner
+
+
+def _tomorrow(learner: Learner, time: int, memory: Parts) -> int:
+    """At a time of day drawn from the unit's own readings, so that a fleet's reviews do not all fall together."""
+    if learner.review_at is None:
+        learner.review_at = zlib.crc32(np.nan_to_num(memory.window).round(1).tobytes()) % 1440 * MINUTE
+    return time + DAY - (time - learner.review_at) % DAY
 
 
 def _lasting_load(core: Core) -> float:

@@ -127,7 +127,8 @@ def _weigh(core: Core, one: Sensor, hours: float, margin: float, alarm: float, a
             enter(core, one, SOUND)
     elif one.mode == SOUND or accused:
         turned = one.departure * (1 if one.mode == HOT else -1) < 0 and accused
-        if isnan(margin) or turned or (one.overdue and abs(one.departure) < 3 * one.sigma):
+        untried = not one.mature and one.departure < 0 and core.baseline.uncertainty > one.sigma**2
+        if isnan(margin) or turned or untried or (one.overdue and abs(one.departure) < 3 * one.sigma):
             one.score = max(one.score - hours * p.CONVINCED / p.SETTLED, 0.0)
             if accused and one.score == 0:
                 enter(core, one, SOUND)

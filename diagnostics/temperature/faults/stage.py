@@ -43,8 +43,8 @@ def switched(core: Core, sensors: Sensors, jumped: Sensor) -> bool:
         if along < 0:  # the same way again, so the last switch was missed
             _release(core, sensors)
             return True
-    elif gradual < GRADUAL or jumped.kick > 0 or lowest > -p.LONE_STEP or hottest < p.LOWEST_FAN_START:
-        return False  # heat must never pass for a fan that stops, so only one that starts can give the signature
+    elif gradual < GRADUAL or not (_starts(jumped, lowest, hottest) or _stops(core, jumped, hottest)):
+        return False
     elif core.feed.time - core.hot_at < 24 * HOUR and not core.baseline.learning:
         return False
     else:
@@ -57,6 +57,18 @@ def switched(core: Core, sensors: Sensors, jumped: Sensor) -> bool:
     change(core, (core.feed.time - jumped.since) / HOUR + core.feed.interval)
     _release(core, sensors)
     return True
+
+
+@kernel
+def _starts(jumped: Sensor, lowest: float, hottest: float) -> bool:
+    return jumped.kick <= 0 and lowest <= -p.LONE_STEP and hottest >= p.LOWEST_FAN_START
+
+
+@kernel
+def _stops(core: Core, jumped: Sensor, hottest: float) -> bool:
+    """Heat must never pass for a fan that stops, so that gives the signature only on a new unit, cool and idling."""
+    idling = core.baseline.learning and core.load.value < core.load.peak / 5
+    return idling and jumped.kick > 0 and hottest < p.FANS_AT_REST
 
 
 @kernel

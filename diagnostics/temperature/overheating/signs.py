@@ -55,7 +55,7 @@ def against_baseline(core: Core, sensors: Sensors, hours: float, load: float) ->
         # A sensor with little of the excess is only being warmed by the hottest one.
         hot = judged and one.mode == HOT and one.departure >= max(0.6 * hottest, 2.0) and windings < 3
         excess = one.departure + wander if judged and (hot or one.mode != HOT) else nan
-        show(one.episode, 1, excess, 4 * one.sigma + min(wander, 2 * one.sigma), hot, 0.0)
+        show(one.episode, 1, excess, 4 * one.sigma + min(wander, one.sigma), hot, 0.0)
         follow(core, one.episode, hours, load, False)
         stepped = one.offset if one.mode == HOT and not judged else stepped
     episode = core.episodes[WHOLE_UNIT]
@@ -147,7 +147,7 @@ def against_design(core: Core, sensors: Sensors, hours: float, load: float) -> N
             worst, allowed, core.sister_sensor = excess, limit, place
     expected = heating.expected_winding if dry else heating.expected_top_oil
     excess, limit = measured - expected + 0 * base, higher(p.RATING_FLOOR, p.RATING_SHARE * (expected - base))
-    limit *= 1.5 if core.rating.fans and not dry and measured < p.LOWEST_FAN_START + 15 else 1  # they may be at rest
+    limit *= 1.5 if core.rating.fans and not dry and measured < p.FANS_AT_REST else 1  # they may be at rest
     show(episode, 0, excess, limit, excess > limit and not told, 3.0)
     show(episode, 1, worst, allowed, worst > allowed and not told, 3.0)
     follow(core, episode, hours, load, False)
