@@ -13,7 +13,7 @@ from diagnostics.temperature.baseline import model as baseline
 from diagnostics.temperature.faults.validation import validate
 from diagnostics.temperature.inputs import ambient, drivers, feed, load, rating
 from diagnostics.temperature.overheating import signs, window
-from diagnostics.temperature.sensors import AIR, FANS, SOUND, TOP_OIL, WINDING, WITHHELD
+from diagnostics.temperature.sensors import AIR, SOUND, TOP_OIL, WINDING, WITHHELD
 from diagnostics.temperature.state import LOSSES, Bytes, Core, Sensors, Work, views
 from diagnostics.thermal import heating
 
@@ -121,7 +121,7 @@ def _learn(core: Core, sensors: Sensors, row: Floats, moments: Floats) -> None:
     signs.against_design(core, sensors, _span(core, sensors), slow_load)
     baseline.learn(core, sensors, row, moments, slow_load)
     core.feed.scanned, core.feed.broken = core.feed.time, False
-    ambient.weigh(core, core.rating.fans and core.inputs[FANS].at < 0)
+    ambient.weigh(core, drivers.fans_unreported(core))
 
 
 @kernel

@@ -50,9 +50,10 @@ AIR_STEP = 7.0  # from which the unit is asked whether the air has really change
 UNBALANCE = 0.25  # of one current against the others; a grid unit's stays under 0.1
 
 # Overheating.
-COMMON_FLOOR, LEARNING_COMMON_FLOOR, NO_AMBIENT_FLOOR = 4.5, 8.0, 12.0  # excess that counts; development data
+COMMON_FLOOR, LEARNING_COMMON_FLOOR, NO_AMBIENT_FLOOR = 3.75, 8.0, 12.0  # excess that counts; development data
 COMMON_SIGMAS = 1.75
-COMMON_DOSE = 10.0  # K·h beyond that, for each K of the baseline's own scatter
+COMMON_DOSE = 8.0  # K·h beyond that, for each K of the baseline's own scatter
+THERMOSTAT_DOSE = 13.0  # instead, where a unit can stay all day just too cool for fans that nobody reports
 CRITICAL_EXCESS = 30.0  # insulation then ages about thirty times as fast as it should
 # The outer phases are mirror images. In EDP's farm they differ by up to 10 K in health and by 25 K with a fan broken.
 # The middle phase is heated from both sides, and there stands up to 17 K above its neighbours in health.

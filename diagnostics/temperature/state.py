@@ -211,6 +211,7 @@ class Load(Record):
     late: bool
     misread: bool
     suspect: bool
+    belied: bool  # the temperatures have left a load that stands still
     energised: bool = True
     used: bool
 
@@ -260,6 +261,7 @@ class Core(Record):
     lags: Annotated[Floats, "f8", SIGNALS, len(LAGS)] = nan  # type: ignore[assignment]
     datum: float  # the temperature from which rises are counted
     switched_at: Time = DAWN
+    unsure_at: Time = DAWN  # when a switch could last have been missed
     left_at: Annotated[Floats, "f4", 2] = nan  # type: ignore[assignment]  # how hot it was when each stage last ended
     hot_at: Time = DAWN
     hour: Time  # the window's newest

@@ -9,10 +9,12 @@ from math import isqrt
 import numpy as np
 from numpy.typing import NDArray
 
+from diagnostics.load import NOISE
 from diagnostics.series import Floats
 from diagnostics.temperature import parameters as p
 from diagnostics.temperature.inputs import drivers
-from diagnostics.temperature.sensors import FANS, PHASE_C, WINDING
+from diagnostics.temperature.inputs.load import SOURCES
+from diagnostics.temperature.sensors import PHASE_C, WINDING
 from diagnostics.temperature.state import TERMS, Core, Sensors
 
 YOUNG = 48.0  # hours, until which the scatter is taken from the very rows that were fitted
@@ -33,8 +35,9 @@ def square(packed: Floats) -> Floats:
 
 def priors(core: Core) -> Floats:
     """The standard deviation of each term's weight before anything is learned, in K for one of the term's units."""
-    peak, load, spread = core.load.peak or 1.0, p.LOAD_PRIOR, np.empty(TERMS)
-    thermostat = core.rating.fans and core.inputs[FANS].at < 0
+    least = 2 * NOISE[SOURCES[core.load.source]]  # a unit that has only idled has shown nothing of its load
+    peak, load, spread = max(core.load.peak, least), p.LOAD_PRIOR, np.empty(TERMS)
+    thermostat = drivers.fans_unreported(core)
     spread[0] = 3 * load
     spread[drivers.AIR_TERMS :] = p.THERMOSTAT_PRIOR
     spread[drivers.AIR_TERMS] = p.THERMOSTAT_PRIOR if thermostat else p.AIR_PRIOR
@@ -60,7 +63,7 @@ def unlearn(core: Core, sensors: Sensors, chosen: list[int]) -> None:
         one.steps[place] = 1.2**2 + (3.0**2 if one.role <= WINDING else 1.0)
 
 
-def fit(core: Core, sensors: Sensors, moments: Floats, chosen: list[int]) -> None:
+def fit(core: Core, sensors: Sensors, moments: Floats, chosen: list[int], maturing: bool) -> None:
     """Gives the chosen sensors their weights, and the unit their uncertainty."""
     products, spread, hours = square(moments), priors(core), core.baseline.hours
     rises = [TERMS + place for place in chosen]
@@ -79,10 +82,13 @@ def fit(core: Core, sensors: Sensors, moments: Floats, chosen: list[int]) -> Non
     load = slice(drivers.LOSS_TERMS, drivers.STAGE_TERMS)
     means = products[0, :TERMS] / hours
     unloaded = 2 * weights[load].T @ (products[load, load] / hours - np.outer(means[load], means[load])) @ weights[load]
+    young = min(p.LEARNING / hours, 1.0)
     for column, place in enumerate(chosen):
         one = sensors[place]
         if hours < YOUNG or not one.fitted:
             one.levels[chosen] = 4 * levels[column]
+        elif maturing:  # the scatter so far is that of younger fits
+            one.levels[chosen] += (levels[column] * (1 + young / 3) - one.levels[chosen]) * young
         one.weights[:], one.unloaded[chosen] = weights[:, column], unloaded[column]
         one.fitted = True
     _share(core, sensors, chosen, products[0, rises] / hours)

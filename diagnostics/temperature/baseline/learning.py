@@ -125,7 +125,7 @@ def _refit(learner: Learner, unit: Unit, time: int, memory: Parts, troubled: boo
         return
     row = memory.trail[core.trail_place, :TERMS].astype(float)
     before = [model.expected(core, one, row) for one in sensors]
-    fit.fit(core, sensors, memory.moments, chosen)
+    fit.fit(core, sensors, memory.moments, chosen, mature and learner.learning)
     for one in (sensors[place] for place in chosen if not sensors[place].mature):
         one.first_weights[:] = one.weights
     if not learner.learning:

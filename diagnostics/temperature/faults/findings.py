@@ -37,6 +37,8 @@ def publish(ledger: Ledger, channel: str, fault: Fault, time: int, neighbours: t
         return
     if kind == "spike" and not fault.changed:
         return
+    if condition in ledger.open and ledger.open[condition].severity == "info" and not fault.tie:
+        ledger.clear(condition, time)
     group, figures = describe(channel).group, {"measured": fault.measured, "expected": fault.expected}
     seen, action = _seen(kind, fault, describe(channel).unit or "°C", time - fault.since), _ACTIONS[kind]
     if kind in ("bias", "drift"):

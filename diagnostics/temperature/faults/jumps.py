@@ -145,13 +145,16 @@ def conclude(core: Core, sensors: Sensors, one: Sensor) -> None:
     witnessed = False
     for other in sensors:
         witnessed |= other.mode == SOUND and other.fitted and one.fitted and not isnan(other.reading)
+    plain = abs(one.jump) > 2 * p.LONE_STEP - 1 and abs(one.offset - one.jump) < 1.5  # it needs no third reading
     if isnan(one.step) and not one.impossible and not witnessed:  # a break has lost the thread
         enter(core, one, SOUND)
     elif one.offset / one.jump < LEFT and (abs(one.offset) < p.SPIKE or not one.impossible):
         one.proved = one.mode == SPIKE and core.feed.time - core.hot_at > 6 * HOUR
         one.rebound, core.news = 0.0, core.news or one.proved
         enter(core, one, SOUND)
-    elif lasted < p.SETTLED - 1e-6 or (one.mode == JUMPED and not witnessed and lasted <= core.feed.interval):
+    elif lasted < p.SETTLED - 1e-6 or (
+        one.mode == JUMPED and not witnessed and lasted <= core.feed.interval and not plain
+    ):
         return
     elif one.impossible:
         one.mode = BIAS
@@ -163,7 +166,7 @@ def conclude(core: Core, sensors: Sensors, one: Sensor) -> None:
 def _settle(core: Core, one: Sensor, witnessed: bool) -> None:
     large, offset = one.mode == SPIKE, one.offset
     sharp = abs(offset - one.jump) < max(
-        0.3 * abs(one.jump), 0.0 if witnessed else 3.0 * min(core.feed.interval * 2, 1)
+        0.3 * abs(one.jump), 0.0 if witnessed else p.LONE_STEP * min(core.feed.interval * 2, 1)
     )
     if witnessed:
         real = one.departure * offset > 0 and abs(one.departure) > min(

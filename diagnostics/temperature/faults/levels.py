@@ -7,7 +7,8 @@ from diagnostics.series import HOUR
 from diagnostics.temperature import parameters as p
 from diagnostics.temperature.faults import hypotheses, stage
 from diagnostics.temperature.faults.jumps import enter
-from diagnostics.temperature.sensors import BIAS, DRIFT, FANS, HOT, JUMPED, SOUND, SPIKE, STUCK, TAP_CHANGER, WINDING
+from diagnostics.temperature.inputs.drivers import fans_unreported
+from diagnostics.temperature.sensors import BIAS, DRIFT, HOT, JUMPED, SOUND, SPIKE, STUCK, TAP_CHANGER, WINDING
 from diagnostics.temperature.state import Core, Sensor, Sensors, Work
 
 
@@ -75,11 +76,7 @@ def _prepare(core: Core, sensors: Sensors, work: Work) -> int:
     switching = max(baseline.switching, core.load.doubt**2 * core.load.used)
     baseline.scale = (2 + (rise / baseline.mean_rise) ** 2) / 3 if core.air.used and baseline.mean_rise > 5 else 1.0
     # Fans that nobody reports cool a dry type's windings and little else.
-    fans = (
-        (apart - lead) ** 2 / 4
-        if core.rating.dry and core.rating.fans and core.inputs[FANS].at < 0 and -inf < lead < -abs(apart)
-        else 0.0
-    )
+    fans = (apart - lead) ** 2 / 4 if core.rating.dry and fans_unreported(core) and -inf < lead < -abs(apart) else 0.0
     for place in range(len(sensors)):
         one = sensors[place]
         for across in range(len(sensors)):
@@ -127,7 +124,8 @@ def _weigh(core: Core, one: Sensor, hours: float, margin: float, alarm: float, a
             enter(core, one, SOUND)
     elif one.mode == SOUND or accused:
         turned = one.departure * (1 if one.mode == HOT else -1) < 0 and accused
-        untried = not one.mature and one.departure < 0 and core.baseline.uncertainty > one.sigma**2
+        # A young baseline accuses nobody under conditions that are new to it, and least of all of reading low.
+        untried = not one.mature and core.baseline.uncertainty**0.5 > (one.sigma if one.departure < 0 else p.LOAD_PRIOR)
         if isnan(margin) or turned or untried or (one.overdue and abs(one.departure) < 3 * one.sigma):
             one.score = max(one.score - hours * p.CONVINCED / p.SETTLED, 0.0)
             if accused and one.score == 0:

@@ -14,6 +14,7 @@ from diagnostics.temperature.inputs.drivers import COOLED_TERMS, STAGE_TERMS
 from diagnostics.temperature.sensors import BIAS, DRIFT, FANS, HOT, JUMPED, SOUND, SPIKE
 from diagnostics.temperature.state import LOSSES, STAGE, STAGE_LOSSES, Core, Sensor, Sensors, Work
 
+THERMOSTAT_SPREAD = 9.0  # K between the temperatures at which one thermostat is seen to act; development data
 GRADUAL = 4.0  # K², by which the sensors go on parting after the first reading; a sensor's step has none
 
 
@@ -34,18 +35,19 @@ def switched(core: Core, sensors: Sensors, jumped: Sensor) -> bool:
             kick = one.kick - mean
             size, along, signature = size + kick**2, along + direction * kick * one.switch, signature + one.switch**2
             gradual += (kick - one.first_kick + first_mean) ** 2
+    core.unsure_at = core.feed.time
     if signature:
         # The switch has to explain more than a step of that sensor does. A thermostat acts at about one temperature.
         alone = (jumped.kick - mean) ** 2 * count / (count - 1)
-        timely = not abs(hottest - core.left_at[core.stage if along > 0 else 1 - core.stage]) > 2 * p.COMMON_FLOOR
+        timely = not abs(hottest - core.left_at[core.stage if along > 0 else 1 - core.stage]) > THERMOSTAT_SPREAD
         if abs(along) < 0.4 * signature or along**2 / signature + gradual - alone < (0.0 if timely else GRADUAL):
             return False
         if along < 0:  # the same way again, so the last switch was missed
             _release(core, sensors)
             return True
-    elif gradual < GRADUAL or not (_starts(jumped, lowest, hottest) or _stops(core, jumped, hottest)):
-        return False
-    elif core.feed.time - core.hot_at < 24 * HOUR and not core.baseline.learning:
+    elif not (_starts(jumped, lowest, hottest, gradual) or _stops(core, jumped, hottest, gradual)) or (
+        core.feed.time - core.hot_at < 24 * HOUR and not core.baseline.learning
+    ):
         return False
     else:
         core.new_cooling = core.news = True
@@ -60,15 +62,15 @@ def switched(core: Core, sensors: Sensors, jumped: Sensor) -> bool:
 
 
 @kernel
-def _starts(jumped: Sensor, lowest: float, hottest: float) -> bool:
-    return jumped.kick <= 0 and lowest <= -p.LONE_STEP and hottest >= p.LOWEST_FAN_START
+def _starts(jumped: Sensor, lowest: float, hottest: float, gradual: float) -> bool:
+    return gradual >= GRADUAL and jumped.kick <= 0 and lowest <= -p.LONE_STEP and hottest >= p.LOWEST_FAN_START
 
 
 @kernel
-def _stops(core: Core, jumped: Sensor, hottest: float) -> bool:
+def _stops(core: Core, jumped: Sensor, hottest: float, gradual: float) -> bool:
     """Heat must never pass for a fan that stops, so that gives the signature only on a new unit, cool and idling."""
     idling = core.baseline.learning and core.load.value < core.load.peak / 5
-    return idling and jumped.kick > 0 and hottest < p.FANS_AT_REST
+    return idling and gradual >= GRADUAL / 4 and jumped.kick > 0 and hottest < p.FANS_AT_REST
 
 
 @kernel
@@ -108,16 +110,18 @@ def corrected(core: Core, sensors: Sensors, work: Work) -> bool:
             and (one.mode == SOUND or one.mode == HOT or BIAS <= one.mode <= DRIFT)
         ):
             group, warmer, hottest = group | 1 << place, warmer + _effect(core, one, 12.0), max(hottest, one.reading)
+    if core.feed.broken or faults:
+        core.unsure_at = core.feed.time
     if not known or core.baseline.hours < 48:
         return False
     weaker, ago = 1 - core.stage if warmer > 0 else core.stage, 12.0
-    wrong = hottest > core.baseline.hottest[weaker] + 2 * p.COMMON_FLOOR and not core.baseline.learning
+    wrong = hottest > core.baseline.hottest[weaker] + THERMOSTAT_SPREAD and not core.baseline.learning
     if wrong:
         wrong = weaker == core.stage
     elif core.feed.time - core.switched_at > HOUR and faults < 2 * p.FAULT:
         work.spread = nan
         standing = min(hypotheses.fit(work, group), work.best + faults + p.WHOLE_UNIT_COOL)
-        least = standing - p.FAULT / 2
+        least = standing - (p.FAULT / 2 if core.feed.time - core.unsure_at < 12 * HOUR else 2 * p.FAULT)
         for lag in range(2, len(p.LAGS)):
             hours = p.LAGS[lag]
             for place in range(len(sensors)):

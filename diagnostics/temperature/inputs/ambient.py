@@ -44,7 +44,7 @@ def _is_air(value: float) -> bool:
 def _check(core: Core, near: float) -> None:
     air, own, time = core.air, core.inputs[AIR], core.feed.time
     hours, kind = either(own.interval * 1.0, 0.0), own.fault.type
-    jump = own.value - air.good if kind != DROPOUT and kind != STUCK else 0.0
+    jump = own.value - air.good if kind not in (DROPOUT, STUCK) or time - own.fault.since <= HOUR else 0.0
     if not _is_air(own.value) or (own.value == 0 and (kind == DROPOUT or (abs(jump) > p.AIR_STEP and hours <= 1))):
         report(core, own, DROPOUT, time, air.good)
         return

@@ -29,6 +29,12 @@ SLOW = 3  # the place in LAGS of the lag through which a whole unit follows its 
 
 
 @kernel
+def fans_unreported(core: Core) -> bool:
+    """Whether the unit may have fans whose state is not sent."""
+    return core.rating.fans and core.inputs[FANS].at < 0
+
+
+@kernel
 def follow(core: Core) -> None:
     """Carry the lags through a row. An input that is not known tends to its recent mean."""
     air, load, hours = core.air, core.load, core.feed.elapsed

@@ -33,7 +33,7 @@ def read(core: Core, sensors: Sensors, time: int, values: Floats) -> bool:
             usual = lower(usual, track.pace * 1.0 if column != VOLTAGE else nan)  # that one holds all phases
             if track.fresh or (time - track.at) / HOUR < 2 * track.period:  # a silent channel repeats nothing
                 known, changed = known + 1, changed or track.changed == time
-                lively += AIR < column < TRACKS and _has_three_digits(track.value)
+                lively += AIR < column < TRACKS and track.fault.type == SOUND and _has_three_digits(track.value)
     if gap > max(6 * usual, p.REPORTED_GAP) and not isnan(usual):
         feed.gap_from, core.news = feed.time, True
     if changed or known < 2:

@@ -175,10 +175,16 @@ def _is_stuck(core: Core, source: int, size: float) -> bool:
                 max(changed, track.changed),
             )
     flat = (time - changed) / HOUR
-    # Plant at its limit can hold one load for hours, and is believed meanwhile.
-    at_limit = source == core.load.source and size >= 0.9 * core.load.peak > 0
+    # Plant at its limit can hold one load for hours, and is believed for as long as the temperatures bear it out.
+    load, baseline = core.load, core.baseline
+    if flat == 0 and source == load.source:
+        load.belied = False
+    elif flat >= p.SETTLED and source == load.source:
+        load.belied |= abs(baseline.common - baseline.slow_common) > 2 * baseline.sigma + 1
+    at_limit = source == load.source and size >= 0.9 * load.peak > 0 and not load.belied
+    idle = min(_NOISE[source], load.peak / 20) if source == load.source and load.peak else _NOISE[source]
     wait = HOLD if source == _CURRENTS and not at_limit else 12 * HOUR
-    stuck = size > _NOISE[source] and evidence > p.LIFELESS and not core.feed.idle
+    stuck = size > idle and evidence > p.LIFELESS and not core.feed.idle
     stuck &= flat >= (wait / HOUR if at_limit else p.SETTLED)
     for column in range(_FIRST[source], _STOP[source]):
         track = core.inputs[column]

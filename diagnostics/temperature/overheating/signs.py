@@ -5,7 +5,7 @@ from math import inf, isnan, nan
 from diagnostics.compiled import either, gain, higher, kernel, lower
 from diagnostics.series import HOUR
 from diagnostics.temperature import parameters as p
-from diagnostics.temperature.inputs.drivers import SLOW, USUAL_AMBIENT
+from diagnostics.temperature.inputs.drivers import SLOW, USUAL_AMBIENT, fans_unreported
 from diagnostics.temperature.overheating.episodes import follow, show
 from diagnostics.temperature.sensors import BELIEVED, HOT, PHASE_A, PHASE_B, PHASE_C, TOP_OIL, WINDING
 from diagnostics.temperature.state import (
@@ -109,7 +109,7 @@ def _common(core: Core, sensors: Sensors, hours: float, stepped: float) -> None:
             unseen = max(unseen, core.load.doubt * (one.highest_rise + core.datum - one.expected) * one.fitted)
     limit = common_limit(core) + 2 * baseline.uncertainty**0.5
     limit = max(limit + min(unseen, 3.0), unseen)
-    enough = p.COMMON_DOSE * max(baseline.sigma, 1.5)
+    enough = (p.THERMOSTAT_DOSE if fans_unreported(core) else p.COMMON_DOSE) * max(baseline.sigma, 1.5)
     if not isnan(excess):
         baseline.dose = min(
             max(baseline.dose + min(hours, p.SLOWEST_LEARNED) * min(excess - limit, enough / 2), 0.0), enough

@@ -24,8 +24,9 @@ WIDEST_BAND = 12.0  # K either side; an estimate that is less sure than this is 
 # With no other sensor, an estimate shows only what a healthy unit would read, and could hide a fault.
 LONGEST_ON_LOAD, LONGEST_ON_NOTHING = 12 * HOUR, HOUR
 RIDGE = 1.0  # K²·h, against the baseline's priors: weak, since other sensors leave little scatter
+SENSOR_RIDGE = 0.1**2  # K², as if the other sensors were this noisy
 OPTIMISM = 25 * 24.0  # hours; a fit to this much misses later data by twice the variance that it misses its own
-_AIR_TERMS = [*range(drivers.AIR_TERMS, drivers.LOSS_TERMS), drivers.BENT_TERMS, drivers.BENT_TERMS + 1]
+_AIR_TERMS = [*range(drivers.AIR_TERMS, drivers.LOSS_TERMS)]
 _LOAD_TERMS = [*range(drivers.LOSS_TERMS, drivers.STAGE_TERMS), *range(drivers.COOLED_TERMS, drivers.DAY_TERMS)]
 
 
@@ -54,11 +55,11 @@ class Regression:
 def regress(memory: Parts, sensor: int, helpers: list[int], air: bool = True, load: bool = True) -> Regression:
     """Of a sensor's rise on the drivers that are known, and on the `helpers`' rises and their lags."""
     products, count, hours = square(memory.moments), len(memory.sensors), memory.core.baseline.hours
-    unknown = {*_AIR_TERMS * (not air), *[*_LOAD_TERMS, drivers.BENT_TERMS] * (not load)}
-    terms = [term for term in range(TERMS) if term not in unknown]
+    unknown = {*_AIR_TERMS * (not air), *_LOAD_TERMS * (not load)}
+    terms = [term for term in range(drivers.BENT_TERMS) if term not in unknown]  # the bends only add error here
     used = terms + [column for helper in helpers for column in range(TERMS + helper, len(products), count)]
     spread = np.append(priors(memory.core), np.ones(len(products) - TERMS))[used]
-    ridge = np.where(np.array(used) < TERMS, RIDGE * min(hours / OPTIMISM, 1), 1e-4 * hours + 0.05)
+    ridge = np.where(np.array(used) < TERMS, RIDGE * min(hours / OPTIMISM, 1), SENSOR_RIDGE * hours + 0.05)
     scaled, target = products[np.ix_(used, used)] * np.outer(spread, spread) + np.diag(ridge), TERMS + sensor
     weights = np.zeros(len(products))
     weights[used] = spread * np.linalg.solve(scaled, spread * products[used, target])

@@ -1,18 +1,18 @@
-"""Prints every figure in docs/sensors.md. One set of defaults serves every unit."""
+"""Prints the temperature figures of docs/validation.md. One set of defaults serves every unit."""
 
+import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from diagnostics.findings import Finding
 from diagnostics.pipeline import advance
-from diagnostics.series import DAY, MINUTE, SECOND, YEAR, Series, to_datetime
+from diagnostics.series import DAY, SECOND, YEAR, Series, to_datetime
 from diagnostics.simulation.sensor_faults import TYPES
-from diagnostics.simulation.thermal import simulate
-from diagnostics.simulation.thermal_design import random_design
-from diagnostics.training.sensors import field, injection, losses, overheating, paper
+from diagnostics.training.sensors import ablation, field, healthy, injection, inputs, losses, overheating, paper
 from diagnostics.training.sensors.field import END, MONTH, T01_RELEARNED, T01_REPAIRED, T06_LEARNED, WINDINGS, alerts
 from diagnostics.unit import Unit
 
@@ -20,7 +20,8 @@ DRY = Unit("dry", rated_current=1700)
 T06_UNIT = replace(DRY, learn_until=T06_LEARNED)
 T01_UNIT = replace(DRY, learn_from=T01_RELEARNED[0], learn_until=T01_RELEARNED[1])
 FIXED_ALARM = 130.0  # °C, the sensor paper's controller
-HEALTHY_SEEDS, HEALTHY_SPAN = range(800_000, 800_040), 180 * DAY
+HEALTHY_SEEDS, INPUT_SEEDS = range(900_000, 900_200), range(930_000, 930_200)
+ETT_LEARNED = field.moment("2017-07-01")
 
 
 def report(data: Path) -> None:
@@ -35,12 +36,27 @@ def report(data: Path) -> None:
     faults("T06, phase A alone with load and ambient", T06_UNIT, lone, WINDINGS[:1], 50)
     faults("T01 after its repair, whose fans switch unreported", T01_UNIT, repaired, WINDINGS, 60)
     faults("ETT, top oil alone, hourly", oil, ett, ["top_oil_temp"], 50)
+    unlike_drifts(t06)
+    lone_steps(ett)
+    faulty_inputs(t06)
     print("\nRecovery over 12-hour losses: mean absolute error")
     recovery("T06", T06_UNIT, t06, WINDINGS, 300)
     recovery("T01 after its repair", T01_UNIT, repaired, WINDINGS, 100)
     recovery("T06, phase A alone", T06_UNIT, lone, WINDINGS[:1], 50)
     paper_protocol()
     real_heat()
+    for method in ablation.WITHOUT:
+        print(f"\nWithout {method}", flush=True)
+        ablation.run_without(method, ablated, t06, t01)
+
+
+def ablated(t06: Series, t01: Series) -> None:
+    _count("T06", alerts(advance(T06_UNIT, None, t06).findings, T06_LEARNED), END - T06_LEARNED)
+    faults("T06, one of three phases", T06_UNIT, t06, WINDINGS, 200)
+    faults("T06, two phases together", T06_UNIT, t06, WINDINGS, 50, together=2)
+    unlike_drifts(t06)
+    broken_fan(t01)
+    sys.stdout.flush()
 
 
 def _count(name: str, found: list[Finding], span: float) -> None:
@@ -58,14 +74,15 @@ def false_alerts(t06: Series, t01: Series, ett: Series) -> None:
         ("T01 from 2017-09-01, relearned after repair", T01_UNIT, t01, T01_RELEARNED[1]),
         ("T01 from 2017-09-01, relearning by itself", DRY, t01, T01_RELEARNED[1]),
         ("ETT oil unit, learning by itself", Unit("oil"), ett, int(ett.times[0])),
+        ("ETT with MW and MVAr", Unit("oil"), field.with_power(ett), int(ett.times[0])),
     ]
     for name, unit, series, since in runs:
-        _count(name, alerts(advance(unit, None, series).findings, since), series.times[-1] - since)
-    found = []
-    for seed in HEALTHY_SEEDS:
-        design, start = random_design(seed), 54 * YEAR // DAY * DAY + seed % 40 * 9 * DAY
-        found += alerts(advance(design.unit, None, simulate(design, start, start + HEALTHY_SPAN, 10 * MINUTE)).findings)
-    _count(f"{len(HEALTHY_SEEDS)} simulated units", found, len(HEALTHY_SEEDS) * HEALTHY_SPAN)
+        findings = advance(unit, None, series).findings
+        _count(name, alerts(findings, since), series.times[-1] - since)
+        if ties := sum(one.kind == "sensor" and one.severity == "info" for one in findings):
+            print(f"    and {ties} ties between sensor and weather, which open no alert")
+    found = [healthy.false_alerts(seed) for seed in HEALTHY_SEEDS]
+    _count(f"{len(found)} simulated units, {sum(map(bool, found))} with any", [*chain(*found)], len(found) * YEAR)
     flags = paper.flagged(t06.between(field.moment("2017-06-01"), T06_LEARNED), t06.between(T06_LEARNED, END))
     monthly = paper.episodes(flags) / ((END - T06_LEARNED) / MONTH)
     print(f"  The paper's settings on T06: {flags.mean():.0%} of readings, in {monthly:.0f} episodes a month")
@@ -104,6 +121,39 @@ def faults(name: str, unit: Unit, series: Series, channels: Sequence[str], each:
         print(f"    {kind:8}", *(f"{100 * share:6.1f}" for share in np.mean(scores, axis=0)))
 
 
+def unlike_drifts(t06: Series) -> None:
+    outcomes = injection.score(T06_UNIT, t06, injection.unlike_drifts(t06, T06_LEARNED, WINDINGS, 100, 0))
+    named = [({fault.channel for fault in one.case.faults}, {it.channel for it in one.findings}) for one in outcomes]
+    both, only = np.mean([(drifted <= blamed, drifted == blamed) for drifted, blamed in named], axis=0)
+    print(f"  T06, 100 drifts of two phases at unlike rates: both named in {both:.0%}, and only they in {only:.0%}")
+
+
+def lone_steps(ett: Series) -> None:
+    unit = Unit("oil", learn_until=field.moment("2017-01-01"))
+    steps = injection.steps_seen(unit, field.with_power(ett), ETT_LEARNED, "top_oil_temp", 200, 0)
+    for way, chosen in (("up", steps[:, 0] > 0), ("down", steps[:, 0] < 0)):
+        seen, alerted = steps[chosen, 1:].mean(axis=0)
+        print(f"  ETT with power, {chosen.sum()} steps {way} of 6 to 10 K: seen {seen:.0%}, alert {alerted:.0%}")
+
+
+def faulty_inputs(t06: Series) -> None:
+    print("\nLasting faults of the inputs: % named on that input; with a thermal alert; with 22 K of later heat found")
+    metered = Series(t06.times, field.only(t06, "power").values | {"active_power": t06.values["power"] / 1000})
+    groups = {
+        "T06": [(T06_UNIT, *onset) for onset in inputs.onsets(T06_UNIT, t06, T06_LEARNED, 60, 0)],
+        "T06 with its power": [(T06_UNIT, *onset) for onset in inputs.onsets(T06_UNIT, metered, T06_LEARNED, 60, 0)],
+        "Simulated": list(inputs.simulated(INPUT_SEEDS)),
+    }
+    for name, cases in groups.items():
+        for kind in inputs.KINDS:
+            rng = np.random.default_rng(0)
+            shares = np.mean([astuple(inputs.trial(*case, kind, rng)) for case in cases], axis=0)
+            print(f"  {f'{name}, {kind} ({len(cases)})':42}", *(f"{100 * share:6.1f}" for share in shares))
+    for name, cases in groups.items():
+        days = np.array([inputs.whole_unit(*case, 10) for case in cases])
+        print(f"  {name}, 10 K on the whole unit: {(days <= 3).mean():.0%} in three days, median {np.median(days):.1f}")
+
+
 def recovery(name: str, unit: Unit, series: Series, channels: Sequence[str], count: int) -> None:
     errors, covered, given = losses.trial(unit, series, channels, count)
     print(f"  {name}, {count} losses: {given:.1%} of readings estimated; the 90 % band covers {covered:.1%}")
@@ -121,12 +171,13 @@ def paper_protocol() -> None:
 
 
 def real_heat() -> None:
-    trials = [(one.peak, one.hidden, one.reported, one.sensor_blamed) for one in overheating.trials(100, 10)]
-    peak, hidden, reported, blamed = np.array(trials).T
+    trials = [(one.peak, one.hidden, one.reported, one.sensor_blamed, one.named) for one in overheating.trials(100, 10)]
+    peak, hidden, reported, blamed, named = np.array(trials).T
     print(
         f"\nSimulated overheating, watched for two to three days: hidden in {hidden.sum():.0f} of {len(trials):,} cases"
     )
     print(f"  A sensor alert came too in {(blamed * reported).sum():.0f}, and alone in {(blamed > reported).sum():.0f}")
+    print(f"  The alert names the true cause first in {named.sum() / reported.sum():.0%}")
     for low, high in ((0, 5), (5, 10), (10, 20), (20, np.inf)):
         chosen = (peak >= low) & (peak < high)
         print(

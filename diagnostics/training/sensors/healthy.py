@@ -1,5 +1,6 @@
 """False alerts on healthy simulated units, in weather, with fans that may not be reported, and on awkward feeds."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -26,9 +27,9 @@ def grid_design(seed: int) -> Design:
     return replace(design, outdoors=True)
 
 
-def year_of(seed: int, span: int = YEAR) -> tuple[Design, Series]:
+def year_of(seed: int, span: int = YEAR, feed: Callable[[Series], Series] | None = None) -> tuple[Design, Series]:
     design, start = grid_design(seed), 54 * YEAR // DAY * DAY + seed * 37 % 365 * DAY
-    return design, FEEDS[seed % len(FEEDS)](simulate(design, start, start + span, STEPS[seed % len(STEPS)]))
+    return design, (feed or FEEDS[seed % len(FEEDS)])(simulate(design, start, start + span, STEPS[seed % len(STEPS)]))
 
 
 def false_alerts(seed: int) -> list[Finding]:

@@ -1,6 +1,6 @@
 """Lasting faults of the ambient and the currents, and heat of the whole unit, laid over sound readings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +9,10 @@ from diagnostics.findings import Finding
 from diagnostics.load import CURRENTS
 from diagnostics.pipeline import State, advance
 from diagnostics.series import DAY, HOUR, Series
+from diagnostics.simulation import feeds
 from diagnostics.simulation.sensor_faults import SensorFault, inject
 from diagnostics.temperature.sensors import AMBIENT, SENSORS
+from diagnostics.training.sensors import healthy
 from diagnostics.training.sensors.field import alerts
 from diagnostics.training.sensors.injection import states
 from diagnostics.unit import Unit
@@ -40,6 +42,15 @@ def onsets(unit: Unit, series: Series, since: int, count: int, seed: int) -> Ite
     times = series.times[(series.times > since) & (series.times < series.times[-1] - WATCHED)]
     for time, state in states(unit, series, np.random.default_rng(seed).choice(times, count).tolist()):
         yield state, series.between(time, time + WATCHED)
+
+
+def simulated(seeds: Iterable[int]) -> Iterator[tuple[Unit, State, Series]]:
+    """Those of the units that measure ambient and three currents, after 40 days."""
+    for seed in seeds:
+        if {AMBIENT, *CURRENTS} <= set(healthy.grid_design(seed).channels):
+            design, series = healthy.year_of(seed, 50 * DAY, feeds.regular)
+            for onset in onsets(design.unit, series, int(series.times[0]) + 40 * DAY, 1, seed):
+                yield design.unit, *onset
 
 
 def _faults(kind: str, start: int, rng: np.random.Generator) -> list[SensorFault]:

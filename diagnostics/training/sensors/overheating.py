@@ -12,7 +12,7 @@ from diagnostics.simulation.thermal_design import random_design
 from diagnostics.temperature.sensors import SENSORS
 from diagnostics.training.sensors.field import alerts
 
-FIRST_SEED = 710_000  # apart from the units that the networks were trained on
+FIRST_SEED = 720_000  # apart from the units that the networks were trained on
 LEARNED, WATCHED = 30 * DAY, 3 * DAY
 CAUSES = ("winding", "tap_changer", "magnetic_circuit", "cooling")
 RAMPS = (0, 0, HOUR, 6 * HOUR, DAY, 2 * DAY)
@@ -31,6 +31,10 @@ class Trial:
     @property
     def reported(self) -> bool:
         return any(finding.kind == "thermal" for finding in alerts(self.step.findings))
+
+    @property
+    def named(self) -> bool:
+        return any(finding.type == self.fault.cause for finding in alerts(self.step.findings))
 
     @property
     def sensor_blamed(self) -> bool:

@@ -134,7 +134,7 @@ def _unit(code: str, series: Series, measures: dict[str, str], options: dict[str
 
 
 def _listed(step: Step) -> list[Finding]:
-    return [finding for finding in step.findings if finding.kind == "data" or finding.severity != "info"]
+    return [finding for finding in step.findings if finding.kind in ("data", "sensor") or finding.severity != "info"]
 
 
 def _iso(time: int) -> str:

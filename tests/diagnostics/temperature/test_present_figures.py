@@ -1,5 +1,7 @@
 """An open finding gives its figures as they are now, and its peak as a peak."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -64,7 +66,8 @@ def test_a_lasting_sensor_fault_says_how_long_it_has_lasted(kind):
 def test_a_fast_feed_is_restated_every_five_minutes_without_asking_the_network(monkeypatch):
     heat, since = [Fault("winding", ONSET, 25, HOUR, "c")], ONSET + 6 * HOUR
     state = advance(DRY.unit, learned(DRY), later(DRY, heat=heat).between(LEARNED, since)).state
-    fast = simulate(DRY, START + 24 * DAY, since + 20 * MINUTE, 20 * SECOND, heat).between(since, since + DAY)
+    fine = replace(DRY, resolution=0.1)  # so that the figures differ each time
+    fast = simulate(fine, START + 24 * DAY, since + 20 * MINUTE, 20 * SECOND, heat).between(since, since + DAY)
     monkeypatch.setattr(findings, "name_cause", lambda *_, **__: pytest.fail("The cause was named again"))
     restated = 0
     for row in range(len(fast)):

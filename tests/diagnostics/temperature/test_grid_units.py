@@ -1,0 +1,120 @@
+"""The usual grid transformer: top oil, MW and MVAr, often no ambient, and inputs that can fail too."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from diagnostics.load import CURRENTS
+from diagnostics.pipeline import advance
+from diagnostics.series import DAY, HOUR, MINUTE, Series
+from diagnostics.simulation.feeds import FEEDS
+from diagnostics.simulation.sensor_faults import SensorFault, inject
+from diagnostics.simulation.thermal import Fault, simulate
+from diagnostics.training.sensors import healthy
+from diagnostics.training.sensors.inputs import warmed
+from diagnostics.unit import OwnSensor
+from tests.diagnostics.temperature.units import (
+    DRY,
+    LEARNED,
+    LONE_OIL,
+    OIL,
+    ONSET,
+    START,
+    STEP,
+    A,
+    B,
+    C,
+    alerts,
+    brief,
+    changed,
+    later,
+    learned,
+    replaced,
+    watch,
+)
+
+GRID = replace(LONE_OIL, channels=(OIL, "active_power", "reactive_power"))
+
+
+def renamed(series, **names):
+    return Series(series.times, {names.get(name, name): column for name, column in series.values.items()})
+
+
+def test_heat_is_found_from_top_oil_and_power_alone():
+    step = advance(GRID.unit, learned(GRID), warmed(later(GRID), ONSET, 22))
+    assert (brief(step), brief(watch(GRID))) == ([("thermal", OIL)], [])
+
+
+def test_a_leap_that_no_oil_could_make_is_the_sensors_fault_however_long_it_lasts():
+    series = later(GRID)
+    leapt = (series.times >= ONSET) & (series.times < ONSET + HOUR)
+    step = advance(GRID.unit, learned(GRID), changed(series, top_oil_temp=np.where(leapt, 239, series.values[OIL])))
+    assert brief(step) == [("sensor", OIL)]
+    assert list(replaced(step, OIL)) == list(series.times[leapt])
+
+
+def test_a_step_of_8_k_within_one_reading_is_put_down_to_the_sensor_but_counts_as_heat():
+    step = watch(DRY, SensorFault("bias", A, ONSET, size=8))
+    (finding,) = alerts(step)
+    assert (finding.kind, finding.type, finding.channel) == ("thermal", "sensor_offset", A)
+    assert not len(replaced(step, A))
+
+
+def test_a_sudden_fall_with_no_witness_is_a_tie_that_a_later_fault_does_not_hide_behind():
+    fall, spike = SensorFault("bias", OIL, ONSET, size=-8), ONSET + 5 * HOUR
+    (tie,) = watch(GRID, fall).findings
+    assert (tie.severity, "cannot tell which" in tie.summary) == ("info", True)
+    (alert,) = alerts(watch(GRID, fall, SensorFault("spike", OIL, spike, spike + 1, -30)))
+    assert (alert.type, alert.raised) == ("spike", spike)
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        [SensorFault("bias", "ambient_temp", ONSET, size=20)],
+        [SensorFault("bias", "ambient_temp", ONSET, size=-15)],
+        [SensorFault("bias", CURRENTS[1], ONSET, gain=0.5)],
+        [SensorFault("stuck", name, ONSET) for name in CURRENTS],
+    ],
+    ids=["ambient up", "ambient down", "one current halved", "all currents stuck"],
+)
+def test_a_faulty_input_is_named_for_as_long_as_it_lasts_and_neither_invents_nor_hides_heat(faults):
+    series = inject(later(DRY, 4), faults)
+    found = alerts(advance(DRY.unit, learned(DRY), series))
+    assert {(one.kind, one.channel, one.cleared) for one in found} == {("sensor", one.channel, None) for one in faults}
+    hot = advance(DRY.unit, learned(DRY), warmed(series, ONSET + DAY, 22))
+    assert ("thermal", "") in brief(hot)
+
+
+def test_two_phases_that_drift_low_at_unlike_rates_are_both_named():
+    step = watch(DRY, SensorFault("drift", A, ONSET, size=-2), SensorFault("drift", C, ONSET, size=-0.8), days=1)
+    assert {("sensor", A), ("sensor", C)} <= set(brief(step))
+
+
+def test_a_unit_with_no_ambient_borrows_its_neighbours_and_says_whose():
+    unit = replace(LONE_OIL.unit, ambient_from=("T2",))
+    series = warmed(simulate(LONE_OIL, START, LEARNED + 3 * DAY, STEP), ONSET, 9)
+    (finding,) = alerts(advance(unit, None, renamed(series, ambient_temp="site_ambient")))
+    assert (finding.kind, finding.evidence["neighbours"]) == ("thermal", ["T2"])
+    assert "ambient is that of T2" in finding.summary
+
+
+def test_a_second_winding_is_diagnosed_like_the_first():
+    unit = replace(DRY.unit, own_windings=(OwnSensor("lv_winding_temp"),))
+    series = inject(simulate(DRY, START, LEARNED + DAY, STEP), [SensorFault("bias", B, ONSET, size=-9)])
+    assert brief(advance(unit, None, renamed(series, winding_temp_b="lv_winding_temp"))) == [
+        ("sensor", "lv_winding_temp")
+    ]
+
+
+@pytest.mark.parametrize("design", [DRY, LONE_OIL], ids=["dry", "oil"])
+def test_cooling_that_fails_over_months_is_not_learned_as_a_season(design):
+    step = watch(design, heat=[Fault("cooling", ONSET, 25, 120 * DAY)], days=120)
+    assert {one.kind for one in alerts(step)} == {"thermal"}
+
+
+@pytest.mark.parametrize("feed", FEEDS)
+def test_weather_and_awkward_feeds_raise_nothing(feed):
+    design = replace(healthy.grid_design(100_069), outdoors=True)  # its three voltages come one after another
+    assert alerts(advance(design.unit, None, feed(simulate(design, START, START + 40 * DAY, 30 * MINUTE)))) == []
