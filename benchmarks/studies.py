@@ -21,7 +21,7 @@ from fleet.telemetry.store import MEASURED
 WEEK = [{"minutes": 5 * step, "load": 0.9 + step % 288 / 480} for step in range(2000)]
 QUESTIONS = {
     "a steady overload": {"load": 1.45, "ambient": 30, "hours": 12},
-    "its own forecast and a partner's load": {"extra_mva": 10},
+    "its own forecast and a partner's load": {"extra_mva": 1},
     "a week's profile of 2,000 steps": {"profile": WEEK},
 }
 

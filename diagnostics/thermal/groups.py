@@ -99,7 +99,8 @@ def outlook(members: Sequence[Member], time: int, shed_within: float = HORIZON) 
     loads = np.array([one.usual_load(minutes) for one in forecasters.values()])
     is_after = np.arange(minutes.shape[1]) >= len(UNTIL_THE_TRIP)
 
-    now, peak = [], []
+    now: list[Answer] = []
+    peak: list[Answer] = []
     for lost, tripped in enumerate(forecasters):
         answers = []
         for index, (code, carrier) in enumerate(forecasters.items()):
@@ -114,8 +115,8 @@ def outlook(members: Sequence[Member], time: int, shed_within: float = HORIZON) 
             if code != tripped and one.known.ceiling
             for reason in one.known.restrictions
         ]
-        for found, rows in ((now, slice(1)), (peak, slice(1, None))):
-            tried = [answer for each in answers for answer in each[rows]] or [Answer(tripped, time)]
+        for when, found in enumerate((now, peak)):
+            tried = [each[when] for each in answers] or [Answer(tripped, time)]
             shed = max((one.shed for one in tried if one.shed), default=None)
             found.append(replace(_worst(tried), shed=shed, restricted=restricted))
     doubts = [f"{code}: {doubt}" for code, one in forecasters.items() for doubt in (*one.known.doubts, *one.now.doubts)]
@@ -132,24 +133,28 @@ def _worst(answers: Sequence[Answer]) -> Answer:
 
 def _carried(
     trip: Answer, carrier: Forecaster, minutes: Floats, load: Floats, mva: float, shed_within: float
-) -> list[Answer]:
-    """One answer for each row of `minutes`. `mva` is what the group must shed to take 1 p.u. off this unit."""
+) -> tuple[Answer, Answer]:
+    """For the first row of `minutes`, and the worst of the rest. The group sheds `mva` to take 1 p.u. off this unit."""
     course, first = carrier.run(minutes, load), len(UNTIL_THE_TRIP)
-    bounds, answers = binding(carrier.bounds, "emergency"), []
-    for row, since in enumerate(minutes[:, first].tolist()):
-        limits = reached(bounds, course, row, first)
-        limit = soonest(limits, "emergency")
-        is_soon = limit and (limit.minutes_cautious or 0) < shed_within
-        shed = shedding(carrier, limits, "emergency", minutes[row], load[row], since=since) if is_soon else None
-        answers.append(
-            replace(
-                trip,
-                time=trip.time + round(since) * MINUTE,
-                load=float(load[row, first:].max()),
-                minutes=limit and limit.minutes,
-                minutes_cautious=limit and limit.minutes_cautious,
-                limited_by=limit.bound.name if limit else "",
-                shed=shed.amount * mva if shed else None,
-            )
+    bounds = binding(carrier.bounds, "emergency")
+    limits = [reached(bounds, course, row, first) for row in range(len(minutes))]
+
+    def timed(row: int) -> Answer:
+        limit = soonest(limits[row], "emergency")
+        return replace(
+            trip,
+            time=trip.time + round(minutes[row, first]) * MINUTE,
+            load=float(load[row, first:].max()),
+            minutes=limit.minutes if limit else None,
+            minutes_cautious=limit.minutes_cautious if limit else None,
+            limited_by=limit.bound.name if limit else "",
         )
-    return answers
+
+    def with_shed(row: int) -> Answer:
+        if answers[row].lasts >= shed_within:
+            return answers[row]
+        shed = shedding(carrier, limits[row], "emergency", minutes[row], load[row], since=float(minutes[row, first]))
+        return replace(answers[row], shed=shed.amount * mva if shed else None)
+
+    answers = [timed(row) for row in range(len(minutes))]
+    return with_shed(0), with_shed(answers.index(_worst(answers[1:]), 1))

@@ -15,8 +15,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from diagnostics.load import HIGHEST_LOAD
-from diagnostics.series import to_datetime
+from diagnostics.thermal.fitted.equations import TEMPERATURES
 from diagnostics.thermal.study import Scenario
+from fleet.api.fields import Micros
 from fleet.api.lists import ExportedList
 from fleet.api.thermal import AccuracySerializer, Figure
 from fleet.assets.models import Transformer
@@ -30,7 +31,8 @@ from fleet.loading.studies import LONGEST_HOURS, Result, hours_for, per_unit, st
 
 class Number(serializers.FloatField):
     def __init__(self, help_text: str, **options: Any) -> None:
-        super().__init__(help_text=help_text, **{"required": False, "min_value": 0} | options)
+        options = {"required": False, "min_value": 0} | options
+        super().__init__(help_text=help_text, **options)
 
     def to_internal_value(self, data: Any) -> float:
         if not math.isfinite(value := super().to_internal_value(data)):
@@ -93,7 +95,7 @@ class ScenarioSerializer(Question):
         return Scenario(
             hours=asked.get("hours") or hours_for(minutes),
             minutes=minutes,
-            load=None if None in loads else loads,  # type: ignore[arg-type]
+            load=None if None in loads else loads,
             ambient=None if None in ambient else ambient,
             extra=per_unit(unit, asked["extra_mva"]) if asked.get("extra_mva") else 0,
             fans_lost=asked.get("fans_lost", 0),
@@ -153,7 +155,7 @@ class StudySerializer(serializers.Serializer):
     def get_curve(self, result: Result) -> Any:
         course = result.study.course
         columns = {"minutes": course.minutes, "load": course.best["load"], "ambient": course.ambient}
-        for name in ("hot_spot", "top_oil")[: 1 if result.subject.unit.kind == "dry" else 2]:
+        for name in list(TEMPERATURES)[: 1 if result.subject.unit.kind == "dry" else None]:
             columns |= {name: course.best[name], f"{name}_cautious": course.cautious[name]}
         rows = zip(*(column[0].round(3).tolist() for column in columns.values()), strict=True)
         return [dict(zip(columns, row, strict=True)) for row in rows]
@@ -168,11 +170,6 @@ class Study(APIView):
         unit, asked = transformer_or_404(code), ScenarioSerializer(data=request.data)
         asked.is_valid(raise_exception=True)
         return Response(StudySerializer(study_run(unit, asked.scenario(unit))).data)
-
-
-class Micros(serializers.DateTimeField):
-    def to_representation(self, value: Any) -> Any:
-        return super().to_representation(to_datetime(value))
 
 
 class TripSerializer(serializers.Serializer):

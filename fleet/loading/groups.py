@@ -20,7 +20,7 @@ from fleet.alerts.services import findings_report
 from fleet.assets.models import Substation, Transformer
 from fleet.changes.live import announce
 from fleet.findings.models import Finding
-from fleet.loading.models import Group
+from fleet.loading.models import UNANSWERED, Group
 from fleet.loading.subjects import subjects_of
 from fleet.loading.wording import in_words
 
@@ -101,9 +101,9 @@ def _answer(group: Group, units: Mapping[int, Member], found: Outlook, now: date
     """Groups that fall short are listed first, then those with no answer, then the rest by their time and load."""
     worst = min(found.worst, key=lambda one: (one.permitted, -one.load), default=None)
     group.is_thin = bool(worst and worst.permitted < minutes_needed(group.substation))
-    group.urgency = (
-        0 if worst is None else min(worst.permitted, HORIZON + 10 - worst.load) - 2 * HORIZON * group.is_thin
-    )
+    group.urgency = UNANSWERED
+    if worst:
+        group.urgency += 1 + min(worst.permitted, HORIZON + 10 - worst.load) - 2 * HORIZON * group.is_thin
     group.units, group.refreshed = [member.code for member in units.values()], now
     group.answer = msgspec.to_builtins(found)
 

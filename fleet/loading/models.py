@@ -8,6 +8,8 @@ from django.db import models
 from diagnostics.thermal.groups import Outlook
 from fleet.assets.models import Substation, Transformer
 
+UNANSWERED = 0  # the urgency of a group with no answer: after those that fall short, and before the rest
+
 
 class Fit(models.Model):
     """A unit's thermal model and usual load. It is made when first needed, and then about daily."""
@@ -28,7 +30,7 @@ class Group(models.Model):
     name = models.CharField(max_length=40)
     units = models.JSONField(default=list, help_text="Their codes.")
     refreshed = models.DateTimeField(null=True)
-    urgency = models.FloatField(default=0, help_text="The lower, the sooner it is listed.")
+    urgency = models.FloatField(default=UNANSWERED, help_text="The lower, the sooner it is listed.")
     is_thin = models.BooleanField(default=False)
     answer = models.JSONField(null=True, help_text="A diagnostics.thermal.groups.Outlook.")
 

@@ -75,6 +75,7 @@ def test_a_warning_outlasts_silence_but_not_its_group(pair, wait):
     wait(hours=3)
     assert "The load of T1 is not known now" in refreshed(pair[0])[0]["unknown"]
     assert "No answer" in pair[0].page(site())
+    assert "and 1 has no answer" in pair[0].page("/groups/")
     assert len(warnings(pair)) == 1
     Transformer.objects.update(parallel_group="")
     assert (refreshed(pair[0]), warnings(pair)) == ([], [])

@@ -7,7 +7,7 @@ through many courses of load at once, and serves fitting, scoring and every fore
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,7 +49,7 @@ class Parameters(NamedTuple):
     dry: float  # 1 for a dry type, whose fans cool the winding itself
 
 
-COLUMN = Parameters(*range(len(Parameters._fields)))  # where each is, in an array of them
+COLUMN: Any = Parameters(*range(len(Parameters._fields)))  # where each is, in an array of them
 
 
 def guide(unit: Unit) -> Parameters:
@@ -126,9 +126,9 @@ TEMPERATURES: dict[Quantity, Callable[[Floats], Floats]] = {"hot_spot": hot_spot
 
 @cache
 def _compiled() -> Callable[[Floats, Floats, Floats], None]:
-    import numba  # here, so that a process that forecasts nothing never loads it
+    from diagnostics.compiled import entry  # here, so that a process that forecasts nothing never loads numba
 
-    return numba.njit(cache=True, nogil=True)(_advance)
+    return entry(_advance)
 
 
 def _advance(parameters: Floats, inputs: Floats, states: Floats) -> None:

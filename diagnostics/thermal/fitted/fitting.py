@@ -65,7 +65,7 @@ def fit(unit: Unit, history: History, like: Model | None = None) -> Model | None
         least = LEAST_DRY_GRADIENT * float(np.quantile((history.hot_spot(unit) - history.ambient)[rows], LASTING))
         spreads["gradient"] = spreads["gradient"]._replace(lowest=max(least, 1))
     if switching := thermostat.settings(unit, history):
-        watch_winding = np.isnan(history.top_oil).all()
+        watch_winding = float(np.isnan(history.top_oil).all())
         usual = usual._replace(fan_start=switching[0], fan_stop=switching[1], fans_watch_winding=watch_winding)
         usual = usual._replace(fan_gain=FAN_GAIN if has_fans(unit) else 1)
         spreads |= FANS

@@ -66,7 +66,8 @@ def _inferred(unit: Unit, history: History) -> tuple[float, float] | None:
     others = [rise, rise**2, loss[1:], loss[:-1], history.load[1:], history.ambient[1:], np.ones(len(rise))]
     basis = np.linalg.qr(np.column_stack(others)[rows])[0]
     rate = rate[rows] - basis @ (basis.T @ rate[rows])
-    levels = np.linspace(*np.nanquantile(temperature, [0.1, 0.998]), LEVELS)
+    lowest, highest = np.nanquantile(temperature, [0.1, 0.998])
+    levels = np.linspace(lowest, highest, LEVELS)
     above, below = _last(temperature[:-1] > levels[:, None]), _last(temperature[:-1] < levels[:, None])
     best, found = EVIDENCE * (rate @ rate + 1e-9) / len(rate), None
     for width in WIDTHS:

@@ -56,8 +56,9 @@ def peer_errors(unit: Unit, history: History, since: int) -> Floats:
 
 def report_simulated(seeds: Iterable[int] = FINAL) -> None:
     for kind in ("oil", "viscous"):
-        tops, windings, peers = [], [], []
-        for subject in (Subject(seed, kind, days=75) for seed in seeds):  # type: ignore[arg-type]
+        tops, windings = [], []
+        peers: list[Floats] = []
+        for subject in (Subject(seed, kind, days=75) for seed in seeds):
             unit, since = subject.unit, subject.now - MONTH
             history = history_of(unit, subject.readings())
             if np.isnan(history.ambient).all():

@@ -7,9 +7,9 @@ Copper's resistance rises with its temperature, fans switch in two stages, the s
 import math
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
+from diagnostics.compiled import entry
 from diagnostics.series import DAY, HOUR, MINUTE, Floats, Series
 from diagnostics.simulation import thermal_site as site
 from diagnostics.simulation.thermal_design import Design
@@ -53,7 +53,7 @@ class ViscousUnit:
         return Series(times[rows], readings | {"load": load[rows]}), np.array([hot_spot[rows], oil[rows]])
 
 
-@numba.njit(cache=True)
+@entry
 def _heat(
     load: Floats,
     ambient: Floats,

@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
@@ -18,6 +19,7 @@ from fleet.assets.services import transformer_update
 from fleet.dashboard.safety.edits import EditForm
 from fleet.findings.condition import conditions_of
 from fleet.loading.groups import groups_in, groups_now, minutes_needed
+from fleet.loading.models import UNANSWERED
 
 ROWS = 100
 
@@ -29,8 +31,10 @@ def group_list(request: HttpRequest) -> HttpResponse:
         groups = groups.filter(substation__name__icontains=words) | groups.filter(units__icontains=words)
     page = Paginator(groups.order_by("urgency", "id"), ROWS).get_page(request.GET.get("page"))
     rows = [(group, minutes_needed(group.substation)) for group in page]
-    context = {"page": page, "rows": rows, "words": words, "thin": groups.filter(is_thin=True).count()}
-    return render(request, "thermal/groups.html", context)
+    counts = groups.aggregate(
+        thin=Count("id", filter=Q(is_thin=True)), unanswered=Count("id", filter=Q(is_thin=False, urgency=UNANSWERED))
+    )
+    return render(request, "thermal/groups.html", {"page": page, "rows": rows, "words": words, **counts})
 
 
 @require_safe
@@ -53,7 +57,7 @@ class GroupsForm(EditForm):
         super().__init__(data)
         self.substation, self.units = substation, list(substation.transformers.filter(retired=False))
         self._add("transfer_minutes", substation, "transfer_minutes", min_value=0, max_value=1440)
-        self.fields["transfer_minutes"].help_text += f" If empty, {minutes_needed(None)}."  # type: ignore[operator]
+        self.fields["transfer_minutes"].help_text += f" If empty, {minutes_needed(None)}."
         for unit in self.units:
             self._add(f"unit_{unit.id}", unit, "parallel_group", label=f"Group of {unit.code}", help_text="")
 

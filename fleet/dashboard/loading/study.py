@@ -36,7 +36,6 @@ class StudyForm(forms.Form):
         choices={"0": "None", "0.25": "A quarter", "0.5": "Half", "1": "All"},
         coerce=float,
         required=False,
-        empty_value=0,
     )
     profile = forms.CharField(
         required=False,
@@ -46,8 +45,8 @@ class StudyForm(forms.Form):
     )
     file = forms.FileField(required=False, label="Or a file with those columns")
 
-    def __init__(self, transformer: Transformer, *args: Any) -> None:
-        super().__init__(*args, initial={"unit": "mva" if transformer.rated_mva else "pu"})
+    def __init__(self, transformer: Transformer, data: Any, files: Any) -> None:
+        super().__init__(data, files, initial={"unit": "mva" if transformer.rated_mva else "pu"})
         self.transformer = transformer
 
     def scenario(self) -> Scenario:
@@ -60,7 +59,7 @@ class StudyForm(forms.Form):
             load=[self._per_unit(load, profile.unit) for load in profile.load] or None,
             ambient=profile.ambient or ambient,
             extra=self._per_unit(asked["extra"]) if asked["extra"] else 0,
-            fans_lost=asked["fans_lost"],
+            fans_lost=asked["fans_lost"] or 0,
         )
 
     def _profile(self) -> Profile | None:

@@ -120,3 +120,14 @@ def test_channels_that_arrive_in_rows_of_their_own_give_the_same_model():
         apart[name][lag :: len(SENSORS)] = whole.values[name]
     one, other = (fit(DESIGN.unit, history_of(DESIGN.unit, series)).best for series in (whole, Series(times, apart)))
     assert (other.rise, other.gradient) == pytest.approx((one.rise, one.gradient), rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("cooling", "fan_gain", "counted"), [("ONAF", 1.4, 1.4), ("ONAF", 1.0, 1.0), ("ONAN", 1.4, 1.0)]
+)
+def test_fans_that_have_never_started_count_only_as_far_as_the_nameplate_shows_them(cooling, fan_gain, counted):
+    unit = Unit("oil", cooling, top_oil_rise=DESIGN.build.bulk_rise)
+    design = replace(DESIGN, unit=unit, peak_load=0.6, fan_gain=fan_gain, fan_start=75, fan_stop=70)
+    best = fit(unit, history_of(unit, measured(design))).best
+    assert best.fan_gain == pytest.approx(counted, abs=0.12)
+    assert best.rise + best.offset > 0.95 * unit.top_oil_rise
