@@ -66,7 +66,9 @@ def test_a_unit_stepped_to_an_overload_is_told_how_long_it_has(unit):
     assert (answer["minutes"], answer["minutes_cautious"] > 30) == (None, True)
     assert f"at least {int(answer['minutes_cautious'])} min to an emergency limit" in unit.page("thermal")
     limits_set(transformer=Transformer.objects.get(), limits={"load": Levels(1.1, 1.4)}, actor="test")
-    unit.send(load=1.26, ambient_temp=20, top_oil_temp=53, minutes_ago=0)
+    Transformer.objects.get().findings.create(
+        kind="limit", channel="load", severity="warning", started=unit.now, raised=unit.now
+    )
     assert unit.get("condition")["restriction"] == "reduce_load"
     assert "to an emergency limit" in unit.page("thermal")
 

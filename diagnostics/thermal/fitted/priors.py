@@ -11,6 +11,7 @@ from diagnostics.unit import Unit
 
 CAUTION = 2.0  # standard deviations between the best estimate and the cautious one
 DIRECTED_OVERSHOOT = 0.3  # over the guide's k21 at most, where pumps direct the oil through the winding
+USUAL_GRADIENT = 26  # K. The guide's examples go lower for some cooling types, but nothing binds a maker to that.
 DRY_BULK_SHARE = 0.35  # of a dry type's rise that comes slowly, from its core and enclosure
 
 
@@ -37,15 +38,16 @@ def priors(unit: Unit, has_oil: bool = False, has_winding: bool = False) -> tupl
     """
     usual = guide(unit)
     if unit.kind == "oil":
+        steeper = 0 if unit.hot_spot_rise or has_winding else max(USUAL_GRADIENT - usual.gradient, 0) / 2
         spreads = {
             "rise": Prior(0.05 if unit.top_oil_rise else 0.072, 3, 400, True),
             "x": _up_to(1, usual.x, 0.8, 1.2),
             "loss_ratio": Prior(0.1 if unit.loss_ratio else 0.3, 0.05, 2000, True),
             "copper": Prior(0.01, 0, 0, lean=1),
-            "bulk_minutes": Prior(0.25, 15, 900, True),
-            "gradient": Prior(0.06 if unit.hot_spot_rise else 0.072, 0.5, 400, True),
+            "bulk_minutes": Prior(0.3, 15, 900, True),
+            "gradient": Prior(0.06 if unit.hot_spot_rise else 0.072, 0.5, 400, True, steeper),
             "y": _up_to(2, usual.y, 1, 2.4),
-            "winding_minutes": Prior(0.3, 2, 90, True),
+            "winding_minutes": Prior(0.14, 2, 90, True),
             "overshoot": _up_to(2 if usual.y < 2 else usual.overshoot + DIRECTED_OVERSHOOT, usual.overshoot, 1, 3),
         }
     else:
