@@ -1,12 +1,11 @@
 """The health ranking, the replacement plan and the sisters' page, at 10,000 units."""
 
-import statistics
-import time
-
 import numpy as np
+from django.db import connection, transaction
 
 from benchmarks.common import empty_database
 from benchmarks.pages import store
+from benchmarks.work import time_pages
 from diagnostics.series import DAY, MINUTE
 
 UNITS = 10_000
@@ -21,7 +20,6 @@ PAGES = [
 
 def fill() -> None:
     """Every unit is scored, and four in ten are due within ten years. Nine sisters have a week of minutes each."""
-    from django.db import connection
     from django.utils import timezone
 
     from fleet.assets.models import Substation, Transformer
@@ -59,25 +57,9 @@ def fill() -> None:
 
 def main() -> None:
     with empty_database():
-        from django.db import connection, transaction
-        from django.test import Client
-        from django.test.utils import CaptureQueriesContext
-
-        from fleet.accounts.models import User
-
         with transaction.atomic():
             fill()
-        client = Client(SERVER_NAME="localhost")
-        client.force_login(User.objects.create(username="viewer"), "django.contrib.auth.backends.ModelBackend")
-        for page in PAGES:
-            runs = []
-            for _ in range(7):
-                with CaptureQueriesContext(connection) as queries:
-                    began, used = time.perf_counter(), time.process_time()
-                    assert client.get(page).status_code == 200
-                    runs.append((time.perf_counter() - began, time.process_time() - used))
-            wall, cpu = (1000 * statistics.median(column) for column in zip(*runs, strict=True))
-            print(f"{page}: {wall:.0f} ms, with {cpu:.0f} ms of the web process's CPU, in {len(queries)} queries")
+        time_pages(PAGES)
 
 
 if __name__ == "__main__":

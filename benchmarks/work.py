@@ -1,13 +1,18 @@
 """The lists of cases and samples, the weekly review and the track record, at 10,000 units and 50,000 cases."""
 
+import time
+from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from random import Random
 
+import psutil
 from django.db import connection
 
-from benchmarks.common import empty_database, median_ms
+from benchmarks.common import cpu_seconds, empty_database, median_ms
 
 UNITS, CASES, OPEN, SAMPLES_EACH, TROUBLED = 10_000, 50_000, 5_000, 10, 1_000
+REPEATS = 9
 LISTS = [
     *(f"/work/{page}" for page in ("", "?q=arcing+7", "?show=closed", "?show=closed&q=arcing+7", "?region=R1")),
     *(f"/work/{page}" for page in ("sampling/", "sampling/sheet/", "review/", "record/", "record/?region=R1")),
@@ -60,20 +65,29 @@ def store() -> None:
     connection.cursor().execute("VACUUM ANALYZE")
 
 
+def time_pages(paths: Sequence[str]) -> None:
+    """CPU time is this process's and PostgreSQL's together, so it holds on a busy machine too."""
+    from django.test import Client
+    from django.test.utils import CaptureQueriesContext
+
+    from fleet.accounts.models import User
+
+    client = Client(headers={"Host": "localhost"})
+    client.force_login(User.objects.create(username="reader"), "django.contrib.auth.backends.ModelBackend")
+    server = psutil.Process(connection.connection.info.backend_pid).parent()
+    for path in paths:
+        with CaptureQueriesContext(connection) as queries:
+            assert client.get(path).status_code == 200
+        count, before = len(queries), cpu_seconds(server) + time.process_time()
+        wall = median_ms(partial(client.get, path), REPEATS)
+        cpu = 1000 * (time.process_time() + cpu_seconds(server) - before) / REPEATS
+        print(f"{path}: {wall:.0f} ms, {cpu:.0f} ms of CPU, {count} queries", flush=True)
+
+
 def main() -> None:
     with empty_database():
-        from django.test import Client
-        from django.test.utils import CaptureQueriesContext
-
-        from fleet.accounts.models import User
-
         store()
-        client = Client(headers={"Host": "localhost"})
-        client.force_login(User.objects.create(username="reader"), "django.contrib.auth.backends.ModelBackend")
-        for path in LISTS:
-            with CaptureQueriesContext(connection) as queries:
-                assert client.get(path).status_code == 200
-            print(f"{path}: {len(queries)} queries, {median_ms(lambda path=path: client.get(path)):.0f} ms")
+        time_pages(LISTS)
 
 
 if __name__ == "__main__":
