@@ -51,6 +51,7 @@ def _transformer(unit: DemoUnit) -> Transformer:
         criticality=1 + sum(size > step for step in (4, 35, 100)),
         vector_group="YNd11" if size > 12 else "Dyn11",
         parallel_group=unit.parallel_group,
+        design="Simulated 40 MVA" if unit.parallel_group else "",  # only the pairs are built alike
         simulated=True,
         **nameplate,
     )
