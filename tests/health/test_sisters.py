@@ -1,5 +1,6 @@
 """A unit against others of its design."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -8,17 +9,22 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from diagnostics.series import DAY, HOUR
+from diagnostics.simulation.thermal import simulate
+from diagnostics.simulation.thermal_design import WINDINGS, random_design
+from diagnostics.thermal.sisters import excess, rise_curves
 from fleet.assets.models import Transformer
 from tests.health.given import ARCING, CLEAN, report
+from tests.specimen import END
 
 
 @pytest.fixture
 def sister(api):
     def add(code, extra=0, peak=0.9, ambient=10, days_ago=0, **fields):
-        """Three days in which the top oil rises by 10 + 40 × load² + `extra` K. Ambient arrives in rows of its own."""
+        """Half a day at each load, in which the top oil rises by 10 + 40 × load² + `extra` K. Ambient arrives in rows of its own."""
         Transformer.objects.create(**{"code": code, "kind": "oil", "design": "TD-40", **fields})
         end, rows = timezone.now().replace(minute=10) - timedelta(days=days_ago, hours=1), []
-        for hour, load in enumerate(np.tile(np.linspace(0.3, peak, 24).round(1), 3).tolist()):
+        for hour, load in enumerate(np.arange(0.3, peak + 0.01, 0.1).repeat(12).tolist()):
             time, values = (
                 end - timedelta(hours=hour),
                 {"load": load, "top_oil_temp": ambient + 10 + 40 * load**2 + extra},
@@ -42,9 +48,23 @@ def test_a_unit_is_compared_at_the_same_load_and_over_its_own_ambient(sister, si
     page = signed_in_as("viewer").get("/transformers/T1/sisters/")
     assert "At the same load it runs 9 K hotter than the median of 3 sisters." in page.text
     own = page.context["rises"][0]["figure"].data[1]
-    assert dict(zip(own.x, own.y, strict=True)) == pytest.approx({0.3: 22.6, 0.4: 25.4, 0.5: 29, 0.6: 33.4})
+    rises = dict(zip(own.x, own.y, strict=True))
+    assert [rises[load] for load in (0.3, 0.4, 0.5, 0.6)] == pytest.approx([22.6, 25.4, 29, 33.4])
     assert ("C₂H₂", "380", "0", "2 of 2") in page.context["gases"]["rows"]
     assert [unit.code for unit, *_ in page.context["rows"]] == ["T1", "T2", "T3", "T4"]
+
+
+@pytest.mark.parametrize("kind", ["oil", "dry"])
+def test_twins_run_alike_though_one_s_trough_is_the_other_s_peak(kind):
+    """With the same hour's load, the median gap is 5 K."""
+    gaps, channels = [], ("top_oil_temp", "winding_temp") if kind == "oil" else WINDINGS
+    for seed in range(8_200_000, 8_200_020):
+        design = replace(random_design(seed, kind), profile="daily", outages_per_year=0)
+        design = replace(design, channels=(*channels, "ambient_temp", "load"))
+        twins = (replace(design, seed=seed + 100 * n, peak_load=peak) for n, peak in enumerate((0.9, 0.55)))
+        heavy, light = (rise_curves(design.unit, simulate(twin, END - 7 * DAY, END, HOUR // 2)) for twin in twins)
+        gaps += [abs(excess(heavy[place], [light[place]])[0]) for place in heavy]
+    assert np.median(gaps) < 2
 
 
 def test_what_is_lacking_is_said(signed_in_as, sister):
