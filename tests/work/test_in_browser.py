@@ -18,7 +18,6 @@ def test_a_gassing_unit_goes_from_its_alert_to_a_closed_case_that_the_track_reco
     page.goto(f"/alerts/{alert['id']}/")
     page.get_by_role("button", name="Open a case").click()
     page.wait_for_url("/work/cases/*/")
-    case = page.url
 
     page.get_by_label("Test or task").fill("Winding resistance")
     page.get_by_role("button", name="Add task").click()
@@ -29,7 +28,9 @@ def test_a_gassing_unit_goes_from_its_alert_to_a_closed_case_that_the_track_reco
     page.get_by_role("button", name="Save").click()
     page.wait_for_url("/reports/*/")
     site.wait_for_analysis()
-    page.goto(case)
+    page.goto("/transformers/CASE/")
+    expect(page.get_by_role("region", name="Cases")).to_contain_text("Next oil sample")
+    page.get_by_role("region", name="Cases").get_by_role("row").get_by_role("link").click()
     tasks = page.get_by_role("region", name="Tasks").get_by_role("row")
     expect(tasks.filter(has_text="Dissolved gas analysis")).to_contain_text("Done, by the report")
     expect(tasks.filter(has_text="Winding resistance")).to_contain_text("To do")
