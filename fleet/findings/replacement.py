@@ -34,6 +34,6 @@ def replacement_plan(
         costs = costs_by_rating(costs, ratings, *known_costs.T).round()
     losses = np.where(np.isnan(losses), np.nan_to_num(customers) * per_customer, losses)
     weights = np.array([CONSEQUENCE[level] for level in criticality.tolist()])
-    slots = schedule(Candidates(*outlook, weights, costs, losses), years, from_band, budget)
+    slots = schedule(Candidates._make([*outlook, weights, costs, losses]), years, from_band, budget)
     keys, prices = ids.astype(int).tolist(), np.nan_to_num(costs).astype(int).tolist()
     return [Replacement(keys[slot.unit], slot.due, slot.year, prices[slot.unit] or None) for slot in slots]

@@ -153,7 +153,8 @@ def attachment_add(*, case: Case, file: UploadedFile, actor: object) -> Attachme
     """A closed case takes them too, since a final report often comes late."""
     if (file.size or 0) > LARGEST_ATTACHMENT:
         raise ValidationError({"file": f"The file is larger than {LARGEST_ATTACHMENT // 2**20} MiB."})
-    attachment = case.attachments.create(name=file.name, size=file.size, content=file.read(), added_by=str(actor))
+    content = file.read()
+    attachment = case.attachments.create(name=str(file.name), size=len(content), content=content, added_by=str(actor))
     note(case, "File attached", actor, attachment.name)
     return attachment
 

@@ -21,7 +21,7 @@ from tests.specimen import END
 @pytest.fixture
 def sister(api):
     def add(code, extra=0, peak=0.9, ambient=10, days_ago=0, **fields):
-        """Half a day at each load, in which the top oil rises by 10 + 40 × load² + `extra` K. Ambient arrives in rows of its own."""
+        """Half a day at each load, with a rise of 10 + 40 × load² + `extra` K. Ambient arrives in rows of its own."""
         Transformer.objects.create(**{"code": code, "kind": "oil", "design": "TD-40", **fields})
         end, rows = timezone.now().replace(minute=10) - timedelta(days=days_ago, hours=1), []
         for hour, load in enumerate(np.arange(0.3, peak + 0.01, 0.1).repeat(12).tolist()):

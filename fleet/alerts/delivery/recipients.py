@@ -29,7 +29,7 @@ def reachable() -> QuerySet[User]:
 def levels_of(recipient: Recipient) -> dict[Place, str]:
     """Those who can respond get everything until they choose."""
     if isinstance(recipient, Destination):
-        return {None: Level.NOTHING} | {recipient.region.lower() or None: recipient.level}
+        return {None: Level.NOTHING, recipient.region.lower() or None: recipient.level}
     chosen = {row.substation_id or row.region.lower() or None: row.level for row in recipient.subscriptions.all()}
     return {None: Level.WARNING if can(recipient, "respond") else Level.NOTHING} | chosen
 

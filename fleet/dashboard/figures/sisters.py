@@ -29,7 +29,7 @@ def rise_figure(code: str, curves: Mapping[str, Curve]) -> go.Figure:
 
 
 def gas_figure(code: str, samples: Mapping[str, GasSample]) -> go.Figure:
-    own, sisters = [], []
+    own, sisters = list[Any](), list[Any]()
     for other, sample in samples.items():
         for gas in (gas for gas in JUDGED_GASES if gas in sample.ppm):
             shown = "below detection" if gas in sample.below else f"{amount(sample.ppm[gas])} ppm"

@@ -82,7 +82,7 @@ def sampling(request: HttpRequest, sheet: bool = False) -> HttpResponse:
     within = chosen["within"] or TOGETHER.days
     until = date.max if within == "all" else timezone.localdate() + timedelta(int(within))
     page = Paginator(due_by(units, until), SHEET if sheet else PAGE).get_page(request.GET.get("page"))
-    shown = visits(page.object_list)
+    shown = visits(list(page))
     if sheet:
         shown.sort(
             key=lambda visit: (natural(str(visit.transformer.substation or "")), natural(visit.transformer.code))

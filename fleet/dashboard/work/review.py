@@ -12,7 +12,7 @@ from fleet.work.review import weekly_review
 def page(request: HttpRequest) -> HttpResponse:
     region, own = region_of(request), ReviewReader.objects.filter(user=request.user.pk)
     if "start" in request.POST:
-        ReviewReader.objects.update_or_create(user=request.user, defaults={"region": region})
+        ReviewReader.objects.update_or_create(user_id=request.user.pk, defaults={"region": region})
         messages.success(request, f"The review of {region or 'the fleet'} will be emailed to you on Mondays.")
     elif "stop" in request.POST:
         own.delete()
