@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib.postgres.aggregates import ArrayAgg
+from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.fields.json import KT
 from django.utils import timezone
@@ -28,6 +29,7 @@ from diagnostics.series import to_micros
 from fleet.assets.limits import limited_as
 from fleet.assets.models import Sensor, Transformer
 from fleet.changes.models import Due
+from fleet.changes.sql import fetch
 from fleet.findings.models import Finding, standing_findings
 from fleet.findings.sampling import sampled_in_time, schedules_of
 from fleet.reports.models import GAS_SAMPLES, Report
@@ -58,8 +60,11 @@ def conditions_of(units: Collection[int]) -> dict[int, Condition]:
     return conditions
 
 
+@transaction.atomic
 def statuses_of(transformers: QuerySet[Transformer]) -> dict[int, Status]:
     """`Condition.status` alone. It is cheap enough to sort and count a whole fleet by."""
+    # The plan's cost is far above that at which a stock server stops to compile a query, on every call.
+    fetch("SELECT set_config('jit', 'off', true)")
     now = timezone.now()
     severities: dict[int, Severity | None] = {}
     standing: Any = standing_findings(now).exclude(kind="data", severity="info")  # those are gaps in coverage

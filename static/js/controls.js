@@ -4,11 +4,11 @@ document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) if (!menu.contains(target)) menu.open = false;
 });
 
-// What scrolls sideways must be reachable by keyboard.
-function markScrollers() {
-  for (const box of document.querySelectorAll(".scroll, pre")) if (box.scrollWidth > box.clientWidth) box.tabIndex = 0;
-}
+for (const link of document.querySelectorAll(".topbar nav [aria-current]")) link.parentElement.scrollLeft = link.offsetLeft - 120;
 
-new ResizeObserver(markScrollers).observe(document.body);
-document.addEventListener("htmx:afterSwap", markScrollers);
-document.querySelectorAll("nav [aria-current=page]").forEach((link) => (link.parentElement.scrollLeft = link.offsetLeft - 120));
+// A long page lists its sections, whichever it has.
+for (const nav of document.querySelectorAll("nav.contents")) {
+  for (const { id, ariaLabel } of document.querySelectorAll("nav.contents ~ section[id], nav.contents ~ div section[id]")) {
+    nav.append(Object.assign(document.createElement("a"), { href: `#${id}`, textContent: ariaLabel }));
+  }
+}

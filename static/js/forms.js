@@ -53,6 +53,11 @@ document.addEventListener("click", (event) => event.detail > 1 && event.target.c
 // Reload and Back fetch the page, and never send its form again.
 history.replaceState(history.state, "");
 
+// On a long form, what was refused may be out of sight.
+const refused = document.querySelector("[aria-invalid=true]");
+refused?.closest("details")?.setAttribute("open", "");
+refused?.focus();
+
 // Filters must say what the list shows, not what was chosen on leaving it.
 const filters = document.querySelectorAll("form[role=search], form[data-submit-on-change]");
 for (const form of filters) form.setAttribute("autocomplete", "off");

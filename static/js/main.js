@@ -3,6 +3,7 @@ import "./clock.js";
 import "./controls.js";
 import "./forms.js";
 import "./steady.js";
+import "./tables.js";
 import "./panels.js";
 import "./print.js";
 import "./live.js";

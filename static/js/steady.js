@@ -9,7 +9,7 @@ const TREMOR = 12; // px
 const REACTION = 700; // ms; a finger cannot be seen until it lands
 
 const main = document.querySelector("main");
-let pointer = null;
+let pointer = JSON.parse(sessionStorage.pointer ?? null); // a new page is told nothing of a hand that rests
 let surprised = null; // where the pointer was when something else came under it
 let shifted = 0;
 let gap = 0;
@@ -77,6 +77,7 @@ document.addEventListener("pointermove", ({ clientX: x, clientY: y, pointerType 
   if (surprised && Math.hypot(x - surprised.x, y - surprised.y) > TREMOR) surprised = null;
 });
 document.documentElement.addEventListener("pointerleave", () => (pointer = surprised = null));
+addEventListener("pagehide", () => (sessionStorage.pointer = JSON.stringify(pointer)));
 document.addEventListener("wheel", () => ([drift, surprised] = [0, null]), { passive: true });
 
 document.addEventListener("click", (event) => {

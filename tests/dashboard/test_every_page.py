@@ -1,12 +1,12 @@
 """Every page in the URL list, in Chromium: on a desk and a phone, light and dark, by keyboard, and on paper.
 
-To look at them all, name a folder in SCREENSHOTS.
+The walk takes a light desk and a dark phone. With a folder named in SCREENSHOTS it takes all four, and saves them.
 """
 
 import math
 import os
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
 
@@ -23,13 +23,13 @@ from tests.test_every_url import routes
 
 CODE = "WALK"
 DESK, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
+VIEWS = [(DESK, "light"), (DESK, "dark"), (PHONE, "dark"), (PHONE, "light")]
 WORDS = {"code": CODE, "channel": "top_oil_temp", "kind": "readings", "key": "water"}
 NOT_PAGES = r"api/|healthz|metrics|sign-out/|sign-in/.|.*/traces/|.*/browse/"  # the last needs an OPC UA server
 
-AXE = """async (onlyColours) => {
-    const rules = onlyColours && { runOnly: ["color-contrast", "link-in-text-block"] };
-    const options = { resultTypes: ["violations"], ...rules };
-    const { violations } = await axe.run({ exclude: [".chart > *"] }, options);
+AXE = """async () => {
+    if (document.documentElement.scrollWidth > innerWidth) return ["It scrolls sideways"];
+    const { violations } = await axe.run({ exclude: [".chart > *"] }, { resultTypes: ["violations"] });
     const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
     return serious.flatMap(({ id, nodes }) => nodes.slice(0, 2).map(({ html }) => `${id}: ${html.slice(0, 200)}`));
 }"""
@@ -82,20 +82,16 @@ def settle(page):
 
 
 def faults_of(page, path):
-    faults = []
-    for size, themes in ((DESK, ("light", "dark")), (PHONE, ("dark", "light"))):
+    faults, folder = [], os.environ.get("SCREENSHOTS")
+    for size, theme in VIEWS if folder else VIEWS[::2]:
         page.set_viewport_size(size)
-        for theme in themes:
-            page.evaluate("(theme) => document.documentElement.dataset.theme = theme", theme)
-            settle(page)
-            found = page.evaluate(AXE, theme != themes[0])
-            if theme == themes[0] and page.evaluate("document.documentElement.scrollWidth > innerWidth"):
-                found.append("It scrolls sideways")
-            faults += [f"{path} at {size['width']}, {theme}: {fault}" for fault in found]
-            if folder := os.environ.get("SCREENSHOTS"):
-                page.evaluate("document.dispatchEvent(new Event('theme'))")
-                name = f"{size['width']}-{theme}{path.replace('/', '_')}.png"
-                page.screenshot(path=Path(folder, name), full_page=True)
+        page.evaluate("(theme) => document.documentElement.dataset.theme = theme", theme)
+        settle(page)
+        found = page.evaluate(AXE)
+        faults += [f"{path} at {size['width']}, {theme}: {fault}" for fault in found]
+        if folder:
+            page.evaluate("document.dispatchEvent(new Event('theme'))")
+            page.screenshot(path=Path(folder, f"{size['width']}-{theme}{path.replace('/', '_')}.png"), full_page=True)
     return faults
 
 
@@ -178,6 +174,36 @@ def test_a_zoom_says_how_to_leave_it_and_a_reload_keeps_the_period(walked, brows
     assert days() == pytest.approx(31, abs=1)
 
 
+def test_the_fleet_is_searched_and_sorted_as_people_write_and_count(site, browser):
+    site.api("transformers/", [{"code": f"ORD{n}", "kind": "dry", "substation": "Münster"} for n in (100, 99)])
+    page = site.sign_in(browser)
+    page.get_by_label("Search").fill("munster")
+    page.keyboard.press("Enter")
+    expect(page.locator(".units tbody tr")).to_have_text([re.compile(rf"ORD{n}\s+Münster") for n in (99, 100)])
+    for order in ("code", "-code"):
+        page.locator(".units thead").get_by_role("link", name="Transformer").click()
+        page.wait_for_url(re.compile(f"sort={order}"))
+    expect(page.locator(".units tbody th")).to_have_text(["ORD100", "ORD99"])
+
+
+def test_a_broken_sensor_flattens_nothing_and_an_own_one_keeps_its_name(site, browser):
+    site.api("transformers/", {"code": "OWN-1", "kind": "oil"})
+    site.api("transformers/OWN-1/sensors/", {"channel": "p1", "label": "Tank pressure", "unit": "kPa"})
+    page = site.sign_in(browser)
+    page.goto("/transformers/OWN-1/limits/")
+    page.get_by_label("Tank pressure warning").fill("60")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    now, usual = datetime.now(UTC), {"top_oil_temp": 60, "winding_temp": 70, "p1": 50}
+    rows = [(now - timedelta(minutes=5), usual), (now, usual | {"winding_temp": 850, "p1": 70})]
+    site.api("readings/", [{"transformer": "OWN-1", "time": time.isoformat(), "values": v} for time, v in rows])
+    expect(page.locator("#readings")).to_contain_text("Winding off scale, to 850 °C")
+    assert page.evaluate("document.querySelector('#readings .chart')._fullLayout.yaxis.range[1]") < 100
+    page.locator("#alerts").get_by_role("link", name="Tank pressure").click()
+    expect(page.locator("#summary")).to_contain_text("Tank pressure stays below 57 kPa for 15 minutes.")
+    site.api("transformers/OWN-1/", {"retired": True}, method="PATCH")
+
+
 def heat(site, code):
     site.api("transformers/", {"code": code, "kind": "oil"})
     site.api(
@@ -200,6 +226,7 @@ def test_on_a_phone_the_bar_and_the_fleet_can_be_read_and_an_alert_answered(site
     assert page.locator(".alert-line .first").bounding_box()["width"] > 300
     page.goto(f"/alerts/{alert}/")
     expect(page.get_by_text("Reduce the load now, start")).to_be_in_viewport()
+    expect(page.get_by_role("button", name="Acknowledge")).to_be_in_viewport(ratio=1)
     page.get_by_role("button", name="Acknowledge").tap()
     expect(page.get_by_role("status")).to_contain_text("Acknowledged PHONE-1")
 

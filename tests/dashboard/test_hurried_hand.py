@@ -64,6 +64,70 @@ def test_a_trip_that_arrives_under_the_pointer_is_shown_and_not_acknowledged(sit
     site.api("transformers/HAND-2/", {"retired": True}, method="PATCH")
 
 
+def test_a_hand_that_has_not_moved_since_its_last_click_is_guarded_too(site, page):
+    for code in ("STILL-1", "STILL-2"):
+        send(site, code, top_oil_temp=99)
+    page.goto("/alerts/?q=STILL-")
+    button = page.get_by_role("button", name="Acknowledge", exact=True).first
+    place = rest_on(page, button)
+    page.reload()
+    button = page.locator(f"#{button.get_attribute('id')}")
+    send(site, "STILL-3", top_oil_temp=120)
+    expect(page.get_by_role("row").filter(has_text="STILL-3")).to_be_visible()
+    assert button.bounding_box()["y"] == pytest.approx(place["y"], abs=1)
+
+
+def test_a_refusal_keeps_what_was_chosen_and_typed(site, page):
+    send(site, "KEPT-1", top_oil_temp=99)
+    page.goto("/alerts/?q=KEPT-1")
+    page.get_by_label("Comment").fill("Crew sent")
+    page.get_by_role("button", name="Acknowledge ticked").click()
+    expect(page.get_by_role("status")).to_contain_text("Tick the alerts")
+    expect(page.get_by_label("Comment")).to_have_value("Crew sent")
+
+    page.get_by_role("link", name="Top oil above its limit").click()
+    page.get_by_label("How long to shelve").select_option("15")
+    page.get_by_role("button", name="Shelve for").click()
+    expect(page.get_by_role("alert")).to_contain_text("Give a reason")
+    expect(page.get_by_label("How long to shelve")).to_have_value("15")
+    page.reload()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("KEPT-1")
+
+
+def test_an_impossible_value_is_refused_where_the_eye_is(site, page):
+    site.api("transformers/", {"code": "NEVER-1", "kind": "oil"})
+    report = {"Date of sample or test": "2026-01-05", "Carbon dioxide": "2,500"}
+    for path, typed, cause in [
+        ("/transformers/NEVER-1/limits/", {"Top oil critical": "950"}, "at most 250 °C"),
+        ("/setup/transformers/NEVER-1/", {"High voltage": "20", "Low voltage": "110"}, "is above the high"),
+        ("/transformers/NEVER-1/reports/new/", {"Hydrogen": "9", "Date of sample": "0026-01-05"}, "before 1900"),
+        ("/transformers/NEVER-1/reports/new/", report, "could be 2500 or 2.5"),
+        ("/setup/people/new/", {"User name": "ADMIN"}, "only in letter case"),
+    ]:
+        page.goto(path)
+        for label, text in typed.items():
+            page.get_by_label(label).fill(text)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text(cause).first).to_be_in_viewport()
+        expect(page.locator(":focus")).to_have_attribute("aria-invalid", "true")
+        expect(page.get_by_label(label)).to_have_value(text)
+
+
+def test_a_unit_shows_every_window_that_holds_its_warnings(site, page):
+    site.api("transformers/", {"code": "HELD-1", "kind": "oil", "substation": "Held"})
+    for reason, query in {"Busbar work": "", "Fan change": "?transformer=HELD-1"}.items():
+        page.goto(f"/alerts/maintenance/plan/{query}")
+        page.get_by_label("Or a whole substation").select_option(label="None" if query else "Held")
+        page.get_by_label("Reason").fill(reason)
+        page.get_by_role("button", name="Plan maintenance").dblclick()
+        page.wait_for_url("/alerts/maintenance/")
+    page.goto("/transformers/HELD-1/")
+    send(site, "HELD-1", top_oil_temp=99)
+    expect(page.locator("#alerts tbody")).to_contain_text("Suppressed")
+    for reason in ("Busbar work", "Fan change"):
+        expect(page.locator("#alerts .notice", has_text=reason)).to_have_count(1)
+
+
 def test_back_gives_the_whole_page_with_filters_that_match_its_list(site, page):
     send(site, "BACK-1", top_oil_temp=99)
     page.goto("/alerts/?q=BACK-")

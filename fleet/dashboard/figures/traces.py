@@ -1,7 +1,9 @@
 """The figure of a unit's readings: measured, expected and recovered, with its limits and its findings' spans."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -257,7 +259,7 @@ def _shaded(
                     "fillcolor": colour.replace("mark", "wash") if colour != MUTED else "var(--sunken)",
                     "line": {"color": colour, "width": 0 if colour == MUTED else 0.5},
                     "layer": "below",
-                    "label": {"text": plain(label), "textposition": "top left", "font": {"color": INK, "size": 11}},
+                    "label": {"text": plain(label), "textposition": "bottom left", "font": {"color": INK, "size": 11}},
                 }
             )
     return shapes
@@ -266,12 +268,11 @@ def _shaded(
 def _limit_lines(
     row: Row, place: _Place, limits: Mapping[str, Any], values: Mapping[str, Floats]
 ) -> list[dict[str, Any]]:
-    near = {
-        (level, name, colour)
-        for channel in row.labels.keys() & limits.keys() & values.keys()
-        for level, name, colour in zip(limits[channel], ("warning", "critical"), (WARNING, CRITICAL), strict=True)
-        if level is not None and not row.stepped and level - values[channel].max() < min(LIMIT_REACH, 0.2 * abs(level))
-    }
+    near = defaultdict(list)
+    for channel in () if row.stepped else row.labels.keys() & limits.keys() & values.keys():
+        for level, name, colour in zip(limits[channel], ("warning", "critical"), (WARNING, CRITICAL), strict=True):
+            if level is not None and level - values[channel].max() < min(LIMIT_REACH, 0.2 * abs(level)):
+                near[level, name, colour].append(row.labels[channel].split())
     return [
         {
             "type": "line",
@@ -283,11 +284,11 @@ def _limit_lines(
             "y1": level,
             "line": {"color": colour, "width": 1, "dash": "dash"},
             "label": {
-                "text": f"{name} {level:g} {plain(row.unit)}",
-                "textposition": "end",
+                "text": plain(" ".join([*commonprefix(labels), name, f"{level:g}", row.unit])),
+                "textposition": "start",  # the newest readings are the likeliest to be near it
                 "yanchor": "top",
                 "font": {"size": 11},
             },
         }
-        for level, name, colour in sorted(near)
+        for (level, name, colour), labels in sorted(near.items())
     ]

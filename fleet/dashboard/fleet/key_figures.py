@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -46,9 +47,9 @@ def hottest_of(latest: Mapping[int, Mapping[str, Value]]) -> dict[int, str]:
     faulty = set(faults.values_list("transformer_id", "channel"))
     own = Sensor.objects.filter(transformer__in=latest).exclude(channel__in=CHANNELS).exclude(unit="")
     units = {(key, name): unit for key, name, unit in own.values_list("transformer_id", "channel", "unit")}
-    found = {}
+    found, standard = {}, cache(limited_as)
     for key, values in latest.items():
-        temperatures = [name for name in values if limited_as(name, units.get((key, name), "")) in HEATED]
+        temperatures = [name for name in values if standard(name, units.get((key, name), "")) in HEATED]
         if trusted := [name for name in temperatures if (key, name) not in faulty]:
             recent = max(values[name].time for name in trusted) - DAY
             found[key] = max(trusted, key=lambda name: (values[name].time > recent, values[name].value))
