@@ -49,3 +49,9 @@ def test_a_broken_sensor_leaves_the_scale_to_the_others_but_real_heat_is_drawn(
     drawn = figure()
     assert (drawn["layout"]["yaxis"].get("range", [0, 999])[1] < 80) == is_cut
     assert ("Winding off scale, to 850 °C" in [line["name"] for line in drawn["data"]]) == is_cut
+
+
+def test_a_limit_line_says_whose_it_is(api, transformer, figure):
+    send(api, timedelta(), [{"top_oil_temp": 80, "winding_temp_a": 110, "winding_temp_b": 110}])
+    labels = [shape["label"]["text"] for shape in figure()["layout"]["shapes"] if shape["type"] == "line"]
+    assert labels == ["Top oil warning 95 °C", "Winding warning 120 °C"]

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -265,6 +264,11 @@ def _shaded(
     return shapes
 
 
+def _shared_words(labels: list[str]) -> list[str]:
+    """Such as "Winding", for Winding A and Winding B."""
+    return [word for word in labels[0].split() if all(word in label.split() for label in labels)]
+
+
 def _limit_lines(
     row: Row, place: _Place, limits: Mapping[str, Any], values: Mapping[str, Floats]
 ) -> list[dict[str, Any]]:
@@ -272,7 +276,7 @@ def _limit_lines(
     for channel in () if row.stepped else row.labels.keys() & limits.keys() & values.keys():
         for level, name, colour in zip(limits[channel], ("warning", "critical"), (WARNING, CRITICAL), strict=True):
             if level is not None and level - values[channel].max() < min(LIMIT_REACH, 0.2 * abs(level)):
-                near[level, name, colour].append(row.labels[channel].split())
+                near[level, name, colour].append(row.labels[channel])
     return [
         {
             "type": "line",
@@ -284,7 +288,7 @@ def _limit_lines(
             "y1": level,
             "line": {"color": colour, "width": 1, "dash": "dash"},
             "label": {
-                "text": plain(" ".join([*commonprefix(labels), name, f"{level:g}", row.unit])),
+                "text": plain(" ".join([*_shared_words(labels), name, f"{level:g}", row.unit])),
                 "textposition": "start",  # the newest readings are the likeliest to be near it
                 "yanchor": "top",
                 "font": {"size": 11},
