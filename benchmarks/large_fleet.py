@@ -3,7 +3,7 @@
 Twenty simulated units learn their baselines from 45 days. The fleet copies their states, and each copy then gets its
 original's readings over HTTP. Half a day is already sealed and the past hour's arrivals are waiting, so that sealing
 runs as it does on average. The units stand in pairs at their substations. A tenth send their ambient a minute late, and
-one in a hundred develops a fault during the first half of the run: the whole unit heats up, or a sensor drifts.
+one in a hundred develops a fault: a winding heats up, or a sensor drifts or jumps.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import json
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -20,6 +20,7 @@ import msgspec
 import numpy as np
 import psutil
 from django.db import connection, transaction
+from numpy.typing import ArrayLike
 
 from benchmarks.common import as_gateway, django_in
 from diagnostics.series import DAY, HOUR, MINUTE, SECOND, Floats, Series, to_datetime, to_micros
@@ -36,7 +37,8 @@ from tests.site import Site
 ORIGINALS = 20
 PAIRS = 2 * ORIGINALS  # of so many units in a row, the two copies of each original are neighbours
 LATE_ONE_IN, FAULTY_ONE_IN = 10, 100
-FAULT_KELVIN, FAULT_MINUTES = 25, 5
+# Which sensor, by how many kelvin, in how many minutes, and after how many it should be noticed.
+FAULTS = [(-1, 45, 10, 31), (0, -25, 5, 31), (0, -25, 1, 1)]
 SETTLING = 3  # minutes, in which the worker loads the units' states
 BATCHES = 10  # a minute, each from a tenth of the fleet
 PREPARED_A_MINUTE = 80_000  # units
@@ -61,29 +63,39 @@ def original(number: int, start: int) -> tuple[Design, Series]:
     return design, Series(times, values | (simulate_gases(times, number, gases=GASES).values if kind == "oil" else {}))
 
 
-def prepare(units: int, originals: list[tuple[Design, Series]], start: int) -> None:
+def prepare(units: int, originals: list[tuple[Design, Series]], start: int, minutes: int) -> None:
     """In an empty database. Unit `U{n}` has the id n + 1, and is a copy of unit n % ORIGINALS."""
+    from fleet.analysis import health
+    from fleet.analysis.driver import Work
     from fleet.analysis.memory import Memory, checkpoint
     from fleet.analysis.results import Estimates, Standing, store_progress
     from fleet.assets.models import Sensor, Transformer
     from fleet.telemetry.writing import write
 
     fetch("INSERT INTO assets_substation (name, simulated) SELECT 'S' || n, false FROM generate_series(1, %s) n", units)
-    estimates, measured = Estimates(), []
+    estimates, measured, faulty = Estimates(), [], []
     for number, (design, series) in enumerate(originals):
         nameplate = {name: value for name, value in vars(design.unit).items() if hasattr(Transformer, name)}
         unit = Transformer.objects.create(code=f"U{number}", substation_id=number + 1, design=number, **nameplate)
         Sensor.objects.bulk_create(Sensor(transformer=unit, channel=name) for name in series.values)
-        memory, step = Memory().advanced(unit.as_unit(), series.between(0, start), start - MINUTE, ())
+        learned, past = Memory(compared_since=0).advanced(design.unit, series.between(0, start - HOUR), 0, ())
+        hour = series.between(start - HOUR, start)
+        memory, step = learned.advanced(unit.as_unit(), hour, start - MINUTE, ())
+        for other in filter(is_faulty, range(number, units, ORIGINALS)):
+            added = errors(other, hour.values, np.arange(-60, 0), minutes)
+            begun = Series(hour.times, hour.values | {name: hour.values[name] + added[name] for name in added})
+            faulty.append((other + 1, learned.advanced(unit.as_unit(), begun, start - MINUTE, ())[0]))
         assert (unit.id, step and step.status.learning) == (number + 1, False)
-        checkpoint([(unit.id, replace(memory, compared_since=0))])
+        checkpoint([(unit.id, memory)])
         store_progress({unit.id: Standing(memory, step.status, False, None)})
         measured.append(as_points(unit.id, series.between(start - HOUR - SEALED_ROWS * MINUTE, start)))
-        estimates.add(unit.id, step.estimates.between(start - HOUR - SEALED_ROWS * MINUTE, start), {})
+        drawn = estimates.add(unit.id, past.estimates.between(start - HOUR - SEALED_ROWS * MINUTE, start), {})
+        estimates.add(unit.id, step.estimates, drawn)
     estimates.store()
     with transaction.atomic():
         for points in measured:
             write(points)
+        health.analyse([Work(unit) for unit in Transformer.objects.all()])
 
     copies = f"generate_series({ORIGINALS + 1}, {units}) copy"
 
@@ -108,11 +120,14 @@ def prepare(units: int, originals: list[tuple[Design, Series]], start: int) -> N
     with ThreadPoolExecutor(2) as lanes:
         jobs = [
             lanes.submit(lay_down_arrivals, (MEASURED, ESTIMATED), past_hours, units, start),
-            lanes.submit(copy_tables, "analysis_checkpoint", "analysis_progress", "assets_sensor"),
+            lanes.submit(
+                copy_tables, "analysis_checkpoint", "analysis_progress", "assets_sensor", "findings_healthscore"
+            ),
             lanes.submit(copy_tables, MEASURED.days, ESTIMATED.days),
         ]
     for job in jobs:
         job.result()
+    checkpoint(faulty)
     fetch("VACUUM ANALYZE")
 
 
@@ -193,15 +208,20 @@ def is_faulty(number: int) -> bool:
     return number % FAULTY_ONE_IN == number // FAULTY_ONE_IN % FAULTY_ONE_IN
 
 
+def errors(number: int, channels: Iterable[str], minute: ArrayLike, minutes: int) -> dict[str, Floats]:
+    """What a faulty unit's fault adds to its readings. It comes to light in the first two thirds of the run."""
+    turn, sensors = number // FAULTY_ONE_IN, [name for name in channels if name.startswith(("winding", "top_oil"))]
+    sensor, kelvin, growing, unnoticed = FAULTS[turn // 2 % len(FAULTS)]
+    onset = SETTLING + turn // 6 % max(1, minutes * 2 // 3 - SETTLING) - unnoticed
+    return {sensors[sensor]: kelvin * np.clip((np.asarray(minute) - onset) / growing, 0, 1)}
+
+
 def readings(number: int, now: dict, before: dict, minute: int, minutes: int) -> list[dict]:
     """What a unit sends, from its original's readings of this minute and the last."""
     unit, values = {"transformer": f"U{number}"}, now["values"]
     if is_faulty(number):
-        turn = number // FAULTY_ONE_IN
-        grown = FAULT_KELVIN * np.clip((minute - turn // 4 % max(1, minutes // 2)) / FAULT_MINUTES, 0, 1)
-        sensors = [name for name in values if name.startswith(("winding", "top_oil"))]
-        errors = dict.fromkeys(sensors, grown) if turn // 2 % 2 else {sensors[0]: -grown}
-        values = values | {name: round(values[name] + float(error), 2) for name, error in errors.items()}
+        added = errors(number, values, minute, minutes)
+        values = values | {name: round(values[name] + float(error), 2) for name, error in added.items()}
     if number // ORIGINALS % LATE_ONE_IN:
         return [unit | now | {"values": values}]
     punctual = unit | now | {"values": {name: value for name, value in values.items() if name != "ambient_temp"}}
@@ -217,13 +237,13 @@ def reading(series: Series, at: int) -> dict:
 def main(units: int = 10_000, minutes: int = 20, workers: int = 1) -> None:
     asked = time.time()
     with Site() as site, django_in(site.database), ExitStack() as more:
-        for _ in range(workers - 1):
-            more.enter_context(site.running("worker", "analysis"))
         start = time.time_ns() // 1000 + MINUTE // 4 + MINUTE * units // PREPARED_A_MINUTE
         start -= start % MINUTE
         originals = [original(number, start) for number in range(ORIGINALS)]
-        with unguarded(site):
-            prepare(units, originals, start)
+        with database_alone(site):
+            prepare(units, originals, start, minutes)
+        for _ in range(workers - 1):
+            more.enter_context(site.running("worker", "analysis"))
         print(f"{units:,} units, prepared in {time.time() - asked:.0f} s")
         print("minute   worst lag, s   worst reply, s   memory, GB   CPU, ms a reading   log, MB   alerts")
         send, began, totals = as_gateway(site), max(time.time(), start / SECOND), [used(site)]
@@ -253,17 +273,19 @@ def main(units: int = 10_000, minutes: int = 20, workers: int = 1) -> None:
 
 
 @contextmanager
-def unguarded(site: Site) -> Iterator[None]:
-    """Spares the preparation the cost of being safe from a crash."""
-    for name in ("fsync", "full_page_writes"):
-        site.sql(f"ALTER SYSTEM SET {name} = off")
-    site.sql("SELECT pg_reload_conf()")
-    yield
-    site.sql("CHECKPOINT")
-    os.sync()
-    site.sql("ALTER SYSTEM RESET ALL")
-    site.sql("SELECT pg_reload_conf()")
-    site.sql("CHECKPOINT")
+def database_alone(site: Site) -> Iterator[None]:
+    """Spares the preparation the site's other processes, and the cost of being safe from a crash."""
+    with site.database.joined():
+        site.stop()
+        for name in ("fsync", "full_page_writes"):
+            site.sql(f"ALTER SYSTEM SET {name} = off")
+        site.sql("SELECT pg_reload_conf()")
+        yield
+        site.sql("CHECKPOINT")
+        os.sync()
+        site.sql("ALTER SYSTEM RESET ALL")
+        site.sql("SELECT pg_reload_conf()")
+        site.start()
 
 
 def summarise(units: int, spent: Counter[str], peaks: list[tuple[float, float]]) -> None:
