@@ -4,19 +4,24 @@ That release makes the demo's fleet, with its faults, which then counts as a rea
 backup must open whole. Each unit then reports again, so that its history is judged anew, and nobody may be paged.
 """
 
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+
+from psycopg.errors import UndefinedTable
 
 from tests.config.test_backup import contains, everything
 from tests.site import MANAGE, Mailbox, Site, eventually
-from tests.specimen import send_to_site
+from tests.specimen import send_specimen
 
 PAGED = """SELECT code, alert.kind, what, summary FROM alerts_entry entry JOIN alerts_alert alert ON alert.id = alert_id
     JOIN assets_transformer unit ON unit.id = transformer_id WHERE annunciation AND entry.time > %s"""
+OPEN = """SELECT code, alert.kind, type, alert.id FROM alerts_alert alert
+    JOIN assets_transformer unit ON unit.id = transformer_id WHERE cleared IS NULL"""
 
 
 @contextmanager
@@ -37,14 +42,17 @@ def run_old(site):
     try:
         site.token = site.command("token", "tests", "--role", "admin").split()[-1]
         site.wait_for_analysis(1800)
-        send_to_site(site, "T1")
+        send_specimen(lambda path, body, kind: site.api(path, body, content_type=kind), "T1")
+        site.wait_for_analysis()
         site.command("login", "night", "--role", "dispatcher", "--email", "night@example.org")
     finally:
         site.stop()
     with site.web_only():
-        site.sql("UPDATE assets_transformer SET simulated = false; DELETE FROM sources_point; DELETE FROM demo_demo")
+        site.sql("UPDATE assets_transformer SET simulated = false; DELETE FROM demo_demo")
         site.sql("UPDATE telemetry_latest SET live_at = NULL")  # so that none falls silent while this runs
-        site.sql("UPDATE sources_source SET enabled = false; DELETE FROM changes_due; DELETE FROM alerts_delivery")
+        site.sql("DELETE FROM changes_due; DELETE FROM alerts_delivery")
+        with suppress(UndefinedTable):  # the demo's Modbus server goes with it
+            site.sql("DELETE FROM sources_point; UPDATE sources_source SET enabled = false")
         site.command("backup", site.folder / "old.backup")
         start = (datetime.now(UTC) - timedelta(hours=1)).strftime("%Y-%m-%dT%H:%M:%SZ")
         codes = [unit["code"] for unit in site.api("transformers/")["results"]]
@@ -54,7 +62,7 @@ def run_old(site):
 
 def check(route, site, then, newest, mailbox):
     with site.web_only():
-        now = everything(site, "T1")
+        now, before = everything(site, "T1"), set(site.sql(OPEN))
     changed = [path for path in then if not contains(now[path], then[path])]
     upgraded, mailed = datetime.now(UTC), len(mailbox.messages)
     site.start()
@@ -66,9 +74,11 @@ def check(route, site, then, newest, mailbox):
         site.wait_for_analysis(1800)
         eventually(lambda: not site.sql("SELECT 1 FROM alerts_delivery WHERE due <= now()"))
         paged, mailed = site.sql(PAGED, upgraded), len(mailbox.messages) - mailed
+        after = set(site.sql(OPEN))
     finally:
         site.stop()
     print(f"{route}: {len(newest)} units reporting, {len(then['findings/?limit=2000']['results'])} findings")
+    print(f"  open alerts: {len(before)}; since closed: {before - after or None}; opened: {after - before or None}")
     print(f"  exports changed: {changed}; emails: {mailed}; paged: {len(paged)}", *paged, sep="\n    ", flush=True)
     return not (changed or paged or mailed)
 
@@ -92,4 +102,5 @@ def main(revision):
 
 
 if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "fleet.config.settings"
     main(sys.argv[1])
