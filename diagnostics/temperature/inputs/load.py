@@ -82,6 +82,8 @@ def screen(core: Core) -> None:
     if serving and not (state.fresh and state.value == 0):
         load.served_at = time
     load.per_unit = either(timely, overdue)
+    if isnan(own) and load.suspect:  # the stand-in may have no rating of its own
+        load.per_unit = higher(load.per_unit, stand_in / load.rated[load.source])
     load.misread = not counts and isnan(load.per_unit)
     if load.per_unit > OVERLOAD:
         load.overloaded_at = time

@@ -87,6 +87,15 @@ def test_a_faulty_input_is_named_for_as_long_as_it_lasts_and_neither_invents_nor
     assert ("thermal", "") in brief(hot)
 
 
+def test_power_with_no_rating_stands_in_for_stuck_currents_and_shows_an_overload():
+    design = replace(DRY, channels=(*DRY.channels, "active_power"))
+    unit, overload = replace(DRY.unit, rated_mva=None), [Fault("overload", ONSET + 8 * HOUR, 1.25)]
+    series = simulate(design, START, LEARNED + DAY, STEP, overload)
+    step = advance(unit, None, inject(series, [SensorFault("stuck", name, LEARNED) for name in CURRENTS]))
+    assert step.status.thermal.reading("load") == pytest.approx(1.25, abs=0.1)
+    assert "thermal:design" not in {one.condition for one in step.findings}
+
+
 def test_two_phases_that_drift_low_at_unlike_rates_are_both_named():
     step = watch(DRY, SensorFault("drift", A, ONSET, size=-2), SensorFault("drift", C, ONSET, size=-0.8), days=1)
     assert {("sensor", A), ("sensor", C)} <= set(brief(step))
