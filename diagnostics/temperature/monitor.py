@@ -21,7 +21,7 @@ from diagnostics.temperature.overheating.findings import Heat
 from diagnostics.temperature.recovery.estimates import Estimates, Withheld
 from diagnostics.temperature.recovery.losses import Loss
 from diagnostics.temperature.sensors import AMBIENT, INPUTS, MOST_SENSORS, OTHER, TRACKS, VOLTAGE
-from diagnostics.temperature.state import PER_SENSOR, TERMS, Parts, parts, resized
+from diagnostics.temperature.state import PER_SENSOR, TERMS, Core, Parts, parts, resized
 from diagnostics.thermal import heating
 from diagnostics.thermal.cause import Cause
 from diagnostics.unit import Unit
@@ -78,9 +78,10 @@ class Monitor:
         while first < len(times):
             while arrivals and arrivals[0][0] <= first:
                 self._add_channel(*arrivals.pop(0)[1:])
-            if sisters or (nameplate := zlib.crc32(codec.encode(unit))) != state.nameplate:
+            told = (unit, sisters, Core.plain(state.memory).load.source) if sisters else unit
+            if (nameplate := zlib.crc32(codec.encode(told))) != state.nameplate:
                 self._read_nameplate(sisters)
-                state.nameplate = 0 if sisters else nameplate
+                state.nameplate = nameplate
             if times[first] >= (due := state.learner.due(unit)):
                 state.learner = learning.review(state.learner, unit, int(times[first]), state.parts())
                 self._publish(False, int(times[first]))
@@ -119,11 +120,11 @@ class Monitor:
         core.load.winding_assumed = load.winding_is_assumed(unit)
         source = SOURCES[core.load.source] if core.load.source >= 0 else sisters[0].source if sisters else ""
         sisters = [sister for sister in sisters if sister.source == source]
-        core.baseline.sister_peak = np.median([sister.peak_load for sister in sisters]) if sisters else np.nan
+        core.sister_peak = np.median([sister.peak_load for sister in sisters]) if sisters else np.nan
         for name, one in zip(self.state.names, sensors, strict=False):
             rises = [sister.rises[name] for sister in sisters if name in sister.rises]
             one.sister[:] = (
-                np.mean(_middle(rises, core.baseline.sister_peak), axis=0) if len(rises) >= FEWEST_SISTERS else np.nan
+                np.mean(_middle(rises, core.sister_peak), axis=0) if len(rises) >= FEWEST_SISTERS else np.nan
             )
         self.state.sisters = tuple(sister.code for sister in sisters if sister.code)[:3] or self.state.sisters
 

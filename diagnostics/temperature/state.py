@@ -239,7 +239,6 @@ class Baseline(Record):
     floor: Rough
     first_air: Rough  # the mean ambient and rise that it had met when it became mature
     first_rise: Rough
-    sister_peak: Rough = nan
     hottest: Annotated[Floats, "f4", 2]  # in each cooling stage
     root: Annotated[Floats, "f4", TERMS * (TERMS + 1) // 2]  # of the weights' covariance; a triangle
     learning: bool = True
@@ -270,6 +269,7 @@ class Core(Record):
     trail_place: int
     stage: int  # of the cooling, as inferred
     lost: int  # a bit for each sensor
+    sister_peak: Rough = nan  # the load up to which they have learned
     sister_sensor: int
     new_cooling: bool
     news: bool  # the findings, or recovery, have to follow before the next row

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from diagnostics.series import Floats, Series
 from diagnostics.thermal.window import Fitted, describe, load_was_steady
 from diagnostics.unit import Unit
@@ -47,11 +49,14 @@ class Cause:
         return {"cause": self.fault, "alternatives": list(self.alternatives), "probabilities": rounded}
 
 
-def name_cause(unit: Unit, measured: Series, expected: dict[str, Floats], rated: bool = True) -> Cause:
+def name_cause(
+    unit: Unit, measured: Series, expected: dict[str, Floats], rated: bool = True, earlier: Cause | None = None
+) -> Cause:
     """Judge the two days that end with the last row of `measured`.
 
     `expected` holds, for each temperature channel and row, what a healthy unit would read at that load and ambient.
     Pass `rated=False` if `load` is scaled to the unit's usual peak because its rating is not known.
+    `earlier` is the verdict on other days of the same fault, which counts for more than any two days do.
     """
     from diagnostics.thermal.network import shipped
 
@@ -59,7 +64,10 @@ def name_cause(unit: Unit, measured: Series, expected: dict[str, Floats], rated:
     scores = shipped().probabilities(window.context[None], window.time[None], window.fourier[None])[0]
     if not rated:
         scores[CAUSES.index("overload")] = 0
-    return conclude(scores / scores.sum(), window.fitted, load_was_steady(window.time))
+    scores = scores / scores.sum()
+    if earlier and earlier.probabilities:
+        scores = (scores + 2 * np.array([earlier.probabilities[cause] for cause in CAUSES])) / 3
+    return conclude(scores, window.fitted, load_was_steady(window.time))
 
 
 def measured_overload(model: str) -> Cause:

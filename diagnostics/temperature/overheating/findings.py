@@ -14,6 +14,7 @@ from diagnostics.temperature.parameters import CRITICAL_EXCESS
 from diagnostics.temperature.sensors import AMBIENT, PHASE_A, PHASE_C, SENSORS, listed
 from diagnostics.temperature.state import Episode, Parts
 from diagnostics.thermal.cause import OVERLOAD, Cause, measured_overload, name_cause, sensor_offset
+from diagnostics.thermal.window import WINDOW
 from diagnostics.unit import Unit
 
 MODEL = "heat/2"
@@ -107,13 +108,14 @@ class Heat:
             return None
         if episode.stepped:
             return sensor_offset(MODEL)
-        named = None if basis == "current" else self._ask_network(basis, place)
+        earlier = self.causes.get(condition) if self.time - episode.started > 2 * WINDOW else None
+        named = None if basis == "current" else self._ask_network(basis, place, earlier)
         if condition != "thermal:loading" or (named and named.type != "normal"):
             return named
         # The network reads hourly departures from a baseline. It misses a brief overload, and heat that was modelled.
         return measured_overload(MODEL) if now["load"] > OVERLOAD else None
 
-    def _ask_network(self, basis: str, place: int | None) -> Cause | None:
+    def _ask_network(self, basis: str, place: int | None, earlier: Cause | None) -> Cause | None:
         core, sensors = self.memory.core, self.memory.sensors
         means, expected = window.means(core, sensors, self.memory.window, place)
         values, rating = means.values, core.load.rated[core.load.source]
@@ -129,4 +131,4 @@ class Heat:
                 values[SENSORS[role]] for role in (PHASE_A, PHASE_C) if SENSORS[role] in expected.keys() - {channel}
             ]
             expected = {name: values[name] for name in expected} | {channel: np.fmax.reduce(outer or [values[channel]])}
-        return name_cause(self.unit, means, expected, rated=rated)
+        return name_cause(self.unit, means, expected, rated, earlier)

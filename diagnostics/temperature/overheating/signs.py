@@ -111,8 +111,9 @@ def _common(core: Core, sensors: Sensors, hours: float, stepped: float) -> None:
     limit = max(limit + min(unseen, 3.0), unseen)
     enough = (p.THERMOSTAT_DOSE if fans_unreported(core) else p.COMMON_DOSE) * max(baseline.sigma, 1.5)
     if not isnan(excess):
+        fastest = enough / 2 * max((excess - limit) / (2 * limit), 1.0)  # two hours, unless it is far beyond
         baseline.dose = min(
-            max(baseline.dose + min(hours, p.SLOWEST_LEARNED) * min(excess - limit, enough / 2), 0.0), enough
+            max(baseline.dose + min(hours, p.SLOWEST_LEARNED) * min(excess - limit, fastest), 0.0), enough
         )
         if excess > limit or baseline.dose > enough / 4:
             baseline.suspected_at = core.feed.time
@@ -132,7 +133,7 @@ def against_design(core: Core, sensors: Sensors, hours: float, load: float) -> N
     """For a unit that may never have been healthy: is it hotter than its nameplate, or its sisters, allow?"""
     episode, heating, dry = core.episodes[DESIGN], core.heating, core.rating.dry
     base = core.lags[AIR_SIGNAL, SLOW] if not isnan(core.air.value) and core.load.doubt < 0.2 else nan
-    top = core.baseline.sister_peak
+    top = core.sister_peak
     # Only under a fair, steady load, where cooling matters and the steady rise applies.
     steady = top / 2 < load <= 1.1 * top and abs(core.load.value - load) < 0.15 * top
     measured, told, worst, allowed = nan, False, nan, p.SISTER_FLOOR

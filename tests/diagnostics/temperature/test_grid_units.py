@@ -96,6 +96,14 @@ def test_power_with_no_rating_stands_in_for_stuck_currents_and_shows_an_overload
     assert "thermal:design" not in {one.condition for one in step.findings}
 
 
+def test_the_whole_unit_running_away_is_told_within_the_hour():
+    series = later(DRY)
+    heat = np.clip(4 * (series.times - ONSET) / STEP, 0, 40)
+    step = advance(DRY.unit, learned(DRY), changed(series, **{name: series.values[name] + heat for name in (A, B, C)}))
+    reached = series.times[heat >= 20][0]
+    assert min(one.raised for one in alerts(step) if one.kind == "thermal") <= reached + HOUR
+
+
 def test_two_phases_that_drift_low_at_unlike_rates_are_both_named():
     step = watch(DRY, SensorFault("drift", A, ONSET, size=-2), SensorFault("drift", C, ONSET, size=-0.8), days=1)
     assert {("sensor", A), ("sensor", C)} <= set(brief(step))
