@@ -75,9 +75,12 @@ def silence_check(*, raising: bool = True) -> None:
 
 
 def _feeds(now: datetime) -> list[Feed]:
-    rows = Latest.objects.filter(live_at__isnull=False, transformer__retired=False).values_list(
-        "transformer", "transformer__substation", "transformer__simulated", "live_at", "live_gap"
-    )
+    """Those that may be late, and all that share their links. One just heard vouches for the whole fleet's link."""
+    live, lately = Latest.objects.filter(live_at__isnull=False, transformer__retired=False), now - SHORTEST / 2
+    if witness := live.filter(live_at__gt=lately, transformer__simulated=False).values_list("pk", flat=True)[:1]:
+        places = live.filter(live_at__lte=lately).values("transformer__substation")
+        live = live.filter(Q(live_at__lte=lately) | Q(transformer__substation__in=places) | Q(pk=witness[0]))
+    rows = live.values_list("transformer", "transformer__substation", "transformer__simulated", "live_at", "live_gap")
     feeds = []
     for unit, substation, simulated, heard, gap in rows:
         assert heard
