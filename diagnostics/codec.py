@@ -22,12 +22,15 @@ def _unpack(_: type, packed: Any) -> np.ndarray:
 
 
 def encode(value: object) -> bytes:
+    """As MessagePack."""
     return msgspec.msgpack.encode(value, enc_hook=_pack)
 
 
 def decode(data: bytes, kind: type[T]) -> T:
+    """Raises `msgspec.DecodeError` if the bytes are not of that kind."""
     return msgspec.msgpack.decode(data, type=kind, dec_hook=_unpack)
 
 
 def to_json(value: object) -> str:
+    """With the same fields as `encode`."""
     return msgspec.json.encode(value, enc_hook=_pack).decode()

@@ -41,7 +41,7 @@ class Record:
         cls.blank = np.zeros(1, cls.dtype)
         for name, value in defaults.items():
             cls.blank[name] = value
-        cls._structure = np.ctypeslib.as_ctypes_type(cls.dtype)
+        cls._structure = np.ctypeslib.as_ctypes_type(cast(Any, cls.dtype))
 
     @classmethod
     def plain(cls, memory: np.ndarray, offset: int = 0) -> Self:
@@ -51,7 +51,7 @@ class Record:
 
 def kernel(function: F) -> F:
     """Lets compiled code call a function of numbers, records and arrays. It may not allocate."""
-    return cast(F, register_jitable(_nrt=False, error_model="numpy")(function))
+    return register_jitable(_nrt=False, error_model="numpy")(function)
 
 
 def entry(function: F) -> F:
@@ -94,11 +94,13 @@ def higher(one: float, other: float) -> float:
 
 @kernel
 def lower(one: float, other: float) -> float:
+    """The lower of those that are not NaN."""
     return other if isnan(one) or other < one else one
 
 
 @kernel
 def either(value: float, fallback: float) -> float:
+    """The value, unless it is NaN."""
     return fallback if isnan(value) else value
 
 

@@ -23,10 +23,12 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def to_micros(moment: datetime) -> int:
+    """Microseconds since 1970, of a time that has a zone."""
     return (moment - _EPOCH) // timedelta(microseconds=1)
 
 
 def to_datetime(time: int) -> datetime:
+    """In UTC, from microseconds since 1970."""
     return _EPOCH + timedelta(microseconds=int(time))
 
 

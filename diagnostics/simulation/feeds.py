@@ -6,6 +6,7 @@ from diagnostics.series import HOUR, SECOND, Series
 
 
 def regular(series: Series) -> Series:
+    """Every channel in every row."""
     return series
 
 

@@ -79,6 +79,7 @@ def simulate(design: Design, start: int, end: int, step: int, faults: Sequence[F
 
 
 def run(design: Design, start: int, end: int, step: int, faults: Sequence[Fault] = ()) -> Run:
+    """The readings and the truth behind them. Times and the step are in microseconds."""
     samples = np.arange(start, end, step, dtype=np.int64)
     ticks = np.arange((start - WARM_UP) // TICK * TICK, max(start, end), TICK, dtype=np.int64)
     times = np.sort(np.concatenate([ticks, samples[samples % TICK != 0]]), kind="stable")

@@ -55,6 +55,7 @@ class Design:
 
 
 def random_design(seed: int, kind: Literal["oil", "dry"] | None = None) -> Design:
+    """A unit, its duty and its sensors, all drawn from the seed."""
     rng = np.random.default_rng(seed)
     oil = rng.random() < 0.6
     if kind is not None:

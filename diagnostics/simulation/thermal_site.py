@@ -24,6 +24,7 @@ def uniform(seed: int, stream: str, index: Times) -> Floats:
 
 
 def normal(seed: int, stream: str, index: Times) -> Floats:
+    """Standard normal noise that depends only on the seed, the stream and the index."""
     return ndtri(uniform(seed, stream, index))
 
 
@@ -38,6 +39,7 @@ def _cycle(times: Times, period: int, peak: int) -> Floats:
 
 
 def ambient(design: Design, times: Times) -> Floats:
+    """In °C, with seasons, days and weather."""
     season = 8 * _cycle(times, YEAR, 200 * DAY)
     day = (3.5 + wander(design.seed, "cloud", times, 2 * DAY)) * _cycle(times, DAY, 15 * HOUR)
     weather = 2.5 * wander(design.seed, "front", times, 3 * DAY) + 0.5 * wander(design.seed, "air", times, 2 * HOUR)

@@ -20,7 +20,6 @@ from diagnostics.thermal import heating
 # What the estimator writes for each row, after the row that the baseline learns from: these, and then each sensor's
 # expected value, and its verdict. The verdicts are NaN in a row that brought no temperatures.
 BASE, WIDENING, AIR_KNOWN, LOAD_KNOWN, AIR_DISCOUNTED, OVERHEATED, OUTPUTS = range(7)
-NOVEL = 3.0  # beyond this widening of the tolerances, the baseline's expectation is not worth showing
 REMOVED = 7 * DAY  # a sensor that is silent this long no longer makes the hot spot an estimate
 
 _WORK = Work.dtype
@@ -132,7 +131,7 @@ def _write(core: Core, sensors: Sensors, out: Floats, scanned: bool) -> None:
         out[AIR_KNOWN], out[LOAD_KNOWN], overheated = not isnan(core.air.value), not isnan(core.load.value), 0
         for place in range(len(sensors)):
             one = sensors[place]
-            out[OUTPUTS + place] = one.expected if one.fitted and out[WIDENING] < NOVEL else nan
+            out[OUTPUTS + place] = one.expected if one.fitted and out[WIDENING] < p.NOVEL else nan
             out[OUTPUTS + len(sensors) + place] = one.verdict
             overheated |= one.overheated << place
         out[OVERHEATED] = overheated

@@ -9,7 +9,7 @@ from diagnostics.channels import describe
 from diagnostics.series import DAWN, HOUR, to_datetime
 from diagnostics.status import Profile, Status
 from diagnostics.temperature import parameters as p
-from diagnostics.temperature.baseline import fit, learning
+from diagnostics.temperature.baseline import learning
 from diagnostics.temperature.inputs import drivers
 from diagnostics.temperature.inputs.load import SOURCES
 from diagnostics.temperature.monitor import MonitorState
@@ -22,6 +22,7 @@ from diagnostics.unit import Unit
 
 
 def status(unit: Unit, time: int, state: MonitorState) -> Status:
+    """As of `time`, in microseconds."""
     core, places = plain(state.memory, state.count)
     baseline = core.baseline
     sensors = {name: one for name, one in zip(state.names, places, strict=False) if one.track.at != DAWN}
@@ -110,7 +111,7 @@ def _blind_spots(unit: Unit, core: Core, count: int) -> list[str]:
 
 
 def _profile(state: MonitorState, core: Core, fitted: dict[str, Sensor]) -> Profile | None:
-    if not fitted or core.baseline.hours < fit.YOUNG or not (core.air.used and core.load.used):
+    if not fitted or core.baseline.hours < p.YOUNG or not (core.air.used and core.load.used):
         return None
     # Ambient, fans and unbalance are taken at their means.
     means, rises = (state.parts().moments[:TERMS] / core.baseline.hours).tolist(), {}

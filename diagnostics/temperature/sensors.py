@@ -11,8 +11,18 @@ PHASE_A, PHASE_B, PHASE_C, WINDING, TOP_OIL, TAP_CHANGER = range(6)
 MOST_SENSORS = 12  # of any further windings, the hottest shares the last place
 
 AMBIENT, SITE_AMBIENT = "ambient_temp", "site_ambient"
-INPUTS = (AMBIENT, "load", "active_power", "reactive_power", "apparent_power", *CURRENTS)
-INPUTS += (VOLTAGES[0], "fans_on", "energised", SITE_AMBIENT)
+INPUTS = (
+    AMBIENT,
+    "load",
+    "active_power",
+    "reactive_power",
+    "apparent_power",
+    *CURRENTS,
+    VOLTAGES[0],
+    "fans_on",
+    "energised",
+    SITE_AMBIENT,
+)
 AIR, LOAD, ACTIVE, REACTIVE, APPARENT, CURRENT, _, _, VOLTAGE, FANS, ENERGISED, SITE, OTHER = range(13)
 TRACKS = OTHER + 2  # two more channels of any kind help to tell a frozen feed from a calm one
 
@@ -32,5 +42,6 @@ MISSING = 7
 
 
 def listed(words: Iterable[str]) -> str:
+    """As a sentence would: "a, b and c"."""
     *most, last = words
     return f"{', '.join(most)} and {last}" if most else last

@@ -327,6 +327,7 @@ def _ends(count: int) -> tuple[int, int, int, int]:
 
 
 def views(memory: Bytes, count: int) -> tuple[list[Core], Sensors, Floats, Floats, Floats]:
+    """Of the memory of a unit with `count` sensors, in the order of `Parts`. Compiled code can call it."""
     sensors, moments, trail, window = _ends(count)
     return (
         memory[:_CORE_BYTES].view(_CORE),
@@ -338,11 +339,13 @@ def views(memory: Bytes, count: int) -> tuple[list[Core], Sensors, Floats, Float
 
 
 def parts(memory: Bytes, count: int) -> Parts:
+    """Views through numpy, which can be written."""
     cores, sensors, moments, trail, window = views(memory, count)
     return Parts(cores[0], sensors, moments, trail, window)
 
 
 def plain(memory: Bytes, count: int) -> tuple[Core, Sensors]:
+    """Views that are quick to read from Python."""
     return Core.plain(memory), [Sensor.plain(memory, _CORE_BYTES + _SENSOR_BYTES * place) for place in range(count)]
 
 

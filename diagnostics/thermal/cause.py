@@ -83,6 +83,7 @@ def sensor_offset(model: str) -> Cause:
 
 
 def conclude(scores: Floats, fitted: Fitted, steady_load: bool) -> Cause:
+    """Words the probabilities of CAUSES, naming the rivals and what the sensors cannot separate."""
     probabilities = dict(zip(CAUSES, scores.tolist(), strict=True))
     fault, *others = sorted(FAULTS, key=lambda cause: -probabilities[cause])
     faulty = sum(probabilities[cause] for cause in FAULTS)

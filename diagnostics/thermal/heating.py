@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from math import exp, inf, isnan, nan
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -57,11 +57,14 @@ class Heating(Record):
 
 
 _HEATING, _RATING = Heating.dtype, Rating.dtype
-for _equation in (iec.rises, iec.steady_load, iec.ageing):
-    kernel(_equation)
+# The guide's equations serve arrays and `Constants` there, and here numbers and a `Rating`.
+_rises: Any = kernel(iec.rises)
+_steady_load: Any = kernel(iec.steady_load)
+_ageing: Any = kernel(iec.ageing)
 
 
 def rate(unit: Unit, rating: Rating) -> None:
+    """Fills `rating` from the nameplate, and from IEC 60076-7 where that is silent."""
     used, both = constants(unit), (limits(unit), emergency_limits(unit))
     for name, value in asdict(used).items():
         if name in _RATING.names:  # type: ignore[operator]
@@ -92,9 +95,9 @@ def step(now: Heating, rating: Rating, time: int, inputs: tuple[float, float, fl
     # Such values count in the hot spot. They are as likely a wrong rating or a broken sensor, so they use no life.
     wild = load > HIGHEST_LOAD or higher(top_oil, winding) > TEMPERATURE_RANGE[1]
     if not loaded and not isnan(top_oil):
-        load = iec.steady_load(rating, top_oil - cool)
+        load = _steady_load(rating, top_oil - cool)
     minutes = (time - now.time) / MINUTE if time - now.time <= HOLD else inf
-    oil, first, second = iec.rises(rating, min(either(load, 1.0), HIGHEST_LOAD))
+    oil, first, second = _rises(rating, min(either(load, 1.0), HIGHEST_LOAD))
     targets, states = (either(ambient, WARM_AMBIENT) + oil, first, second), now.modelled
     for place in range(3):
         states[place] = targets[place] + (states[place] - targets[place]) * exp(-minutes / rating.minutes[place])
@@ -104,7 +107,7 @@ def step(now: Heating, rating: Rating, time: int, inputs: tuple[float, float, fl
     now.hot_spot = either(higher(winding, top_oil + max(gradient, 0.0)), states[0] + gradient)
     now.time, now.top_oil, now.measured_top_oil = time, either(top_oil, states[0]), top_oil
     if minutes < inf and ages and not wild:
-        now.life_used_hours += iec.ageing(rating.ageing, now.hot_spot) * minutes * MINUTE / HOUR
+        now.life_used_hours += _ageing(rating.ageing, now.hot_spot) * minutes * MINUTE / HOUR
         now.hours_covered += minutes * MINUTE / HOUR
     now.load_implied = not loaded and not winding >= now.hot_spot
     if loaded:  # a dry type's sensors read about the mean winding temperature, not the hot spot
@@ -161,7 +164,7 @@ def advance(
 
 
 @entry
-def _follow(now: list[Heating], rating: list[Rating], times: Times, table: Floats, trace: Floats) -> None:
+def _follow(now: np.ndarray, rating: np.ndarray, times: Times, table: Floats, trace: Floats) -> None:
     for row in range(len(times)):
         step(now[0], rating[0], times[row], (table[row, 0], table[row, 1], table[row, 2], table[row, 3]), True)
         if now[0].time == times[row]:

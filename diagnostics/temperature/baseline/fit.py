@@ -17,8 +17,6 @@ from diagnostics.temperature.inputs.load import SOURCES
 from diagnostics.temperature.sensors import PHASE_C, WINDING
 from diagnostics.temperature.state import TERMS, Core, Sensors
 
-YOUNG = 48.0  # hours, until which the scatter is taken from the very rows that were fitted
-
 
 @cache
 def _upper(width: int) -> tuple[NDArray[np.intp], ...]:
@@ -85,7 +83,7 @@ def fit(core: Core, sensors: Sensors, moments: Floats, chosen: list[int], maturi
     young = min(p.LEARNING / hours, 1.0)
     for column, place in enumerate(chosen):
         one = sensors[place]
-        if hours < YOUNG or not one.fitted:
+        if hours < p.YOUNG or not one.fitted:
             one.levels[chosen] = 4 * levels[column]
         elif maturing:  # the scatter so far is that of younger fits
             one.levels[chosen] += (levels[column] * (1 + young / 3) - one.levels[chosen]) * young

@@ -31,7 +31,6 @@ from diagnostics.unit import Unit
 
 GONE = 2 * DAY  # a signal that has been useless this long no longer holds up learning
 REMOVED = 14 * DAY  # and without its load or ambient for this long, even a mature baseline is learned again
-STANDBY = 0.2  # a baseline that has met only this share of a load says nothing about it
 
 
 @dataclass
@@ -56,6 +55,7 @@ class Learner:
 
 
 def begin(time: int) -> Learner:
+    """A baseline that starts at `time`, in microseconds."""
     return Learner(time, (time // HOUR + 1) * HOUR)
 
 
@@ -74,7 +74,7 @@ def review(learner: Learner, unit: Unit, time: int, memory: Parts) -> Learner:
     inputs = [(core.air.used, newest - core.air.known_at), (core.load.used, newest - core.load.known_at)]
     changed = any(age > (GONE if learner.learning else REMOVED) if used else age < GONE for used, age in inputs)
     joined = any(is_usable and not one.member for is_usable, one in zip(usable, sensors, strict=True))
-    outgrown = 0 < learner.peak_load < STANDBY * _lasting_load(core)
+    outgrown = 0 < learner.peak_load < p.STANDBY * _lasting_load(core)
     if unit.learn_from is not None and learner.started < unit.learn_from <= time:
         _withdraw_findings(core, sensors)
         learner = _restart(memory, time, usable)

@@ -12,6 +12,7 @@ from diagnostics.temperature.state import SENSOR_LAGS, TERMS, Core, Sensor, Sens
 
 @kernel
 def expected(core: Core, one: Sensor, row: Floats) -> float:
+    """In °C for the terms in `row`, or 0 until the sensor is fitted."""
     total = core.datum
     for term in range(TERMS):
         total += one.weights[term] * row[term]

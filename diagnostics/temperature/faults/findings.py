@@ -109,6 +109,7 @@ def _conclude(ledger: Ledger, condition: str, fault: Fault, time: int) -> None:
 
 
 def publish_feed(ledger: Ledger, core: Core) -> None:
+    """Bring the findings on gaps and a frozen feed into line."""
     feed, time = core.feed, int(core.feed.time)
     if feed.gap_from != DAWN:
         start, feed.gap_from = int(feed.gap_from), DAWN

@@ -16,8 +16,6 @@ from diagnostics.temperature import parameters as p
 from diagnostics.temperature.sensors import MOST_SENSORS, WINDING
 from diagnostics.temperature.state import Work
 
-ODD = 2.0  # standard deviations; a sensor that is closer to the others than this is not an odd one
-
 
 @kernel
 def fit(work: Work, group: int) -> float:
@@ -100,7 +98,7 @@ def _price(work: Work, group: int, kept: int) -> float:
         excused |= kept >> sensor & 1 == 1 and abs(work.standing[sensor]) == 1
         if (group & ~kept) >> sensor & 1:
             size = departure(work, sensor)
-            if abs(size) < ODD * work.sigma:
+            if abs(size) < p.ODD * work.sigma:
                 return inf
             high, low = high or size > 0, low or size < 0
             new, standing = (new, standing + 1) if size * work.standing[sensor] > 0 else (new + 1, standing)

@@ -14,11 +14,10 @@ from diagnostics.temperature.faults.reports import report, withdraw
 from diagnostics.temperature.sensors import BIAS, DRIFT, HOT, JUMPED, SOUND, SPIKE, WINDING
 from diagnostics.temperature.state import WHOLE_UNIT, Core, Sensor, Sensors, Work
 
-LEFT = 0.45  # of a jump: with less of it left, it has fallen back
-
 
 @kernel
 def enter(core: Core, one: Sensor, mode: int) -> None:
+    """Puts the sensor in a mode, with no evidence yet."""
     if one.mode == SOUND and one.score <= 0:
         one.clean_until = core.feed.time
     one.mode, one.since, one.impossible, one.score = mode, core.feed.time, False, 0.0
@@ -49,14 +48,14 @@ def check(core: Core, sensors: Sensors, work: Work) -> None:
         one.first_kick = one.first_kick if waiting else one.kick
         rebound, one.rebound = one.rebound, one.rebound * exp(-hours / 3)
         if kept >> place & 1:
-            if one.offset != 0 and abs(one.step / one.offset + 1) < LEFT:
+            if one.offset != 0 and abs(one.step / one.offset + 1) < p.LEFT:
                 _step_back(core, one)
             one.rebound += one.step if one.step**2 > 6 * work.covariance[place, place] else 0.0
             continue
         size = hypotheses.departure(work, place)
         if one.mode == JUMPED or one.mode == SPIKE:
             one.offset += size
-        elif one.offset != 0 and abs(size / one.offset + 1) < LEFT:
+        elif one.offset != 0 and abs(size / one.offset + 1) < p.LEFT:
             _step_back(core, one)
         elif one.mode == BIAS and abs(size) > 4 * work.sigma:
             one.offset += size
@@ -106,7 +105,7 @@ def _prepare(core: Core, sensors: Sensors, work: Work) -> int:
 def _jump(core: Core, one: Sensor, size: float, rebound: float, sigma: float, witnessed: bool) -> None:
     # A step back into line is the end of something, as when a hot sensor cools with the load.
     if one.mode != SOUND and size * one.departure < 0 and abs(size) < 1.5 * abs(one.departure):
-        if abs(size / one.departure + 1) < LEFT:
+        if abs(size / one.departure + 1) < p.LEFT:
             _step_back(core, one)
         return
     net = size + rebound if size * rebound < 0 else size
@@ -148,7 +147,7 @@ def conclude(core: Core, sensors: Sensors, one: Sensor) -> None:
     plain = abs(one.jump) > 2 * p.LONE_STEP - 1 and abs(one.offset - one.jump) < 1.5  # it needs no third reading
     if isnan(one.step) and not one.impossible and not witnessed:  # a break has lost the thread
         enter(core, one, SOUND)
-    elif one.offset / one.jump < LEFT and (abs(one.offset) < p.SPIKE or not one.impossible):
+    elif one.offset / one.jump < p.LEFT and (abs(one.offset) < p.SPIKE or not one.impossible):
         one.proved = one.mode == SPIKE and core.feed.time - core.hot_at > 6 * HOUR
         one.rebound, core.news = 0.0, core.news or one.proved
         enter(core, one, SOUND)
@@ -176,7 +175,7 @@ def _settle(core: Core, one: Sensor, witnessed: bool) -> None:
         real = (
             sharp and abs(offset) > 0.85 * p.LONE_STEP and one.fitted and one.role > WINDING
         )  # fans move a winding as fast
-        real &= not core.air.used or (one.residual - core.baseline.slow_common) / offset > LEFT
+        real &= not core.air.used or (one.residual - core.baseline.slow_common) / offset > p.LEFT
     if not real and not large:
         enter(core, one, SOUND)
     elif offset > 0:

@@ -116,7 +116,7 @@ def _weigh(core: Core, one: Sensor, hours: float, margin: float, alarm: float, a
     accused = one.mode == HOT or one.mode == DRIFT or one.mode == BIAS
     if accused and (alone or one.mode == BIAS):
         # Without a witness, the baseline has to side with the reading for half a day.
-        mended = one.departure / one.offset < 0.4 if alone else abs(one.departure) < hypotheses.ODD * one.sigma
+        mended = one.departure / one.offset < 0.4 if alone else abs(one.departure) < p.ODD * one.sigma
         mended &= not (alone and one.mode == BIAS and one.overheated)
         mended |= alone and one.offset == 0
         one.score = min(one.score + (-hours if mended else hours), 0.0)

@@ -22,6 +22,7 @@ def report(core: Core, track: Track, kind: int, since: int, expected: float) -> 
 
 @kernel
 def withdraw(core: Core, track: Track) -> None:
+    """Ends the fault, if there is one."""
     fault = track.fault
     if fault.type != SOUND:
         fault.type, fault.tie, fault.changed, core.news = SOUND, False, True, True

@@ -14,9 +14,6 @@ from diagnostics.temperature.inputs.drivers import COOLED_TERMS, STAGE_TERMS
 from diagnostics.temperature.sensors import BIAS, DRIFT, FANS, HOT, JUMPED, SOUND, SPIKE
 from diagnostics.temperature.state import LOSSES, STAGE, STAGE_LOSSES, Core, Sensor, Sensors, Work
 
-THERMOSTAT_SPREAD = 9.0  # K between the temperatures at which one thermostat is seen to act; development data
-GRADUAL = 4.0  # K², by which the sensors go on parting after the first reading; a sensor's step has none
-
 
 @kernel
 def switched(core: Core, sensors: Sensors, jumped: Sensor) -> bool:
@@ -39,8 +36,8 @@ def switched(core: Core, sensors: Sensors, jumped: Sensor) -> bool:
     if signature:
         # The switch has to explain more than a step of that sensor does. A thermostat acts at about one temperature.
         alone = (jumped.kick - mean) ** 2 * count / (count - 1)
-        timely = not abs(hottest - core.left_at[core.stage if along > 0 else 1 - core.stage]) > THERMOSTAT_SPREAD
-        if abs(along) < 0.4 * signature or along**2 / signature + gradual - alone < (0.0 if timely else GRADUAL):
+        timely = not abs(hottest - core.left_at[core.stage if along > 0 else 1 - core.stage]) > p.THERMOSTAT_SPREAD
+        if abs(along) < 0.4 * signature or along**2 / signature + gradual - alone < (0.0 if timely else p.GRADUAL):
             return False
         if along < 0:  # the same way again, so the last switch was missed
             _release(core, sensors)
@@ -63,18 +60,19 @@ def switched(core: Core, sensors: Sensors, jumped: Sensor) -> bool:
 
 @kernel
 def _starts(jumped: Sensor, lowest: float, hottest: float, gradual: float) -> bool:
-    return gradual >= GRADUAL and jumped.kick <= 0 and lowest <= -p.LONE_STEP and hottest >= p.LOWEST_FAN_START
+    return gradual >= p.GRADUAL and jumped.kick <= 0 and lowest <= -p.LONE_STEP and hottest >= p.LOWEST_FAN_START
 
 
 @kernel
 def _stops(core: Core, jumped: Sensor, hottest: float, gradual: float) -> bool:
     """Heat must never pass for a fan that stops, so that gives the signature only on a new unit, cool and idling."""
     idling = core.baseline.learning and core.load.value < core.load.peak / 5
-    return idling and gradual >= GRADUAL / 4 and jumped.kick > 0 and hottest < p.FANS_AT_REST
+    return idling and gradual >= p.GRADUAL / 4 and jumped.kick > 0 and hottest < p.FANS_AT_REST
 
 
 @kernel
 def change(core: Core, hours_ago: float) -> None:
+    """Goes over to the other stage, as from that many hours ago."""
     for lag in range(len(p.LAGS)):
         share = gain(hours_ago, p.LAGS[lag])
         core.lags[STAGE, lag] += share * (1 - core.stage - core.lags[STAGE, lag])
@@ -115,7 +113,7 @@ def corrected(core: Core, sensors: Sensors, work: Work) -> bool:
     if not known or core.baseline.hours < 48:
         return False
     weaker, ago = 1 - core.stage if warmer > 0 else core.stage, 12.0
-    wrong = hottest > core.baseline.hottest[weaker] + THERMOSTAT_SPREAD and not core.baseline.learning
+    wrong = hottest > core.baseline.hottest[weaker] + p.THERMOSTAT_SPREAD and not core.baseline.learning
     if wrong:
         wrong = weaker == core.stage
     elif core.feed.time - core.switched_at > HOUR and faults < 2 * p.FAULT:

@@ -10,10 +10,6 @@ from diagnostics.temperature.inputs.feed import surprise
 from diagnostics.temperature.sensors import DRIFT, HOT, PHASE_C, SOUND, STUCK, WINDING
 from diagnostics.temperature.state import Core, Sensor, Sensors
 
-FINE = 0.4  # K; a sensor that resolves less than this always flickers
-# A developing fault can hold a phase level while the others cool, though not for this long and this far.
-PROOF_HOURS, PROOF_KELVIN = 3.0, 6.0
-
 
 @kernel
 def follow(core: Core, sensors: Sensors) -> None:
@@ -42,6 +38,7 @@ def follow(core: Core, sensors: Sensors) -> None:
 
 @kernel
 def check(core: Core, sensors: Sensors) -> None:
+    """Finds the sensors that have stood still for longer than their witnesses allow."""
     time = core.feed.time
     for place in range(len(sensors)):
         one = sensors[place]
@@ -51,16 +48,18 @@ def check(core: Core, sensors: Sensors) -> None:
         moved, tolerance = _witnessed(core, sensors, place, flat)
         if one.mode == STUCK:
             track.fault.moved = max(track.fault.moved, moved)
-            far = track.resolution < FINE or abs(one.reading - one.estimate) >= PROOF_KELVIN
-            alone = 4 if len(sensors) == 1 and not track.resolution < FINE else 1
-            one.impossible |= flat >= alone * PROOF_HOURS and far and time - core.hot_at > 6 * HOUR
+            far = track.resolution < p.FINE or abs(one.reading - one.estimate) >= p.PROOF_KELVIN
+            alone = 4 if len(sensors) == 1 and not track.resolution < p.FINE else 1
+            one.impossible |= flat >= alone * p.PROOF_HOURS and far and time - core.hot_at > 6 * HOUR
         elif one.mode == SOUND or one.mode == DRIFT or one.mode == HOT:
             if time - core.hot_at < 6 * HOUR or core.baseline.dose > 0:  # the others no longer say how it should move
-                tolerance = max(tolerance, PROOF_KELVIN) if flat >= PROOF_HOURS else inf
+                tolerance = max(tolerance, p.PROOF_KELVIN) if flat >= p.PROOF_HOURS else inf
             lifeless = (
                 one.fitted and one.reading != 0 and surprise(track, time) > p.LIFELESS and core.feed.changed == time
             )
-            lifeless &= track.resolution < FINE and (moved >= 8 * track.resolution + 0.02 or flat >= 1.5 * PROOF_HOURS)
+            lifeless &= track.resolution < p.FINE and (
+                moved >= 8 * track.resolution + 0.02 or flat >= 1.5 * p.PROOF_HOURS
+            )
             if lifeless or moved >= tolerance or flat >= 72:
                 enter(core, one, STUCK)
                 one.clean_until, one.impossible, one.offset = track.changed, lifeless and flat < 1 / 3, 0.0

@@ -29,11 +29,10 @@ from diagnostics.temperature.sensors import (
 from diagnostics.temperature.state import Core, Sensor, Sensors, Work
 from diagnostics.thermal.inputs import IMPOSSIBLE, TEMPERATURE_RANGE
 
-LEAP = 5.0  # K that a reading may be out by at once: from 0 before that is a dropout, and over the fastest heating
-
 
 @kernel
 def validate(core: Core, sensors: Sensors, row: Floats, work: Work) -> None:
+    """Gives each sensor its verdict. `row` holds the baseline's terms."""
     core.baseline.uncertainty = model.uncertainty(core, row)
     for place in range(len(sensors)):
         one = sensors[place]
@@ -59,7 +58,7 @@ def _read(core: Core, one: Sensor, expected: float) -> None:
     """Takes the sensor's residual and its step, unless it is missing or no temperature at all."""
     track, time = one.track, core.feed.time
     value, before = nan if is_overdue(track) else track.value, one.reading
-    zero = value == 0 and (one.mode == DROPOUT or abs(track.previous) > LEAP) and track.changed >= one.judged_at
+    zero = value == 0 and (one.mode == DROPOUT or abs(track.previous) > p.LEAP) and track.changed >= one.judged_at
     zero |= value == 0 and one.mode == DROPOUT and one.verdict == DEAD
     # One that climbs off the scale may be burning.
     off_scale = value < TEMPERATURE_RANGE[0] or (value > IMPOSSIBLE and not before > TEMPERATURE_RANGE[1])
@@ -88,7 +87,7 @@ def _read(core: Core, one: Sensor, expected: float) -> None:
         rise = (p.FASTEST_WINDING if one.role <= WINDING else p.FASTEST_OIL) * higher(
             track.held * 1.0, track.interval * 1.0
         )
-        one.ceiling = lower(one.ceiling + rise, value + LEAP)
+        one.ceiling = lower(one.ceiling + rise, value + p.LEAP)
         if value > one.ceiling and not one.impossible:
             if one.mode != SPIKE:
                 jumps.enter(core, one, SPIKE)

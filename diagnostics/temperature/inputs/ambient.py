@@ -15,8 +15,6 @@ from diagnostics.temperature.sensors import AIR, BIAS, DRIFT, DROPOUT, SITE, SOU
 from diagnostics.temperature.state import AIR_ERROR, AIR_SIGNAL, Core
 from diagnostics.thermal.inputs import AMBIENT_RANGE, HOLD
 
-UNDONE = 0.7  # of an offset: this much of it taken back ends it
-
 
 @kernel
 def screen(core: Core) -> None:
@@ -57,8 +55,8 @@ def _check(core: Core, near: float) -> None:
     air.good, apart = own.value, own.value - near
     if air.witnessed and not isnan(apart):
         air.offset = apart
-    stepped_back = air.offset != 0 and abs(jump / air.offset + 1) < 1 - UNDONE
-    if stepped_back or (air.witnessed and abs(air.offset) < (1 - UNDONE) * p.AIR_STEP):
+    stepped_back = air.offset != 0 and abs(jump / air.offset + 1) < 1 - p.UNDONE
+    if stepped_back or (air.witnessed and abs(air.offset) < (1 - p.UNDONE) * p.AIR_STEP):
         _end(core)
     elif abs(jump) > p.AIR_STEP + 3 * hours:
         if air.suspected:
@@ -135,7 +133,7 @@ def weigh(core: Core, unreported_fans: bool) -> None:
             accept(core)
     elif air.offset != 0:
         # A unit that warms after a step up may as well be overheating, so that stands until the air is back.
-        receded = air.usual_before - air.usual > UNDONE * air.offset
+        receded = air.usual_before - air.usual > p.UNDONE * air.offset
         followed = air.offset * (baseline.common - air.offset / 2) / max(variance, 9.0) * hours / 3
         air.evidence = max(air.evidence + followed, 0.0) if (air.offset < 0 or receded) and not air.witnessed else 0.0
         if air.evidence >= 2 * p.FAULT:
@@ -143,7 +141,11 @@ def weigh(core: Core, unreported_fans: bool) -> None:
     elif not unreported_fans and core.inputs[AIR].fresh:
         # Air that has crept up while the unit has not. A thermostat would do the same, and a fall may be heat.
         cool = -baseline.slow_common
-        if cool > max(p.AIR_STEP, 3 * variance**0.5) and air.usual - air.month > UNDONE * cool and baseline.common < 0:
+        if (
+            cool > max(p.AIR_STEP, 3 * variance**0.5)
+            and air.usual - air.month > p.UNDONE * cool
+            and baseline.common < 0
+        ):
             _suspect(core, cool, False)
             air.usual_before, air.usual = air.month, air.usual - cool
             for lag in range(len(p.LAGS)):

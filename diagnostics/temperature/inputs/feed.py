@@ -12,8 +12,6 @@ from diagnostics.temperature import parameters as p
 from diagnostics.temperature.sensors import AIR, ENERGISED, FANS, SITE, SOUND, TRACKS, VOLTAGE
 from diagnostics.temperature.state import Core, Sensors, Track
 
-EARLY, LATE = 0.1, 0.5  # of the fastest period: a scan is spread over less than the first, and late after the second
-
 
 @kernel
 def read(core: Core, sensors: Sensors, time: int, values: Floats) -> bool:
@@ -38,7 +36,7 @@ def read(core: Core, sensors: Sensors, time: int, values: Floats) -> bool:
         feed.gap_from, core.news = feed.time, True
     if changed or known < 2:
         feed.changed, feed.repeats = time, 0
-    elif not gap < EARLY * usual:
+    elif not gap < p.EARLY * usual:
         feed.repeats += 1
     frozen = feed.repeats >= 3 and (time - feed.changed) / HOUR >= (p.FROZEN_LIVELY if lively > 1 else p.FROZEN_QUIET)
     core.news |= frozen != feed.frozen
@@ -99,6 +97,7 @@ def _has_three_digits(value: float) -> bool:
 
 @kernel
 def is_late(track: Track) -> bool:
+    """Whether a reading that its habits promise has not come."""
     return isnan(track.value) or track.age > 1.5 * track.pace
 
 
@@ -121,12 +120,12 @@ def scan_is_due(core: Core, sensors: Sensors) -> bool:
     feed, fastest = core.feed, nan
     for one in sensors:
         fastest = lower(fastest, one.track.pace * 1.0)
-        if one.track.age == 0 and feed.elapsed < EARLY * one.track.pace:
+        if one.track.age == 0 and feed.elapsed < p.EARLY * one.track.pace:
             feed.scattered = feed.time
     due = False
     for one in sensors:
         age, pace = one.track.age, one.track.pace
-        if pace - EARLY * fastest < age < pace + LATE * fastest and feed.time - feed.scattered < DAY:
+        if pace - p.EARLY * fastest < age < pace + p.LATE * fastest and feed.time - feed.scattered < DAY:
             return False
         # Rows that bring only load or ambient wait for the next temperature, unless that would take too long.
         due |= age == 0 or age >= 0.99 * pace or (age > p.STALE and either(fastest, 24.0) > p.SLOWEST_LEARNED)

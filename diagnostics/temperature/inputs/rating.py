@@ -29,6 +29,7 @@ ACTION = (
 
 @kernel
 def check(core: Core, hottest: float) -> None:
+    """Follows the three signs through a row. `hottest` is the highest sound temperature, in °C."""
     load, time, high, low, count = core.load, core.feed.time, nan, nan, 0
     for measure in load.measures:
         high, low, count = higher(high, measure * 1.0), lower(low, measure * 1.0), count + (not isnan(measure))
@@ -48,6 +49,7 @@ def check(core: Core, hottest: float) -> None:
 
 
 def publish(unit: Unit, core: Core, ledger: Ledger) -> None:
+    """Bring the finding into line with the signs."""
     sign, time = int(core.load.mismatch), int(core.feed.time)
     if sign < 0:
         ledger.clear(CONDITION, time)

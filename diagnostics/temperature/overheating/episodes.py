@@ -7,10 +7,6 @@ from diagnostics.series import HOUR
 from diagnostics.temperature import parameters as p
 from diagnostics.temperature.state import SIGNS, Core, Episode
 
-NORMAL_SHARE = 0.6  # of the limit: an excess below this is evidence of health
-COMPARABLE = 0.85  # of the load at which the excess showed
-CLEARS_AFTER = (6.0, 12.0)  # hours of such evidence: as long as the excess lasted, within these bounds
-
 
 @kernel
 def show(episode: Episode, sign: int, excess: float, limit: float, abnormal: bool, wait: float) -> None:
@@ -57,7 +53,7 @@ def _worsen(episode: Episode, time: int, hours: float, load: float, wait: float)
         if episode.abnormal_for < wait - 1e-6:
             return False
         episode.open, episode.rediagnosed_after = True, episode.abnormal_for + 3
-    elif episode.abnormal_for >= episode.rediagnosed_after and excess >= NORMAL_SHARE * episode.diagnosed_at:
+    elif episode.abnormal_for >= episode.rediagnosed_after and excess >= p.NORMAL_SHARE * episode.diagnosed_at:
         episode.rediagnosed_after = 2 * episode.abnormal_for
     elif not excess > 1.25 * episode.diagnosed_at and episode.critical == was_critical:
         return False
@@ -70,15 +66,15 @@ def _mend(episode: Episode, time: int, hours: float, load: float, is_limit: bool
     """Returns whether it has cleared. A loading limit that is kept again leaves no fault behind."""
     for sign in range(SIGNS):
         needed = sign == episode.basis or (is_limit and not isnan(episode.peaks[sign]))
-        if episode.excess[sign] > NORMAL_SHARE * episode.limit[sign]:
+        if episode.excess[sign] > p.NORMAL_SHARE * episode.limit[sign]:
             episode.normal_for = max(episode.normal_for - hours, 0.0)
             return False
         if needed and isnan(episode.excess[sign]):
             return False
-    wait = min(max(episode.abnormal_for, CLEARS_AFTER[0]), CLEARS_AFTER[1])
+    wait = min(max(episode.abnormal_for, p.CLEARS_AFTER[0]), p.CLEARS_AFTER[1])
     if is_limit or (episode.vanished and time - episode.started < 48 * HOUR):
         wait = 1.0 if is_limit else p.SETTLED
-    elif episode.load_weight and not load >= COMPARABLE * episode.load_sum / episode.load_weight:
+    elif episode.load_weight and not load >= p.COMPARABLE * episode.load_sum / episode.load_weight:
         return False
     episode.normal_for += hours
     if episode.normal_for >= wait - 1e-6:

@@ -11,21 +11,15 @@ import numpy as np
 
 from diagnostics.series import HOUR, Floats, Times
 from diagnostics.temperature import estimator
+from diagnostics.temperature import parameters as p
 from diagnostics.temperature.baseline.fit import priors, square
 from diagnostics.temperature.inputs import drivers
 from diagnostics.temperature.recovery import lstm
 from diagnostics.temperature.sensors import TRUSTED
 from diagnostics.temperature.state import TERMS, Parts
 
-# Standard deviations for 90 %, and a margin: readings in service stray further than simulated ones. Without it the
-# band covered 84 % on EDP's T06 in June and July 2017, which is before the period that the evaluation tests on.
-BAND = 1.645 * 1.15
-WIDEST_BAND = 12.0  # K either side; an estimate that is less sure than this is not given
 # With no other sensor, an estimate shows only what a healthy unit would read, and could hide a fault.
 LONGEST_ON_LOAD, LONGEST_ON_NOTHING = 12 * HOUR, HOUR
-RIDGE = 1.0  # K²·h, against the baseline's priors: weak, since other sensors leave little scatter
-SENSOR_RIDGE = 0.1**2  # K², as if the other sensors were this noisy
-OPTIMISM = 25 * 24.0  # hours; a fit to this much misses later data by twice the variance that it misses its own
 _AIR_TERMS = [*range(drivers.AIR_TERMS, drivers.LOSS_TERMS)]
 _LOAD_TERMS = [*range(drivers.LOSS_TERMS, drivers.STAGE_TERMS), *range(drivers.COOLED_TERMS, drivers.DAY_TERMS)]
 
@@ -59,12 +53,12 @@ def regress(memory: Parts, sensor: int, helpers: list[int], air: bool = True, lo
     terms = [term for term in range(drivers.BENT_TERMS) if term not in unknown]  # the bends only add error here
     used = terms + [column for helper in helpers for column in range(TERMS + helper, len(products), count)]
     spread = np.append(priors(memory.core), np.ones(len(products) - TERMS))[used]
-    ridge = np.where(np.array(used) < TERMS, RIDGE * min(hours / OPTIMISM, 1), SENSOR_RIDGE * hours + 0.05)
+    ridge = np.where(np.array(used) < TERMS, p.RIDGE * min(hours / p.OPTIMISM, 1), p.SENSOR_RIDGE * hours + 0.05)
     scaled, target = products[np.ix_(used, used)] * np.outer(spread, spread) + np.diag(ridge), TERMS + sensor
     weights = np.zeros(len(products))
     weights[used] = spread * np.linalg.solve(scaled, spread * products[used, target])
     misfit = products[target, target] - 2 * weights @ products[target] + weights @ products @ weights
-    return Regression(weights, max(misfit / hours * (1 + OPTIMISM / max(hours, OPTIMISM / 5)), 1e-4) ** 0.5, target)
+    return Regression(weights, max(misfit / hours * (1 + p.OPTIMISM / max(hours, p.OPTIMISM / 5)), 1e-4) ** 0.5, target)
 
 
 def recover(memory: Parts, losses: dict[int, Loss], sensor: int, times: Times, out: Floats) -> Floats:
@@ -87,8 +81,8 @@ def recover(memory: Parts, losses: dict[int, Loss], sensor: int, times: Times, o
         outputs = _step(loss, times[rows], rise, levels[-1], bool(helpers))
 
         value = facts[rows, estimator.BASE] + rise + regression.sigma * (outputs[:, :-1] @ np.append(levels, 1))
-        band = BAND * regression.sigma * np.exp(outputs[:, -1]) * facts[rows, estimator.WIDENING]
-        supported = band <= WIDEST_BAND
+        band = p.BAND * regression.sigma * np.exp(outputs[:, -1]) * facts[rows, estimator.WIDENING]
+        supported = band <= p.WIDEST_BAND
         if helpers:
             loss.supported_at = int(times[rows][-1])
         else:

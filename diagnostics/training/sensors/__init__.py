@@ -11,6 +11,7 @@ def train(data: Path) -> None:
 
 
 def evaluate(data: Path) -> None:
+    """Prints the figures, from the field data in that folder."""
     from diagnostics.training.sensors import evaluation
 
     evaluation.report(data)

@@ -65,5 +65,6 @@ def _take_out(method: str) -> None:
 
 
 def run_without(method: str, trial: Callable[..., T], *arguments: Any) -> T:
+    """Calls `trial` with one of the methods in WITHOUT taken out."""
     with ProcessPoolExecutor(1, get_context("spawn"), _take_out, (method,)) as pool:
         return pool.submit(trial, *arguments).result()

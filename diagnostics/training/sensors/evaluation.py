@@ -25,6 +25,7 @@ ETT_LEARNED = field.moment("2017-07-01")
 
 
 def report(data: Path) -> None:
+    """`data` is the folder of public field data."""
     t06, t01, ett = field.turbine(data, "T06"), field.turbine(data, "T01"), field.grid_unit(data)
     repaired = t01.between(T01_RELEARNED[0], END)
     lone, oil = field.only(t06, *WINDINGS[1:]), Unit("oil", learn_until=field.moment("2017-01-01"))
@@ -51,6 +52,7 @@ def report(data: Path) -> None:
 
 
 def ablated(t06: Series, t01: Series) -> None:
+    """The trials that each ablation repeats."""
     _count("T06", alerts(advance(T06_UNIT, None, t06).findings, T06_LEARNED), END - T06_LEARNED)
     faults("T06, one of three phases", T06_UNIT, t06, WINDINGS, 200)
     faults("T06, two phases together", T06_UNIT, t06, WINDINGS, 50, together=2)
@@ -67,6 +69,7 @@ def _count(name: str, found: list[Finding], span: float) -> None:
 
 
 def false_alerts(t06: Series, t01: Series, ett: Series) -> None:
+    """On the healthy field units, and on 200 simulated unit-years."""
     print("False alerts on healthy units")
     runs = [
         ("T06, learned until 2017-07-31", T06_UNIT, t06, T06_LEARNED),
@@ -89,6 +92,7 @@ def false_alerts(t06: Series, t01: Series, ett: Series) -> None:
 
 
 def broken_fan(t01: Series) -> None:
+    """The one real fault in the field data."""
     print("\nT01's broken fan, with no learning period given")
     step = advance(DRY, None, t01)
     for finding in alerts(step.findings):
@@ -107,6 +111,7 @@ def broken_fan(t01: Series) -> None:
 
 
 def faults(name: str, unit: Unit, series: Series, channels: Sequence[str], each: int, together: int = 1) -> None:
+    """`each` cases of each type, on `together` sensors at once."""
     print(f"  {name}, {each} of each type")
     cases = [
         case for kind in TYPES for case in injection.draw(series, unit.learn_until or 0, kind, channels, each, together)
@@ -122,6 +127,7 @@ def faults(name: str, unit: Unit, series: Series, channels: Sequence[str], each:
 
 
 def unlike_drifts(t06: Series) -> None:
+    """Two phases that drift low, one faster than the other."""
     outcomes = injection.score(T06_UNIT, t06, injection.unlike_drifts(t06, T06_LEARNED, WINDINGS, 100, 0))
     named = [({fault.channel for fault in one.case.faults}, {it.channel for it in one.findings}) for one in outcomes]
     both, only = np.mean([(drifted <= blamed, drifted == blamed) for drifted, blamed in named], axis=0)
@@ -129,6 +135,7 @@ def unlike_drifts(t06: Series) -> None:
 
 
 def lone_steps(ett: Series) -> None:
+    """Steps on top oil that has no witness."""
     unit = Unit("oil", learn_until=field.moment("2017-01-01"))
     steps = injection.steps_seen(unit, field.with_power(ett), ETT_LEARNED, "top_oil_temp", 200, 0)
     for way, chosen in (("up", steps[:, 0] > 0), ("down", steps[:, 0] < 0)):
@@ -137,6 +144,7 @@ def lone_steps(ett: Series) -> None:
 
 
 def faulty_inputs(t06: Series) -> None:
+    """Lasting faults of ambient and currents, and heat of the whole unit."""
     print("\nLasting faults of the inputs: % named on that input; with a thermal alert; with 22 K of later heat found")
     metered = Series(t06.times, field.only(t06, "power").values | {"active_power": t06.values["power"] / 1000})
     groups = {
@@ -155,6 +163,7 @@ def faulty_inputs(t06: Series) -> None:
 
 
 def recovery(name: str, unit: Unit, series: Series, channels: Sequence[str], count: int) -> None:
+    """Errors in K over `count` losses."""
     errors, covered, given = losses.trial(unit, series, channels, count)
     print(f"  {name}, {count} losses: {given:.1%} of readings estimated; the 90 % band covers {covered:.1%}")
     for method, error in errors.items():
@@ -162,6 +171,7 @@ def recovery(name: str, unit: Unit, series: Series, channels: Sequence[str], cou
 
 
 def paper_protocol() -> None:
+    """The sensor paper's own day of faults."""
     print("\nThe paper's protocol, simulated at 1 Hz on three units: time to the first estimate; mean and worst error")
     runs = [paper.protocol(seed) for seed in range(900_000, 900_003)]
     for results in zip(*runs, strict=True):
@@ -171,6 +181,7 @@ def paper_protocol() -> None:
 
 
 def real_heat() -> None:
+    """A thousand simulated faults."""
     trials = [(one.peak, one.hidden, one.reported, one.sensor_blamed, one.named) for one in overheating.trials(100, 10)]
     peak, hidden, reported, blamed, named = np.array(trials).T
     print(

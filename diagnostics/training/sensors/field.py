@@ -16,6 +16,7 @@ MONTH = 30.44 * DAY
 
 
 def moment(text: str) -> int:
+    """Microseconds since 1970, from an ISO time in UTC."""
     return to_micros(datetime.fromisoformat(text).replace(tzinfo=UTC))
 
 
@@ -49,6 +50,7 @@ def with_power(ett: Series) -> Series:
 
 
 def only(series: Series, *without: str) -> Series:
+    """The series without those channels."""
     return Series(series.times, {name: column for name, column in series.values.items() if name not in without})
 
 

@@ -28,6 +28,7 @@ def grid_design(seed: int) -> Design:
 
 
 def year_of(seed: int, span: int = YEAR, feed: Callable[[Series], Series] | None = None) -> tuple[Design, Series]:
+    """A unit and its readings. The seed also sets the season, the step and, unless given, the feed."""
     design, start = grid_design(seed), 54 * YEAR // DAY * DAY + seed * 37 % 365 * DAY
     return design, (feed or FEEDS[seed % len(FEEDS)])(simulate(design, start, start + span, STEPS[seed % len(STEPS)]))
 

@@ -49,6 +49,7 @@ def spans(series: Series, since: int, rng: np.random.Generator) -> Iterator[Seri
 def draw(
     series: Series, since: int, kind: FaultType, channels: Sequence[str], count: int, together: int = 1, seed: int = 0
 ) -> list[Case]:
+    """Random cases from `since` on, of the SIZES in K or K an hour."""
     rng = np.random.default_rng([seed, list(SIZES).index(kind)])
     cases: list[Case] = []
     for truth in spans(series, since, rng):
@@ -97,6 +98,7 @@ def states(unit: Unit, series: Series, times: list[int]) -> Iterator[tuple[int, 
 
 
 def deadline(fault: SensorFault, truth: Series) -> int:
+    """By when the fault must be found, in microseconds."""
     if fault.type in ("spike", "dropout"):
         return fault.start
     if fault.type == "bias":

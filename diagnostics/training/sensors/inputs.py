@@ -62,6 +62,7 @@ def _faults(kind: str, start: int, rng: np.random.Generator) -> list[SensorFault
 
 
 def trial(unit: Unit, state: State, truth: Series, kind: str, rng: np.random.Generator) -> Outcome:
+    """One fault of the KINDS from the first row of `truth`, without heat and then with it."""
     start = int(truth.times[0])
     faults = _faults(kind, start, rng)
     faulty, channels = inject(truth, faults), {fault.channel for fault in faults}

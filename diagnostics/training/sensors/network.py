@@ -88,6 +88,7 @@ def _examples(seed: int) -> list[tuple[Floats, Floats, Floats]]:
 
 
 def train() -> None:
+    """Writes the LSTM's weights."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
     examples = [example for seed in SEEDS for example in _examples(seed)]

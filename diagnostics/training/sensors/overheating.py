@@ -42,6 +42,7 @@ class Trial:
 
 
 def trials(units: int, each: int, first_seed: int = FIRST_SEED) -> Iterator[Trial]:
+    """`each` faults on each of `units` units, after a healthy month."""
     for seed in range(first_seed, first_seed + units):
         design, rng, step = random_design(seed), np.random.default_rng(seed), STEPS[seed % len(STEPS)]
         start = 52 * YEAR // DAY * DAY + int(rng.integers(365)) * DAY

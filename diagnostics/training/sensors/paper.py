@@ -52,6 +52,7 @@ def flagged(learned: Series, tested: Series) -> Mask:
 
 
 def episodes(flags: Mask) -> int:
+    """How many alarms the flagged readings make."""
     return int((np.diff(flags.astype(int), prepend=0) == 1).sum())
 
 
