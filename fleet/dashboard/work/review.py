@@ -1,18 +1,22 @@
 """The weekly review's page, on which a person can ask for it by email."""
 
+from typing import cast
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from fleet.accounts.models import User
 from fleet.assets.regions import region_of
 from fleet.work.models import ReviewReader
 from fleet.work.review import weekly_review
 
 
 def page(request: HttpRequest) -> HttpResponse:
-    region, own = region_of(request), ReviewReader.objects.filter(user=request.user.pk)
+    user = cast(User, request.user)
+    region, own = region_of(request), ReviewReader.objects.filter(user=user)
     if "start" in request.POST:
-        ReviewReader.objects.update_or_create(user_id=request.user.pk, defaults={"region": region})
+        ReviewReader.objects.update_or_create(user=user, defaults={"region": region})
         messages.success(request, f"The review of {region or 'the fleet'} will be emailed to you on Mondays.")
     elif "stop" in request.POST:
         own.delete()
