@@ -25,11 +25,10 @@ SERVER_SETTINGS = """
 listen_addresses = ''
 unix_socket_directories = '.'
 shared_buffers = 256MB
-max_wal_size = 2GB
 jit = off
 """
 # Given at each start, so that older folders get them too. After a checkpoint, each page that changes is logged whole.
-START_OPTIONS = "-c checkpoint_timeout=30min -c wal_compression=on"
+START_OPTIONS = "-c checkpoint_timeout=30min -c max_wal_size=4GB -c wal_compression=on"
 
 
 class DatabaseUnavailable(Exception):

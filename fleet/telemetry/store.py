@@ -33,11 +33,11 @@ class Store:
         """Each unit's points from its start up to its stop, sorted. One statement, so sealing cannot hide any."""
         columns = _columns(spans)
         wanted = None if channels is None else list(channels)
+        chosen = "%s::int[] IS NULL" if wanted is None else "channel = ANY(%s::int[])"  # which the index can answer
         rows = fetch(
             f"""
             SELECT found.* FROM {SPANS}, LATERAL (
-                SELECT unit, channel, count, data, day FROM {self.days}
-                WHERE {_DAYS} AND coalesce(channel = ANY(%s::int[]), true)
+                SELECT unit, channel, count, data, day FROM {self.days} WHERE {_DAYS} AND {chosen}
                 UNION ALL SELECT unit, 0, 0, points, 0 FROM {self.arrivals} WHERE {_ROWS}
             ) found""",
             *(*columns, wanted),
@@ -104,11 +104,11 @@ class Store:
         return sorted(unit for (unit,) in rows)
 
     def seal(self, units: Collection[int]) -> None:
-        some = f"""SELECT id FROM (
-            SELECT id, sum(length(points)) OVER (ORDER BY id) AS size
-            FROM {self.arrivals} WHERE transformer_id = ANY(%s)
-        ) running WHERE size <= {SEALED_AT_ONCE}"""
-        while rows := fetch(f"DELETE FROM {self.arrivals} WHERE id IN ({some}) RETURNING points", list(units)):
+        query = f"""DELETE FROM {self.arrivals} WHERE ctid = ANY(ARRAY(SELECT ctid FROM (
+            SELECT own.ctid, sum(length) OVER (ORDER BY id) AS size FROM unnest(%b::int[]) unit,
+            LATERAL (SELECT ctid, id, length(points) FROM {self.arrivals} WHERE transformer_id = unit OFFSET 0) own
+        ) running WHERE size <= {SEALED_AT_ONCE})) RETURNING points"""
+        while rows := fetch(query, np.fromiter(units, np.int64)):
             self._merge(pts.from_bytes(points for (points,) in rows).sorted())
 
     def erase(self, unit: int, start: int, stop: int) -> None:
