@@ -68,6 +68,11 @@ def percent(probability: float) -> str:
 
 
 @register.filter
+def starts_with(text: str, prefix: str) -> bool:
+    return text.startswith(prefix)
+
+
+@register.filter
 def channel_label(name: str) -> str:
     return describe(name).label
 

@@ -4,7 +4,8 @@ document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) if (!menu.contains(target)) menu.open = false;
 });
 
-for (const link of document.querySelectorAll(".topbar nav [aria-current]")) link.parentElement.scrollLeft = link.offsetLeft - 120;
+const current = document.querySelector(".topbar nav [aria-current]");
+if (current) current.parentElement.scrollLeft = current.getBoundingClientRect().right - current.parentElement.getBoundingClientRect().right + 36;
 
 // A long page lists its sections, whichever it has.
 for (const nav of document.querySelectorAll("nav.contents")) {

@@ -18,10 +18,10 @@ from playwright.sync_api import expect
 
 from fleet.accounts.models import User
 from fleet.dashboard.safety.edits import EditForm
-from tests.specimen import send_to_site
+from tests.specimen import HOSTILE, send_to_site
 from tests.test_every_url import routes
 
-CODE = "WALK"
+CODE, SISTER = "WALK", "WALK-2"
 DESK, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
 VIEWS = [(DESK, "light"), (DESK, "dark"), (PHONE, "dark"), (PHONE, "light")]
 WORDS = {"code": CODE, "channel": "top_oil_temp", "kind": "readings", "key": "water"}
@@ -42,8 +42,13 @@ FRAMES = "() => new Promise((done) => requestAnimationFrame(() => requestAnimati
 @pytest.fixture(scope="module")
 def walked(site):
     send_to_site(site, CODE)
+    alike = {"design": "W", "parallel_group": "A", "rated_mva": 40}
+    site.api(f"transformers/{CODE}/", alike, method="PATCH")
+    site.api("transformers/", {"code": SISTER, "kind": "oil", "substation": HOSTILE, "manufacturer": HOSTILE, **alike})
+    site.wait_for_analysis()
     yield site
-    site.api(f"transformers/{CODE}/", {"retired": True}, method="PATCH")
+    for code in (CODE, SISTER):
+        site.api(f"transformers/{code}/", {"retired": True}, method="PATCH")
 
 
 @pytest.fixture
