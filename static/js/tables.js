@@ -1,7 +1,7 @@
 // Tables that are too wide for the screen. On a phone they are stacked, and otherwise they scroll.
 const phone = matchMedia("screen and (max-width: 640px)");
 
-const overflows = (box) => box.scrollWidth > box.clientWidth;
+const right = (element) => element.getBoundingClientRect().right;
 
 // Each cell but the first takes its column's heading with it.
 function stack(table) {
@@ -21,9 +21,9 @@ const canStack = (table) => table.tHead?.rows.length === 1 && !parseFloat(getCom
 
 function fit() {
   for (const table of phone.matches ? document.querySelectorAll("main table:not(.stacked)") : []) {
-    if (overflows(table.parentElement) && canStack(table)) stack(table);
+    if (right(table) > right(table.parentElement) + 1 && canStack(table)) stack(table);
   }
-  for (const box of document.querySelectorAll(".scroll, pre")) if (overflows(box)) box.tabIndex = 0; // for the keyboard
+  for (const box of document.querySelectorAll(".scroll, pre")) if (box.scrollWidth > box.clientWidth) box.tabIndex = 0; // for the keyboard
 }
 
 fit();
