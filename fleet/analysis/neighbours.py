@@ -3,11 +3,12 @@
 Neighbours are of the same kind, since dry units stand indoors. A sensor counts for nothing while it has a fault.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from diagnostics.findings import Finding
 from diagnostics.series import DOOM, HOUR, MINUTE, Floats, Times, to_micros
 from fleet.assets.models import Transformer
 from fleet.changes.sql import fetch
@@ -70,8 +71,16 @@ def site_ambient(times: Mapping[int, Times]) -> dict[int, Air]:
     return {unit: Air(medians[top[unit] : top[unit] + len(times[unit])], used) for unit, used in codes.items()}
 
 
-def dependants(changed: Mapping[int, int]) -> dict[int, int]:
-    """Given the time from which some units' readings changed, the same for the units that rely on their ambient."""
+def ambient_faults(findings: Iterable[Finding]) -> set[tuple[int, int | None]]:
+    """The spans in which a unit's ambient counts for nothing."""
+    return {(one.started, one.cleared) for one in findings if (one.kind, one.channel) == ("sensor", AMBIENT)}
+
+
+def dependants(changed: Mapping[int, int], mutual: bool = True) -> dict[int, int]:
+    """Given the time from which some units' ambient changed, the same for the units that rely on it.
+
+    Without `mutual` it leaves out those that measure their own, whose verdicts could answer each other for ever.
+    """
     rows = fetch(
         f"""SELECT own.id, min(since) FROM unnest(%b::int[], %b::bigint[]) AS changed(unit, since)
         JOIN assets_transformer other ON other.id = unit AND {_MEASURES}
@@ -79,9 +88,11 @@ def dependants(changed: Mapping[int, int]) -> dict[int, int]:
         JOIN analysis_progress progress ON progress.transformer_id = own.id
         WHERE (progress.time >= since - %s OR catching_up) AND (
             NOT EXISTS (SELECT FROM assets_sensor WHERE transformer_id = own.id AND channel = %s)
-            OR EXISTS (SELECT FROM findings_finding WHERE transformer_id = own.id AND channel = %s AND NOT withdrawn)
+            OR %s AND EXISTS (
+                SELECT FROM findings_finding WHERE transformer_id = own.id AND channel = %s AND NOT withdrawn
+            )
         ) GROUP BY 1""",
-        *(list(changed), list(changed.values()), HOLDS_FOR, AMBIENT, AMBIENT),
+        *(list(changed), list(changed.values()), HOLDS_FOR, AMBIENT, mutual, AMBIENT),
     )
     return dict(rows)
 

@@ -13,6 +13,7 @@ from diagnostics.series import DAWN, DAY, MINUTE, Floats, Series, Times, to_date
 from diagnostics.status import Status
 from fleet.alerts.services import findings_report
 from fleet.analysis.memory import VERSION, Memory
+from fleet.analysis.neighbours import ambient_faults, dependants
 from fleet.analysis.subjects import Subject
 from fleet.changes.due import mark_due
 from fleet.changes.sql import fetch
@@ -68,6 +69,9 @@ def publish(subject: Subject, memory: Memory, stored: Sequence[Finding], after: 
         changed = findings_report(subject.id, "series", findings, complete_since=after, quiet_until=subject.inherited)
         if is_changed or any(row.kind == "gas" for row in changed):
             reassess([subject.id])
+    found, known = ambient_faults(findings), ambient_faults(stored)
+    if spans := found - known if after is None else found ^ known:  # neighbours have used it, or gone without
+        mark_due("replay", dependants({subject.id: min(started for started, _ in spans)}, mutual=False))
     return is_changed
 
 

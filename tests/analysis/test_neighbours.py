@@ -95,6 +95,23 @@ def test_heat_is_judged_by_a_neighbours_ambient_whichever_history_comes_first(in
     assert (finding.kind, finding.evidence["neighbours"], "T2" in finding.summary) == ("thermal", ["T2"], True)
 
 
+@pytest.mark.parametrize(("kelvin", "heat"), [(-30, 0), (30, 15)])
+def test_an_ambient_that_proves_faulty_neither_invents_nor_hides_a_neighbours_heat(install, kelvin, heat):
+    unit, sound, faulty = install("T1"), install("T2"), install("T3")
+    stop = LEARNED + 2 * DAY
+    healthy = simulate(LONE_OIL, START, stop, STEP)
+    own = simulate(LONE_OIL, START, stop, STEP, [Fault("cooling", LEARNED, heat)]) if heat else healthy
+    air = healthy.values["ambient_temp"]
+    series_of = {
+        unit: Series(own.times, {name: own.values[name] for name in ("top_oil_temp", "load")}),
+        sound: Series(own.times, {"ambient_temp": air}),
+        faulty: changed(healthy, ambient_temp=air + kelvin * (own.times >= LEARNED)),
+    }
+    feed(series_of, START, stop, stop - START)
+    assert [finding.channel for finding in found(faulty)] == ["ambient_temp"]
+    assert [finding.kind for finding in found(unit)] == ["thermal"] * bool(heat)
+
+
 @pytest.mark.parametrize("kelvin", [-15, 15])
 def test_of_two_neighbours_that_disagree_only_the_drifting_ambient_is_blamed(install, kelvin):
     unit, neighbour = install("T1"), install("T2")
