@@ -156,6 +156,8 @@ class OneTransformer(generics.RetrieveUpdateAPIView):
 
     def perform_update(self, serializer: Any) -> None:
         with transaction.atomic():
+            # Another request may have changed other fields since it was read.
+            serializer.instance.refresh_from_db(from_queryset=Transformer.objects.select_for_update(no_key=True))
             transformer = _assign(serializer.instance, serializer.validated_data, self.request.user)
             if transformer_ids([transformer.code]).get(transformer.code, transformer.id) != transformer.id:
                 raise serializers.ValidationError({"code": [CODE_IN_USE]})

@@ -2,6 +2,8 @@ import csv
 import io
 
 from fleet.accounts.models import AuditEntry
+from fleet.api import transformers
+from fleet.assets.models import Transformer
 from fleet.changes.models import Due
 from tests.fixtures import streamed
 
@@ -35,6 +37,13 @@ def test_a_change_is_audited_and_has_the_unit_analysed_again_only_if_the_methods
     api.patch(f"{URL}T1/", {"rated_current": 210}, format="json")
     assert Due.objects.filter(topic="series").exists()
     assert AuditEntry.objects.latest("id").details == {"rated_current": [None, 210]}
+
+
+def test_a_change_keeps_one_that_was_made_since_the_unit_was_read(api, transformer, monkeypatch):
+    monkeypatch.setattr(transformers, "transformer_or_404", lambda code: transformer)
+    Transformer.objects.update(rated_mva=40)
+    api.patch(f"{URL}T1/", {"name": "North 1"}, format="json")
+    assert Transformer.objects.values_list("name", "rated_mva").get() == ("North 1", 40)
 
 
 def test_lists_come_in_pages(api):
