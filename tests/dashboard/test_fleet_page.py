@@ -107,6 +107,14 @@ def test_heat_is_told_before_a_newer_sensor_fault_and_is_never_denied(api, page)
     assert "Nothing has been found in the transformer" not in verdict
 
 
+def test_a_faulty_sensor_alone_does_not_vouch_for_the_transformer(api, page):
+    add(api, "A", 50)
+    now = to_micros(timezone.now())
+    stuck = Finding("sensor:top_oil_temp", "sensor", "stuck", "top_oil_temp", "warning", now, now, "", "", "")
+    findings_report(Transformer.objects.get().id, "series", [stuck])
+    assert "a faulty sensor would have shown can go unseen" in page("transformers/A/verdict/").content.decode()
+
+
 def test_reports_that_nothing_judged_do_not_make_a_unit_normal(api, page):
     for code, fluid, more in [
         ("ESTER", "ester", {"c2h2": 400}),
