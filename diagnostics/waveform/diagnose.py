@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from diagnostics.waveform import classes, network
 from diagnostics.waveform.choose import propose
@@ -51,14 +52,17 @@ def diagnose(
     windings = proposal.windings if is_own else []
     others = [] if choice else [winding for winding in windings if not winding.items() <= proposal.choice.items()]
     first = read(proposal.choice)
-    first = replace(first, found=replace(first.found, trips=own_trips(recording), several_bays=proposal.several_bays))
+    of_record: dict[str, Any] = {
+        "windings": windings,
+        "trips": own_trips(recording),
+        "several_bays": proposal.several_bays,
+    }
+    first = replace(first, found=replace(first.found, **of_record))
     reading = place(first, map(read, others), locate(recording, windings, nameplate))
     found = _as_told(reading, known)
     if measured := found.faults or ([found.stage] if found.stage else []):
         found = replace(found, stress=measure(recording, found.choice, measured, _load(reading.stages, measured[0])))
-    found = replace(
-        found, windings=windings, trips=first.found.trips, several_bays=proposal.several_bays, notes=notes + found.notes
-    )
+    found = replace(found, **of_record, notes=notes + found.notes)
     return replace(against_rating(recording, found, nameplate), nameplate=known.nameplate)
 
 

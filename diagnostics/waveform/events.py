@@ -62,7 +62,7 @@ def _sudden_changes(part: ThreePhase, least: float) -> list[tuple[int, float]]:
     behind = sliding_window_view(np.concatenate([np.zeros(2 * half), ahead]), half + 1).max(axis=1)[: len(ahead)]
     level = part.level[np.minimum(np.arange(len(ahead)) * _BLOCK // HOP, len(part.level) - 1)]
     floor = max(
-        p.CHANGE_FLOOR * part.level.max(), p.CHANGE_STEPS * part.step, p.CHANGE_OVER_QUIET * np.quantile(ahead, 0.1)
+        p.CHANGE_FLOOR * part.level.max(), p.CHANGE_STEPS * part.step, p.CHANGE_OVER_QUIET * np.quantile(ahead, p.QUIET)
     )
     sudden = (ahead > np.maximum(least * level, floor)) & (ahead > p.SUDDEN * behind)
     changes = []

@@ -18,7 +18,7 @@ def scale_of(channel: Analog) -> float:
 
 def resolution(channel: Analog) -> float:
     """The converter's step in the units of `resample`, or 0 where the file holds no whole numbers."""
-    sample = channel.raw[:: max(1, len(channel.raw) // 500)]
+    sample = channel.raw[:: max(1, len(channel.raw) // p.STEP_SAMPLES)]
     sample = sample[np.isfinite(sample)]
     is_counted = len(sample) and sample.min() < sample.max() and (sample == np.round(sample)).all()
     return abs(channel.gain) * scale_of(channel) if is_counted else 0.0
@@ -30,7 +30,7 @@ def stretches(times: Floats) -> Iterator[slice]:
     if not len(steps):
         return
     # Between their fast parts, recorders store RMS values at rates that would pass for a relay's slowest waveform.
-    longest = p.LONGEST_STEP if np.quantile(steps, 0.1) > p.FAST_STEP else p.TREND_STEP
+    longest = p.LONGEST_STEP if np.quantile(steps, p.FAST_SHARE) > p.FAST_STEP else p.TREND_STEP
     edges = np.concatenate([[0], np.flatnonzero(steps > longest) + 1, [len(times)]])
     long_enough = np.flatnonzero(times[edges[1:] - 1] - times[edges[:-1]] >= p.SHORTEST_CYCLES / 60)
     for index in long_enough[: p.MOST_STRETCHES]:
@@ -62,7 +62,7 @@ def _onto(grid: Floats, times: Floats, rows: Floats, step: float) -> Floats:
 
         return CubicSpline(times, rows, axis=1)(grid.clip(times[0], times[-1]))
     edges = np.append(grid - step / 2, grid[-1] + step / 2).clip(times[0], times[-1])
-    if len(times) <= 1.5 * len(grid) or not (np.diff(edges) > 0).all():
+    if len(times) <= p.AVERAGED_FROM * len(grid) or not (np.diff(edges) > 0).all():
         return np.array([np.interp(grid, times, row) for row in rows])
     # Each point is the mean over its own step, which keeps high frequencies from folding down.
     areas = (np.concatenate([[0.0], np.cumsum(np.diff(times) * (row[1:] + row[:-1]) / 2)]) for row in rows)
@@ -125,14 +125,16 @@ def is_live(signals: Floats, step: float) -> bool:
     )
     steady = (alternating & (share > p.LIVE_SHARE))[:, 1:] & repeated
     burst = (
-        alternating & (share > p.BURST_SHARE) & (size > p.BURST_RISE * np.quantile(size, 0.1, axis=1, keepdims=True))
+        alternating
+        & (share > p.BURST_SHARE)
+        & (size > p.BURST_RISE * np.quantile(size, p.QUIET, axis=1, keepdims=True))
     )
-    return bool(burst.any() or (steady.sum(axis=1) >= np.clip(0.03 * steady.shape[1], 1, 6)).any())
+    return bool(burst.any() or (steady.sum(axis=1) >= np.clip(p.LIVE_TIME * steady.shape[1], *p.LIVE_CYCLES)).any())
 
 
 def is_restless(signals: Floats, step: float) -> bool:
     """Whether any channel strays well beyond its own noise, or carries a tone."""
-    noise = np.quantile(np.ptp(cycles(signals), axis=2), 0.1, axis=1)
+    noise = np.quantile(np.ptp(cycles(signals), axis=2), p.QUIET, axis=1)
     reach, power = np.ptp(signals, axis=1) - p.RESTLESS_STEPS * step - TINY, _spectrum(signals)
     tone = power.max(axis=1) > p.TONE_SHARE + p.TONE_BINS / power.shape[1]
     return bool(((reach > p.RESTLESS_RISE * noise) | (tone & (reach > 0))).any())

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal, TypeAlias
 
+from diagnostics.waveform.parameters import LONGEST_NAME
 from diagnostics.waveform.recording import Analog
 
 Quantity: TypeAlias = Literal["current", "voltage"]
@@ -71,14 +72,17 @@ class PhaseSet:
 
     @property
     def roles(self) -> dict[str, int]:
+        """Such as "current_a", each with its channel's index."""
         return {f"{self.quantity}_{phase}": index for phase, index in sorted(self.members.items())}
 
     @property
     def first(self) -> int:
+        """The index of its first channel in the file."""
         return min(self.members.values())
 
     @property
     def between_phases(self) -> bool:
+        """Whether these are line voltages."""
         return not self.members.keys() & set(PHASES)
 
 
@@ -112,6 +116,11 @@ def unit_factor(channel: Analog) -> float | None:
     unit = _UNIT_REMARK.sub("", fold(channel.unit))
     match = _UNITS["current"].fullmatch(unit) or _UNITS["voltage"].fullmatch(unit)
     return {None: 1.0, "k": 1e3, "kilo": 1e3, "m": 1e-3}[match[1]] if match else None
+
+
+def is_primary(channels: Sequence[Analog]) -> bool:
+    """Whether there are channels, and the file takes them all to primary amperes or volts."""
+    return bool(channels) and all(channel.to_primary and unit_factor(channel) for channel in channels)
 
 
 def winding_of(channel: Analog) -> str:
@@ -156,7 +165,11 @@ _BY_FIELD = 8  # the phase field counts for less than letters in the name, and f
 
 def _group(free: dict[int, Analog], quantity: Quantity) -> Iterator[dict[str, int]]:
     """Lettered neighbours first, then other whole sets, then pairs from which the third phase follows."""
-    channels = free
+    counted = list(_numbered(free)) if quantity == "current" else []
+    for from_zero, members in counted:
+        if from_zero:  # or 1, 2 and 3 would pass for the phases in the wrong places
+            yield members
+            free = {index: channel for index, channel in free.items() if index not in members.values()}
     readings: dict[tuple[int, bool, bool], list[tuple[int, tuple[str, ...], str]]] = {}
     for index, channel in free.items():
         for rank, rest, phase in _readings(channel, quantity):
@@ -176,24 +189,28 @@ def _group(free: dict[int, Analog], quantity: Quantity) -> Iterator[dict[str, in
                     yield members
                     usable -= indexes
                     free = {index: channel for index, channel in free.items() if index not in indexes}
-    if quantity == "current":
-        yield from _numbered(channels, free)
+    yield from (members for _, members in counted if free.keys() >= set(members.values()))
 
 
 def _span(members: dict[str, int]) -> int:
     return max(members.values()) - min(members.values())
 
 
-def _numbered(channels: dict[int, Analog], free: dict[int, Analog]) -> Iterator[dict[str, int]]:
-    """Six or nine neighbours that are only counted, as I1 to I6 or I11 to I23 are, make a set of each three."""
+def _numbered(channels: dict[int, Analog]) -> Iterator[tuple[bool, dict[str, int]]]:
+    """Six or nine neighbours that are only counted, as I1 to I6, CH0 to CH5 or I11 to I23 are, go in threes.
+
+    Each set comes with whether the count starts from 0.
+    """
     alike: dict[str, list[int]] = {}
     for index, channel in channels.items():
-        if _NAMED["current"].search(name := fold(channel.name)) and re.search(r"\d$", name):
-            alike.setdefault(re.sub(r"\d+$", "", name), []).append(index)
+        if re.search(r"\d", name := fold(channel.name[:LONGEST_NAME])):
+            alike.setdefault(re.sub(r"\d+", "", name), []).append(index)
     for run in alike.values():
         if len(run) in (6, 9) and run[-1] - run[0] < len(run):
-            sets = (dict(zip(PHASES, run[at : at + 3], strict=True)) for at in range(0, len(run), 3))
-            yield from (members for members in sets if all(index in free for index in members.values()))
+            counts = [int(re.findall(r"\d+", fold(channels[index].name[:LONGEST_NAME]))[-1]) for index in run[:3]]
+            yield from (
+                (counts == [0, 1, 2], dict(zip(PHASES, run[at : at + 3], strict=True))) for at in range(0, len(run), 3)
+            )
 
 
 def _runs(readings: Iterable[tuple[int, tuple[str, ...], str]]) -> list[dict[str, int]]:
@@ -234,7 +251,7 @@ def _readings(channel: Analog, quantity: Quantity) -> Iterator[_Reading]:
 
 
 def _atoms(text: str) -> tuple[str, ...]:
-    atoms = _ATOM.findall(_COLOURS.sub(lambda colour: colour[0][0], fold(text[:128])))
+    atoms = _ATOM.findall(_COLOURS.sub(lambda colour: colour[0][0], fold(text[:LONGEST_NAME])))
     split = re.sub(r"l([123]) ([123])\b", r"l\1 l\2", " ".join(atoms))
     return tuple(re.sub(r"(?<=[uvl] )([123])([123])\b", r"\1 \2", split).split())  # U12 lies between phases 1 and 2
 

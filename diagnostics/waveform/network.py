@@ -18,7 +18,7 @@ from diagnostics.waveform.features import rolled
 
 WEIGHTS = Path(__file__).with_name("network.safetensors")
 CAUSE_WEIGHTS = Path(__file__).with_name("differential") / "network.safetensors"
-MODEL = "gwo-mlp-attention/2"
+MODEL = "gwo-mlp-attention/3"
 CHANNELS = ("plain", "attended")
 
 

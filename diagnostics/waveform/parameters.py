@@ -5,13 +5,19 @@ ones. Those down to "Inceptions" shape the networks' inputs, so changing one cal
 amplitude of a set's largest phase, and a step is that of the recorder's converter.
 """
 
+# Reading
+LONGEST_NAME = 128  # characters, as IEEE C37.111-2013 allows a channel
+CLIPPED_EDGES, CLIPPED_SHARE = 4, 0.8  # a wave ran into the converter's end if so many gaps' edges lie near it
+STEP_SAMPLES = 500  # that are searched for a fraction
+
 # Resampling
 LONGEST_STEP = 1 / 190  # s: relays write as few as four samples a cycle
 SHORTEST_CYCLES = 2.5  # one to compare with, and one window
 PIECE_SECONDS = 60.0  # longer stretches are taken in overlapping pieces, which bounds memory
 MOST_STRETCHES = 200
-FAST_STEP = 1 / 700  # s: a record with steps this short,
+FAST_SHARE, FAST_STEP = 0.1, 1 / 700  # a record with this share of its steps so short, in s,
 TREND_STEP = 1 / 350  # holds RMS values wherever they are longer than this
+AVERAGED_FROM = 1.5  # samples to each of the grid's. With fewer, they are interpolated
 
 # The power frequency
 UNDECLARED_PENALTY = 1.2  # on the mismatch of the nominal frequency that the file does not declare
@@ -24,8 +30,12 @@ STEADY_SHARE = 0.8  # and this share of its energy is fundamental
 LEAST_VOTES = 3
 LEAST_DRIFT = 2e-4  # cycles a cycle
 MOST_DRIFT = 0.1
+MISDECLARED_HZ = 5  # half-way between 50 and 60
 
 # Live and dead channels
+QUIET = 0.1  # the quantile of a record's cycles that gives its quiet level
+FEWEST_SAMPLES = 0.1  # of the record's, or the channel is dead
+LIVE_TIME, LIVE_CYCLES = 0.03, (1, 6)  # the share of the cycles that must repeat, and the bounds on their number
 LIVE_STEPS = 6  # the least amplitude
 LIVE_OVER_MEAN = 0.3  # less ripple than this is an RMS trend
 REPEAT_SIZE = 0.15  # a cycle repeats the last if its size changes by less,
@@ -94,10 +104,14 @@ CALM_RISE = 3
 CALM_FLOOR = 0.01  # of the highest level
 FAULT_DIP = 0.6  # what a three-phase fault leaves of the voltage; a motor's start leaves more
 LEAST_DIP = 0.04
+ANGLE_REFERENCE = 0.02  # of the largest phasor: a smaller one has no angle to measure from
 
 # The class
 SURE = 0.7  # the chance of a short circuit from which one is reported
 DOUBTFUL = 0.35  # and from which "no fault" is withheld
+SOME_DOUBT = 0.1  # and from which a surge that ends opens an alert,
+FAINT_DOUBT = 0.02  # or this if it is over
+BRIEF_SURGE = 0.3  # within so many seconds
 NAMED = 0.5  # the probability that a class needs
 STEADY_CYCLES = 15
 LONGEST_FAULT = 3.0  # s, for the slowest backup protection
@@ -116,6 +130,8 @@ SIGMAS, LEAST_EARTH_CURRENT = 5.0, 0.001  # times the noise, and of the level: w
 PLAIN_JITTERS, PLAIN_EARTH_CURRENT = 4.0, 0.005  # the same for an alert, over its usual change from cycle to cycle
 RESIDUAL_RISE = 8  # of a residual channel, over its quiet level
 RESIDUAL_SHARE = 0.15  # of the phases
+RESIDUAL_STEPS = 5  # times as many as another channel needs to be live
+QUIET_RESIDUAL = 0.2  # the quantile of the cycles that gives the noise of the phases' sum
 
 # Stress
 SECONDARY_VOLTS = (40, 80)  # to earth, around the 58 to 69 V of a voltage transformer's output
@@ -125,6 +141,7 @@ FAULT_RISE = 2  # over the load
 # Placing
 SAME_FAULT = 0.5  # of the heaviest stage's current
 BALANCED_DIFFERENTIAL = 0.15  # the negative sequence's share of a three-phase differential current
+FAULT_OFFSET = 0.15  # of the fundamental, after a cycle: what X/R of about 3 leaves. A load has under 1
 HEAVY_RISE = 3.0  # of a current that passes through, over the load before it
 ONE_TO_ONE = 0.1  # how near to 1 the ratio of a line's or a machine's two ends is
 LOAD_RETURNS = (0.3, 2.0)  # the current at the record's end, over that before the fault
@@ -138,6 +155,8 @@ MOST_THROUGH = 2.5  # times the current of a bolted fault at the terminals of a 
 VOLTAGE_MATCH = 0.25  # between a recorded voltage and a winding's rated one
 RATIO_MATCH = 0.3  # between the currents' ratio and the nameplate's; tap changers reach about half of that
 
-# Advice
+# Advice and wording
+SATURATED = 0.15  # the share of a through-fault's current that is lost; ratio errors alone stay far below it
+SPREAD = 0.8  # the confidence that a later stage needs to be mentioned
 LEAST_THROUGH_FAULT = 1.5  # times the rated current; less is within what IEC 60076-7 allows
 FIRST_CYCLE = 0.025  # s. Decaying DC offset passes for an inception as soon as a cycle can be compared

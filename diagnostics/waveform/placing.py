@@ -33,7 +33,7 @@ class Reading:
 def place(first: Reading, others: Iterable[Reading], differential: Differential | None) -> Reading:
     """`others` are the other windings, which are only read if the first cannot name the fault."""
     if not differential or differential.cause == "unpaired":
-        is_external = not differential and _stayed_in_service(first)
+        is_external = not first.found.windings and _stayed_in_service(first)
         found = replace(first.found, location="external" if is_external else "unknown", differential=differential)
         if differential and found.label == "none" and _hints_at_shorted_turns(differential):
             found = _declined(found, "The windings' loads do not quite balance, and then part further in one phase.")
@@ -48,14 +48,14 @@ def place(first: Reading, others: Iterable[Reading], differential: Differential 
 def _reconciled(reading: Reading, differential: Differential) -> Diagnosis:
     found, cause = reading.found, differential.cause
     if cause == "internal":
-        is_load = found.label == "none" or (found.stage and found.stage.state == "none" and not found.suspicious)
-        if not found.faults and differential.unbalance < p.BALANCED_DIFFERENTIAL and is_load:
+        if not found.faults and _looks_like_a_load(found, differential):
             return _declined(found, "One set of currents changes alone, but as a load's would. Check the channels.")
         named = found if found.faults else reading.as_fault(_declined(found, ""))
         return replace(named, location="internal")
     if cause == "through":
-        if found.faults:
-            return replace(found, location="external")
+        if found.faults:  # what follows a fault says nothing of where it was
+            is_aftermath = differential.rise < 1 and differential.start > found.faults[0].start + p.FIRST_CYCLE
+            return found if is_aftermath else replace(found, location="external")
         if differential.rise > p.HEAVY_RISE and not (found.label == "none" and _is_one_to_one(differential)):
             declined = _declined(found, "It may have been a fault or a heavy load.")
             return replace(declined, location="external", suspicious=found.suspicious)
@@ -74,6 +74,13 @@ def _reconciled(reading: Reading, differential: Differential) -> Diagnosis:
 
 def _declined(found: Diagnosis, reason: str) -> Diagnosis:
     return replace(found, label="unknown", confidence=0.0, reason=reason, suspicious=True)
+
+
+def _looks_like_a_load(found: Diagnosis, differential: Differential) -> bool:
+    """Without voltages, only its lasting offset tells a three-phase fault from another circuit's load."""
+    is_load = found.label == "none" or bool(found.stage and found.stage.state == "none" and not found.suspicious)
+    is_inductive = differential.offset > p.FAULT_OFFSET and not any("voltage" in role for role in found.choice)
+    return is_load and differential.unbalance < p.BALANCED_DIFFERENTIAL and not is_inductive
 
 
 def _hints_at_shorted_turns(differential: Differential) -> bool:

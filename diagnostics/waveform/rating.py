@@ -5,7 +5,7 @@ from dataclasses import replace
 from diagnostics.waveform import parameters as p
 from diagnostics.waveform.differential.survey import expected
 from diagnostics.waveform.nameplate import Nameplate
-from diagnostics.waveform.naming import unit_factor
+from diagnostics.waveform.naming import is_primary
 from diagnostics.waveform.recording import Recording
 from diagnostics.waveform.result import Diagnosis
 from diagnostics.waveform.stages import Stage
@@ -17,8 +17,7 @@ from diagnostics.waveform.withstand import highest_multiple, judge
 def rated_range(recording: Recording, choice: Choice, nameplate: Nameplate, winding: str) -> tuple[float, float] | None:
     """The least and the greatest that the chosen currents' rating can be, in A. None if they are not in amperes."""
     channels = [recording.analog[index] for role, index in choice.items() if role.startswith("current")]
-    is_primary = channels and all(channel.to_primary and unit_factor(channel) for channel in channels)
-    return nameplate.rated_currents(winding) if is_primary else None
+    return nameplate.rated_currents(winding) if is_primary(channels) else None
 
 
 def against_rating(recording: Recording, found: Diagnosis, nameplate: Nameplate) -> Diagnosis:
@@ -80,7 +79,9 @@ def _doubt(
 
 def _ratio_note(found: Diagnosis, nameplate: Nameplate, recording: Recording) -> list[str]:
     differential, rule = found.differential, expected(recording, found.windings, nameplate)
-    if not (differential and rule and differential.basis == "load" and differential.cause != "unpaired"):
+    if not (differential and rule.ratio and rule.is_binding):
+        return []
+    if differential.basis != "load" or differential.cause == "unpaired":
         return []
     measured, plate = (max(ratio, 1 / ratio) for ratio in (differential.ratios[1], rule.ratio))
     if abs(measured / plate - 1) < p.RATIO_MATCH:

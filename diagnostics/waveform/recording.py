@@ -10,6 +10,7 @@ from datetime import datetime
 import numpy as np
 
 from diagnostics.series import Floats, Mask
+from diagnostics.waveform import parameters as p
 
 LARGEST = 1e30  # no sample, gain or offset is this large
 
@@ -43,8 +44,8 @@ class Analog:
 def _is_clipped(raw: np.ndarray, absent: Mask, marker: int) -> bool:
     """The binary marker is also where a converter ends. A wave that keeps running into it is a heavy fault."""
     beside = ~absent & (np.append(absent[1:], False) | np.append(False, absent[:-1]))
-    in_runs = 4 <= beside.sum() <= absent.sum()  # lone samples are bridged anyway
-    return bool(marker < 0 and in_runs and raw.max() > 0 and np.mean(raw[beside] < marker / 2) > 0.8)
+    in_runs = p.CLIPPED_EDGES <= beside.sum() <= absent.sum()  # lone samples are bridged anyway
+    return bool(marker < 0 and in_runs and raw.max() > 0 and np.mean(raw[beside] < marker / 2) > p.CLIPPED_SHARE)
 
 
 def _plausible(raw: np.ndarray) -> Floats:
@@ -63,6 +64,7 @@ class Digital:
 
     @property
     def values(self) -> Mask:
+        """Its state at each sample."""
         return (self.words & (1 << self.bit)).astype(bool)
 
 

@@ -42,6 +42,7 @@ class Stage:
 
     @property
     def short_circuit(self) -> float:
+        """The chance of any short circuit, named or not."""
         return sum(self.probabilities[state] for state in classes.SHORT_CIRCUITS)
 
     @property
@@ -51,6 +52,7 @@ class Stage:
 
     @property
     def load(self) -> float:
+        """The current before it, likewise."""
         return _largest_current(self.before)
 
     @property
@@ -74,6 +76,7 @@ class Stage:
         )
 
     def resembles(self, other: "Stage") -> bool:
+        """Whether each RMS current and voltage is about the same in both."""
         for quantity in ("current", "voltage"):
             roles = [role for role in self.during.keys() | other.during.keys() if role.startswith(quantity)]
             sizes = np.array([[own.during[r].rms if r in own.during else 0.0 for r in roles] for own in (self, other)])
@@ -154,7 +157,8 @@ def _phasors(trace: Trace, event: Event, phases: str) -> tuple[dict[str, Phasor]
     parts = {name: part for name in ("voltage", "current") if (part := getattr(trace, name)).live}
     values = {name: phasors_around(part, event) for name, part in parts.items()}
     normal, faulted = next(iter(values.values()))
-    reference = normal[0] if abs(normal[0]) > 0.02 * np.abs(faulted).max() else faulted[np.abs(faulted).argmax()]
+    largest = faulted[np.abs(faulted).argmax()]
+    reference = normal[0] if abs(normal[0]) > p.ANGLE_REFERENCE * abs(largest) else largest
     before, during = (
         {
             f"{name}_{letter.lower()}": Phasor(

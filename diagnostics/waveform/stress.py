@@ -6,7 +6,7 @@ import numpy as np
 
 from diagnostics.waveform import parameters as p
 from diagnostics.waveform.grid import scale_of
-from diagnostics.waveform.naming import unit_factor
+from diagnostics.waveform.naming import is_primary
 from diagnostics.waveform.recording import Recording
 from diagnostics.waveform.stages import Stage
 from diagnostics.waveform.trace import Choice
@@ -50,11 +50,11 @@ def measure(recording: Recording, choice: Choice, stages: list[Stage], load: flo
             peak = max(peak, np.abs(current[rows]).max(initial=0))
             total += float(np.trapezoid(current[rows] ** 2, recording.times[rows]))
         heating.append(total)
-    is_primary = all(channel.to_primary and unit_factor(channel) for channel in channels)
-    if is_primary and channels[0].to_primary == 1 and _has_secondary_voltages(recording, choice, stages):
-        is_primary = False
+    primary = is_primary(channels) and not (
+        channels[0].to_primary == 1 and _has_secondary_voltages(recording, choice, stages)
+    )
     shots = len(spells([stage for stage in stages if stage.current >= p.FAULT_RISE * load]))
-    return Stress(float(peak), rms, float(max(heating)), shots, is_primary, rose=shots > 0)
+    return Stress(float(peak), rms, float(max(heating)), shots, primary, rose=shots > 0)
 
 
 def _has_secondary_voltages(recording: Recording, choice: Choice, stages: list[Stage]) -> bool:

@@ -34,6 +34,7 @@ class ThreePhase:
 
     @cached_property
     def track(self) -> Phasors:
+        """See `phasors.track`."""
         return track(self.samples)
 
     @cached_property
@@ -57,6 +58,7 @@ class Trace:
         return self.current.samples.shape[1]
 
     def seconds(self, sample: float) -> float:
+        """A sample's time from the record's start."""
         return self.start + sample / (CYCLE * self.frequency)
 
 
@@ -95,7 +97,7 @@ def on_grid(recording: Recording, indexes: list[int]) -> Iterator[tuple[float, f
     present = np.ones(len(recording.times), dtype=bool)
     for channel in channels:
         known = ~np.isnan(channel.values)
-        present &= known | (known.mean() < 0.1)  # a channel with no samples at all is merely dead
+        present &= known | (known.mean() < p.FEWEST_SAMPLES)  # a channel with no samples at all is merely dead
     kept = np.flatnonzero(present)
     for stretch in grid.stretches(recording.times[kept]):
         rows = kept[stretch]

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from diagnostics.waveform.parameters import LONGEST_NAME
 from diagnostics.waveform.recording import Digital, Recording
 
 # Differential, restricted earth fault, gas and pressure relays, by names that only a transformer's bear.
@@ -42,7 +43,7 @@ def is_another_differential(recording: Recording) -> bool:
 
 
 def _names(recording: Recording) -> list[str]:
-    return [channel.name[:128].casefold().replace("_", " ") for channel in recording.digital]
+    return [channel.name[:LONGEST_NAME].casefold().replace("_", " ") for channel in recording.digital]
 
 
 def _picks_up(channel: Digital) -> bool:

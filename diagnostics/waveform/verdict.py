@@ -63,7 +63,8 @@ def _earth_current_steps(current: ThreePhase) -> tuple[bool, bool]:
     if phasors.shape[1] < 3:
         return False, False
     zero, change = sequences(phasors)[0], np.abs(phasors - phasors[:, :1]).max(axis=0)
-    noise = np.quantile(distortion(cycles(current.samples.mean(axis=0, keepdims=True))), 0.2) / 4
+    ripple = distortion(cycles(current.samples.mean(axis=0, keepdims=True)))
+    noise = np.quantile(ripple, p.QUIET_RESIDUAL) / (CYCLE / 2) ** 0.5  # of a cycle's phasor
     level = np.abs(phasors).max(axis=0)
     mismatch = np.where(level > p.SURGE * level[0], p.SATURATED_MISMATCH, p.MISMATCH) * change
     stands = np.abs(zero - zero[0]) > mismatch + p.SIGMAS * noise + current.step + p.LEAST_EARTH_CURRENT * level
@@ -146,8 +147,16 @@ def _left_open_by_currents(
         return _decline(f"The currents are steady, but without voltages {unseen} looks the same.", suspicious=False)
     if (surges := [stage for stage in stages if stage.is_a_surge]) and not (rated and highest <= p.OVERLOAD * rated[0]):
         reason = "The current rises steeply. Without voltages, a fault cannot be told from a heavy load."
-        return _decline(reason, suspicious=is_overload or not surges[-1].outlasts_record)
+        return _decline(reason, suspicious=is_overload or any(map(_was_cleared, surges)))
+    if any(stage.short_circuit >= p.DOUBTFUL for stage in stages):
+        return _decline("The current falls, as it would if a fault upstream took the voltage.", suspicious=False)
     return None
+
+
+def _was_cleared(surge: Stage) -> bool:
+    """Whether it ended as a fault would. A motor takes longer to run up, and the network knows a power swing."""
+    is_brief = surge.end - surge.start < p.BRIEF_SURGE
+    return not surge.outlasts_record and surge.short_circuit >= (p.FAINT_DOUBT if is_brief else p.SOME_DOUBT)
 
 
 def _is_unchanging(stages: list[Stage]) -> bool:
@@ -238,7 +247,7 @@ def _residual_that_rose(recording: Recording, choice: Choice) -> str | None:
             size = np.abs(each_cycle(signals)) / scales  # as at the relay's terminals, where they compare best
             held = np.minimum(size[0, 1:], size[0, :-1]).max()
             rose = held > p.RESIDUAL_RISE * size[0].min() + TINY and held > p.RESIDUAL_SHARE * size[1:].max(initial=0)
-            if rose and grid.is_live(signals[:1], 5 * steps[0]):
+            if rose and grid.is_live(signals[:1], p.RESIDUAL_STEPS * steps[0]):
                 return recording.analog[index].name
     return None
 
@@ -253,6 +262,6 @@ def _channel_with_a_gap(recording: Recording, choice: Choice) -> str | None:
 
 
 def _frequency_note(recording: Recording, survey: _Survey) -> list[str]:
-    if recording.frequency and survey.frequency and abs(recording.frequency - survey.frequency) > 5:
+    if recording.frequency and survey.frequency and abs(recording.frequency - survey.frequency) > p.MISDECLARED_HZ:
         return [f"The file declares {recording.frequency:g} Hz, but the signal is at {survey.frequency:.1f} Hz."]
     return []

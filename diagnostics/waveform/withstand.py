@@ -29,6 +29,7 @@ class Withstand:
 
     @property
     def is_severe(self) -> bool:
+        """Whether the windings may have moved, so that tests are due."""
         return self.of_highest >= _SEVERE_CURRENT or self.share >= _SEVERE_SHARE
 
 

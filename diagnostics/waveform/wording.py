@@ -1,12 +1,11 @@
 """A diagnosis in words, for the page, the alert and the command line."""
 
+from diagnostics.waveform import parameters as p
 from diagnostics.waveform.classes import FAULTS, NAMES
 from diagnostics.waveform.differential.locate import Differential
 from diagnostics.waveform.result import Diagnosis
 
 LOCATIONS = {"internal": "Inside the transformer", "external": "Outside the transformer", "unknown": "Not known"}
-_SATURATED = 0.15  # the share of a through-fault's current that is lost; ratio errors alone stay far below it
-_SPREAD = 0.8  # the confidence that a later stage needs to be mentioned
 
 
 def with_unit(value: float, unit: str) -> str:
@@ -77,7 +76,7 @@ def differential_sentence(found: Differential) -> str:
     stays, second, fifth = (f"{share * 100:.0f} %" for share in (found.stays, found.harmonics[2], found.harmonics[5]))
     if found.cause == "internal" and sum(map(bool, found.ratios)) == 1:
         return f"Current flowed into one winding and out of none, with {second} second harmonic."
-    if found.cause == "through" and found.stays > _SATURATED:
+    if found.cause == "through" and found.stays > p.SATURATED:
         return "What flowed in also flowed out, but for the error of a saturated current transformer."
     return {
         "internal": f"{stays} of the windings' current did not come out again, with {second} second harmonic.",
@@ -105,6 +104,6 @@ def _development(found: Diagnosis) -> str:
     """Only a fault that draws in more phases is news; what follows a breaker's opening is not."""
     for stage in found.faults:
         spread = stage.state == "ABC" != found.label or set(stage.state) > set(found.label)
-        if found.label in FAULTS and stage.state in FAULTS and spread and stage.confidence > _SPREAD:
+        if found.label in FAULTS and stage.state in FAULTS and spread and stage.confidence > p.SPREAD:
             return f"It became {stage.state} at {stage.start:.2f} s."
     return ""

@@ -33,6 +33,7 @@ class Conditions:
 
     @classmethod
     def draw(cls, rng: Generator) -> "Conditions":
+        """Three networks in ten are isolated or resonant-earthed."""
         inception = spread(rng, 2, 12)
         return cls(
             earthing=EARTHINGS[rng.choice(4, p=[0.55, 0.15, 0.15, 0.15])],
@@ -63,6 +64,7 @@ def impedance(rng: Generator, reactance: float, low: float, high: float) -> comp
 
 
 def network(rng: Generator, conditions: Conditions, *, passive: bool = False) -> Circuit:
+    """A feeder in per unit. If `passive`, it has no source at its far end."""
     source = impedance(rng, conditions.source, 3, 40)
     line = impedance(rng, spread(rng, 0.005, max(0.01, 0.33 / max(conditions.load, 0.5) - conditions.source)), 0.7, 15)
     bus_capacitance, far_capacitance = spread(rng, 0.004, 0.08), spread(rng, 0.001, 0.02)
@@ -109,6 +111,8 @@ def _fault(rng: Generator, conditions: Conditions, circuit: Circuit, label: str,
 
 
 def measured(run: Run, current: slice = LINE, voltage: slice = BUS) -> Scene:
+    """What a recorder is given, from this branch and this node."""
+
     def signals(times: Floats) -> tuple[Floats, Floats]:
         states = run.states(times)
         return states[current], states[voltage]

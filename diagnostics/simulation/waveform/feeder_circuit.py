@@ -29,6 +29,7 @@ class Fault:
     at_bus: bool = False
 
     def conductance(self) -> Floats:
+        """The 3 × 3 matrix between the phases, in per unit."""
         each = np.array([1 / self.arc if phase in self.phases else 0.0 for phase in range(3)])
         return np.diag(each) - np.outer(each, each) / (each.sum() + 1 / self.earth)
 
@@ -51,6 +52,7 @@ class Circuit:
 
 
 def balanced(amplitude: complex, order: int = 1) -> Phasors:
+    """Three phasors in A-B-C rotation, for a harmonic of this order."""
     return amplitude * TURN.conj() ** order
 
 
@@ -79,6 +81,7 @@ class Solution:
             self._rates, self._modes = rates[seen], modes[:, seen] * np.where(rates[seen].imag > 0, 2, 1)
 
     def at(self, times: Floats) -> Floats:
+        """The state (axis 0) at these times, in cycles."""
         forced = self._forced @ np.exp(2j * np.pi * np.outer(self._orders, times))
         natural = self._modes @ np.exp(2 * np.pi * np.outer(self._rates, times - self.start))
         return (forced + natural).real
@@ -115,6 +118,7 @@ class Run:
 
     @property
     def circuit(self) -> Circuit:
+        """As it stands after the latest switching."""
         return self._solutions[-1].circuit
 
     def switch(self, time: float, truth: str | None, keep_charge: float = 1.0, **changes: object) -> None:
@@ -126,6 +130,8 @@ class Run:
         self.truth.append((time, truth))
 
     def open_breaker(self, time: float, poles: tuple[int, ...], truth: str | None) -> float:
+        """Each pole parts at its next current zero. Returns the time of the last, in cycles."""
+
         def opened(pole: int) -> dict[str, object]:
             return {"open_poles": (*self.circuit.open_poles, pole), "far_open": True}
 
@@ -164,6 +170,7 @@ class Run:
         return time
 
     def states(self, times: Floats) -> Floats:
+        """The state (axis 0) at these times, in cycles and in order."""
         edges = [*np.searchsorted(times, [solution.start for solution in self._solutions]), len(times)]
         parts = zip(self._solutions, edges, edges[1:], strict=False)
         return np.concatenate([solution.at(times[first:last]) for solution, first, last in parts], axis=1)

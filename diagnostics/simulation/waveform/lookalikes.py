@@ -12,6 +12,7 @@ from diagnostics.waveform import classes
 
 
 def steady(rng: Generator, conditions: Conditions) -> Scene:
+    """Load throughout, at times with a small step in the voltage."""
     circuit = network(rng, conditions)
     run = Run(circuit)
     if rng.random() < 0.6:  # a tap change, or a shallow dip or swell from far away
@@ -33,6 +34,7 @@ def transient(rng: Generator, conditions: Conditions) -> Scene:
 
 
 def load_step(rng: Generator, conditions: Conditions) -> Scene:
+    """Load comes or goes, on all phases or on fewer."""
     run = Run(network(rng, conditions, passive=True))
     load = np.exp(1j * rng.uniform(0.1, 0.8)) / min(conditions.load * spread(rng, 0.05, 3.5), 1.2)
     if rng.random() < 0.25:  # a load on one or two phases, small beside the rest
@@ -61,6 +63,7 @@ def switching(rng: Generator, conditions: Conditions) -> Scene:
 
 
 def motor_start(rng: Generator, conditions: Conditions) -> Scene:
+    """A motor runs up over 20 to 600 cycles, and takes 3 to 40 % of the voltage."""
     dip = spread(rng, 0.03, 0.4)
     locked = impedance(rng, conditions.source * (1 - dip) / dip, 2.5, 15)
     # A circuit that feeds more than this motor is built for more, and carries a fair share of the starting current.

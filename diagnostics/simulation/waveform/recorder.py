@@ -32,6 +32,7 @@ class Recorder:
 
     @classmethod
     def draw(cls, rng: Generator, samples_per_cycle: float, roles: tuple[str, ...]) -> "Recorder":
+        """With random noise, gain errors and saturation."""
         return cls(
             samples_per_cycle,
             roles,

@@ -1,12 +1,10 @@
-"""What a differential relay records: transformers drawn at random, with events inside and outside them."""
+"""Transformers drawn at random, with events inside and outside them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
 from numpy.random import Generator
-from scipy.signal import butter, lfilter
 
 from diagnostics.series import Floats
 from diagnostics.simulation.waveform.faults import impedance, spread
@@ -21,20 +19,14 @@ from diagnostics.simulation.waveform.transformer_circuit import (
     SYSTEM,
     TERMINALS,
     Circuit,
-    Cores,
-    secondary,
-    solve,
     three,
 )
 from diagnostics.waveform.classes import FAULTS
 from diagnostics.waveform.nameplate import Nameplate
-from diagnostics.waveform.recording import Analog, Recording
 
 INTERNAL = ("turn fault", "winding to earth", "terminal fault", "switched onto a fault", "evolving fault")
 HARMLESS = ("inrush", "overexcitation", "load change", "failed current circuit")
 EXTERNAL = "external fault"
-CYCLES = 18
-_BATCH = 250
 
 # A third letter after "+" is a buried delta, with no terminals.
 GROUPS = (
@@ -54,6 +46,7 @@ class Design:
 
     @classmethod
     def draw(cls, rng: Generator) -> "Design":
+        """From 10 to 400 MVA and 66 to 400 kV. Reactances are in per unit."""
         high = float(rng.choice([66, 110, 132, 220, 400]))
         low = high / spread(rng, 1.8, 12)
         kv = (high, low, low / spread(rng, 1, 5))
@@ -61,9 +54,11 @@ class Design:
 
     @property
     def windings(self) -> list[tuple[str, int]]:
+        """Each one's connection and clock number."""
         return Nameplate(vector_group=self.group).windings
 
     def rated(self, winding: int) -> float:
+        """Its rated current, in A."""
         return self.mva * 1e3 / (3**0.5 * self.kv[winding])
 
 
@@ -74,6 +69,7 @@ class Event:
     kind: str
     design: Design
     inception: float
+    harsh: bool = False  # see `transformer_records.simulate`
     circuit: Circuit = field(default_factory=Circuit)
     sources: list[int] = field(default_factory=list)
     inside: tuple[float, float] = (np.inf, np.inf)  # when a fault inside begins, and when its breakers part
@@ -82,40 +78,12 @@ class Event:
     winding: int = 0  # whose terminal that is
 
 
-@dataclass(frozen=True)
-class Record:
-    event: Event
-    recording: Recording  # three currents for each winding, in the windings' order
-    nameplate: Nameplate
-    voltages: Floats  # per unit: winding, phase, sample
-    ideal: Floats  # the currents likewise, through perfect current transformers
-    scales: Floats  # for each winding, the recorded value of one per unit, with its sign
-    frequency: float
-    tap: float  # the first winding's current over what it would be on the nominal tap
-    shows: bool  # false for a fault inside that draws next to nothing beside the current that passes through
-    saturated: bool  # a current transformer lost over a tenth of the highest current
-
-
-def simulate(rng: Generator, plan: Sequence[tuple[str, Design, float]], soft: float) -> Iterator[Record]:
-    """A record for each kind of event, design and number of samples a cycle.
-
-    `soft` is the share of relays whose current transformers or inputs let the offset fade instead of cutting off.
-    """
-    for first in range(0, len(plan), _BATCH):
-        part = plan[first : first + _BATCH]
-        events = [_event(rng, kind, design) for kind, design, _ in part]
-        currents, voltages = solve([event.circuit for event in events], CYCLES)
-        passed = _passed(rng, currents, soft)
-        for event, (_, _, rate), *signals in zip(events, part, passed, currents, voltages, strict=True):
-            yield _recorded(rng, event, rate, np.array(signals)[:, : len(event.design.windings)])
-
-
 def _sequences(positive: complex, zero: complex) -> np.ndarray:
     return positive * np.eye(3) + (zero - positive) / 3
 
 
 @cache
-def _coupling(group: str, winding: int) -> Floats:
+def coupling_of(group: str, winding: int) -> Floats:
     """Takes a winding's terminal voltages to those across its three coils, so that it has its clock number."""
     windings = Nameplate(vector_group=group).windings
     (first, _), (connection, clock) = windings[0], windings[winding]
@@ -131,9 +99,10 @@ def _in_service(rng: Generator, event: Event) -> None:
     share = rng.uniform(0.35, 0.65) if count == 2 else rng.uniform(0.5, 0.98)
     leakages = [design.reactance * share, design.reactance * (1 - share), design.reactance * spread(rng, 0.4, 2)]
     event.sources = [0 if rng.random() < 0.85 else 1]
-    idle, quality = rng.random() < 0.12, spread(rng, 12, 60)
+    idle, quality = rng.random() < (0.35 if event.harsh else 0.12), spread(rng, 12, 60)
+    ideal = event.harsh and rng.random() < 0.6  # sources and loads with no unbalance, harmonics or stray flow
     for winding, (connection, _) in enumerate(design.windings):
-        coupling, leakage = _coupling(design.group, winding), leakages[winding] * complex(1 / quality, 1)
+        coupling, leakage = coupling_of(design.group, winding), leakages[winding] * complex(1 / quality, 1)
         earthing = spread(rng, 0.5, 4) if winding and rng.random() < 0.25 else 0
         neutral = {"d": 0, "y": OPEN, "yn": earthing}[connection]
         _join(circuit, LEAKAGE[winding], _sequences(leakage, leakage + neutral), TERMINALS[winding], coupling)
@@ -143,16 +112,16 @@ def _in_service(rng: Generator, event: Event) -> None:
         emf = np.zeros((3, 3), dtype=complex)
         if winding == event.sources[0]:
             own = impedance(rng, design.source, 4, 50)
-            emf[:, 0] = balanced(1.0) * (1 + rng.normal(0, 0.002, 3))
+            emf[:, 0] = balanced(1.0) * (1 + rng.normal(0, 0.002, 3) * (not ideal))
         elif rng.random() < (0.4 if winding < 2 else 0.1) * (0.3 if idle else 1):
             own = impedance(rng, spread(rng, 0.03, 1), 4, 50)
-            load = load or spread(rng, 0.01, 0.08)  # two live networks are never quite alike
+            load = load or spread(rng, 0.01, 0.08) * (not ideal)  # two live networks are never quite alike
             flow = load * np.exp(1j * rng.uniform(-0.7, 0.4)) * rng.choice([-1, 1, 1])
             emf[:, 0] = balanced(1 - flow * (own + 1j * (design.source + design.reactance)))
             event.sources.append(winding)
         else:
             own = np.exp(1j * rng.uniform(0.02, 0.7)) / max(load, 1 / OPEN)
-        if load and winding != event.sources[0] and rng.random() < 0.7:  # unbalance and rectifiers in the load
+        if load and not ideal and winding != event.sources[0] and rng.random() < 0.7:  # unbalance and rectifiers
             sizes = [spread(rng, 0.002, 0.05) * load * abs(complex(own.real, n * own.imag)) for n in (1, 5, 7)]
             emf += np.array(
                 [balanced(s * np.exp(2j * np.pi * rng.random()), n) for s, n in zip(sizes, (2, 5, 7), strict=True)]
@@ -169,6 +138,9 @@ def _in_service(rng: Generator, event: Event) -> None:
     circuit.knee, circuit.rounding = rng.uniform(1.12, 1.3), spread(rng, 0.005, 0.025)
     circuit.air_core = spread(rng, 0.04, 0.4)
     circuit.magnetising, circuit.core_loss = spread(rng, 5e-4, 4e-3), spread(rng, 4e-4, 2e-3)
+    if event.harsh:
+        circuit.magnetising, circuit.core_loss = spread(rng, 5e-4, 0.02), spread(rng, 2e-4, 0.01)
+        circuit.rounding = (circuit.knee - 1) / spread(rng, 4, 20)  # a round knee draws harmonics at rated voltage
 
 
 def _join(circuit: Circuit, branch: int, impedances: np.ndarray, node: int, coupling: Floats) -> None:
@@ -202,7 +174,7 @@ def _fault_inside(rng: Generator, event: Event, kind: str, time: float, least: f
         _strike(event.circuit, INSIDE, CORE, f"{rng.choice(list('ABC'))}G", time, leg, 0)
     parting = time + spread(rng, 2.2, 8) if rng.random() < 0.6 else np.inf
     event.inside = time, parting
-    for branch in SYSTEM:
+    for branch in (INSIDE,) if event.harsh and rng.random() < 0.5 else SYSTEM:  # a study may just take the fault away
         event.circuit.opens[three(branch)] = parting + rng.uniform(0, 0.5)
 
 
@@ -241,16 +213,21 @@ def _switch_onto_fault(rng: Generator, event: Event, time: float) -> None:
         event.fault = ""
 
 
-def _event(rng: Generator, kind: str, design: Design) -> Event:
-    event = Event(kind, design, spread(rng, 1.5, 5))
+def draw_event(rng: Generator, kind: str, design: Design, harsh: bool) -> Event:
+    """The design in service, with an event of this kind: one of `INTERNAL`, `EXTERNAL` or `HARMLESS`."""
+    event = Event(kind, design, spread(rng, 1.5, 5), harsh)
     _in_service(rng, event)
     circuit, time = event.circuit, event.inception
     circuit.emf *= np.exp(2j * np.pi * rng.random() * np.array([1, 5, 7]))
     if kind in (*INTERNAL[:3], EXTERNAL) and rng.random() < 0.06:  # an earlier inrush has not yet died away
         circuit.energised, offset = 1 / STEPS, rng.uniform(0.2, 0.6) * balanced(np.exp(2j * np.pi * rng.random()))
         circuit.remanence = (
-            1j * circuit.emf[three(SYSTEM[event.sources[0]]), 0] @ _coupling(design.group, event.sources[0]).T + offset
+            1j * circuit.emf[three(SYSTEM[event.sources[0]]), 0] @ coupling_of(design.group, event.sources[0]).T
+            + offset
         ).real
+    elif kind in (*INTERNAL[:3], EXTERNAL) and harsh and rng.random() < 0.12:  # a study that starts from rest
+        circuit.energised = circuit.closes[three(SYSTEM[0]).start : three(SYSTEM[2]).stop] = 1 / STEPS
+        time = event.inception = time + 2
     if kind in INTERNAL[:3]:
         _fault_inside(rng, event, kind, time)
     elif kind == "switched onto a fault":
@@ -274,81 +251,3 @@ def _event(rng: Generator, kind: str, design: Design) -> Event:
         else:
             circuit.opens[three(SYSTEM[int(rng.integers(2))])] = time
     return event
-
-
-def _cores(rng: Generator, count: int) -> Cores:
-    """A third of the relays have ample current transformers. The rest saturate from 4 to 60 times the rating."""
-
-    def each_winding(low: float, high: float) -> Floats:
-        return np.exp(rng.uniform(np.log(low), np.log(high), (count, 3, 1)))
-
-    ample = rng.random((count, 1, 1)) < 1 / 3
-    limit = np.where(ample, 2000, each_winding(4, 60)) * rng.uniform(0.9, 1.1, (count, 3, 3))
-    remanence = rng.uniform(-0.7, 0.7, (count, 3, 3)) * (rng.random((count, 1, 1)) < 0.6)
-    burden = each_winding(0.02, 0.8) * (rng.random((count, 1, 1)) < 0.6)
-    return Cores(limit, remanence, burden, each_winding(0.01, 0.5), each_winding(0.005, 0.04))
-
-
-def _passed(rng: Generator, currents: Floats, soft: float) -> Floats:
-    cores = _cores(rng, len(currents))
-    if not soft:
-        return secondary(currents, cores)
-    is_soft, kind = rng.random(len(currents)) < soft, rng.random(len(currents))
-    gentle = (is_soft & (kind < 0.6))[:, None, None]  # gapped or gradually saturating cores
-    softer = np.exp(rng.uniform(np.log(3), np.log(40), cores.lag.shape))
-    rounding = np.where(gentle, cores.rounding * rng.uniform(1, 3, cores.lag.shape), cores.rounding)
-    passed = secondary(currents, replace(cores, lag=np.where(gentle, cores.lag * softer, cores.lag), rounding=rounding))
-    for row in np.flatnonzero(is_soft & (kind > 0.4)):  # the relay's own input transformers block direct current
-        blocking = butter(1, 1 / (np.pi * spread(rng, 1, 15) * STEPS), "highpass")
-        settling = np.tile(passed[row, ..., :STEPS], 8)
-        passed[row] = lfilter(*blocking, np.concatenate([settling, passed[row]], axis=-1))[..., 8 * STEPS :]
-    return passed
-
-
-def _share_inside(limbs: Floats, since: float) -> float:
-    """Of the largest winding's current in the two cycles from then, the share that stays in the transformer."""
-    limbs = limbs[..., int(since * STEPS) : int((since + 2) * STEPS)]
-    return float(limbs.sum(axis=0).std(axis=-1).max() / limbs.std(axis=-1).max())
-
-
-def _recorded(rng: Generator, event: Event, rate: float, signals: Floats) -> Record:
-    """`signals` are the secondary currents, the primary currents and the voltages."""
-    design, count = event.design, signals.shape[1]
-    saturated = np.abs(signals[0] - signals[1]).max() > 0.1 * np.abs(signals[1]).max()
-    limbs = np.array([_coupling(design.group, winding) @ rows for winding, rows in enumerate(signals[1])])
-    limbs -= limbs.mean(axis=1, keepdims=True)
-    if event.kind == "failed current circuit":
-        lost = rng.integers(3) if rng.random() < 0.75 else slice(None)
-        signals[0, rng.integers(count), lost, int(event.inception * STEPS) :] = 0
-    if rate < STEPS and rng.random() < 0.7:  # other simulators have no filter before their samples
-        lead_in = np.concatenate([signals[..., :STEPS], signals], axis=-1)
-        signals = lfilter(*butter(2, 0.8 * rate / STEPS), lead_in)[..., STEPS:]
-    latest = max(time for time in (event.inception, event.inside[0]) if np.isfinite(time))
-    steps = np.arange(0, min(latest + spread(rng, 3.5, 20), CYCLES) * STEPS - 1, STEPS / rate)
-    shows = event.kind != INTERNAL[-1] or _share_inside(limbs, event.inside[0]) > 0.25
-    whole, part = steps.astype(int), steps % 1
-    currents, ideal, voltages = signals[..., whole] * (1 - part) + signals[..., whole + 1] * part
-
-    noise = spread(rng, 1e-4, 8e-3)
-    currents = currents * (1 + rng.normal(0, spread(rng, 0.001, 0.01), (count, 3, 1)))
-    currents += rng.normal(0, noise, (count, 3, 1)) + rng.normal(0, noise, currents.shape)
-    if rng.random() < 0.05:
-        currents = currents.clip(-(full_scale := spread(rng, 12, 40)), full_scale)
-    rated = 2**0.5 * np.array([design.rated(winding) for winding in range(count)])
-    ratios = rated * np.exp(rng.uniform(0, 0.9, count)) / rng.choice([1, 5])
-    tap = np.where(np.arange(count) == 0, rng.uniform(0.88, 1.12), 1)
-    polarity = rng.choice([-1, 1]) * (rng.choice([-1, 1], count) if rng.random() < 0.5 else np.ones(count))
-    side = rng.choice(["primary", "secondary", "no ratio"])
-    scales = rated * tap * polarity / (1 if side == "primary" else ratios)
-    to_primary = {"primary": [1.0] * count, "secondary": ratios.tolist(), "no ratio": [None] * count}[side]
-    analog = tuple(
-        Analog(f"I{phase}W{winding + 1}", "A", row * scales[winding], to_primary=to_primary[winding])
-        for winding in range(count)
-        for phase, row in zip("ABC", currents[winding], strict=True)
-    )
-    frequency = rng.choice([50, 60]) * (1 + rng.normal(0, 0.002))
-    recording = Recording(steps / STEPS / frequency, analog, frequency=round(frequency, -1))
-    nameplate = Nameplate(design.mva, design.kv[0], design.kv[1], design.group)
-    return Record(
-        event, recording, nameplate, voltages, ideal, scales, frequency, float(tap[0]), shows, bool(saturated)
-    )

@@ -54,18 +54,21 @@ def is_held_out(conditions: Conditions) -> bool:
 
 
 def draw_conditions(rng: Generator, *, unseen: bool) -> Conditions:
+    """From the held-out cells, or from the others."""
     while is_held_out(conditions := Conditions.draw(rng)) != unseen:
         pass
     return conditions
 
 
 def make_case(rng: Generator, scene: Scene, conditions: Conditions, recorder: Recorder) -> Case:
+    """The scene as this recorder has it, with its truth in seconds."""
     recording, choice = record(rng, scene, recorder, conditions.length)
     truth = sorted(scene.truth, key=lambda change: change[0])
     return Case(recording, choice, [((time - recorder.opens) / recorder.frequency, state) for time, state in truth])
 
 
 def training_case(rng: Generator) -> Case:
+    """A fault or a look-alike, on a random wiring."""
     conditions, kind = draw_conditions(rng, unseen=False), rng.random()
     roles = list(_WIRINGS)[rng.choice(len(_WIRINGS), p=list(_WIRINGS.values()))]
     recorder = Recorder.draw(rng, rng.choice(TRAINING_RATES), roles)
@@ -101,6 +104,7 @@ def _observable(scene: Scene, conditions: Conditions, roles: tuple[str, ...]) ->
 
 
 def labelled_rows(rng: Generator, case: Case) -> Iterator[tuple[np.ndarray, int]]:
+    """The features of each window with one true state, and its index in `STATES`."""
     for trace in traces(case.recording, case.choice):
         found = find_events(trace)
         if len(found) > 1 and rng.random() < 0.3:
@@ -119,10 +123,12 @@ def labelled_rows(rng: Generator, case: Case) -> Iterator[tuple[np.ndarray, int]
 
 
 def training_rows(records: int, seed: int) -> Rows:
+    """From so many records of feeders."""
     rng = np.random.default_rng(seed)
     return as_arrays(pair for _ in range(records) for pair in labelled_rows(rng, training_case(rng)))
 
 
 def as_arrays(pairs: Iterable[tuple[np.ndarray, int]]) -> Rows:
+    """Features and labels as the networks take them."""
     rows, labels = zip(*pairs, strict=True)
     return np.array(rows, dtype=np.float32), np.array(labels)

@@ -45,6 +45,7 @@ def unseen_cases(
 
 
 def report() -> None:
+    """Prints all the tables."""
     whole_records()
     rows, labels = training_rows(BASELINE_RECORDS, seed=0)
     baselines(rows, labels)
@@ -52,6 +53,7 @@ def report() -> None:
 
 
 def whole_records() -> None:
+    """Prints how whole diagnoses fare, for each wiring."""
     print(f"{'Whole records, simulated':46}{'cases':>6}" + "".join(f"{key:>13}" for key in _OUTCOMES))
     sets = {
         "Ten faults, currents and voltages": unseen_cases(classes.FAULTS, 2000, 101),
@@ -131,6 +133,7 @@ def _widths(weights: dict[str, np.ndarray], channel: str) -> tuple[int, ...]:
 
 
 def optimisers(rows: np.ndarray, labels: np.ndarray) -> None:
+    """Prints the grey wolves beside random search."""
     print(f"\nBest validation loss after {search.WOLVES * search.ROUNDS} trials, for three seeds")
     fitness = search.validation_loss(rows, labels)
     for name, method in (("Grey wolf", search.grey_wolf), ("Random search", search.random_search)):

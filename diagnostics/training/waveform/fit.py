@@ -33,7 +33,15 @@ def fit(rows: np.ndarray, labels: np.ndarray, start: Shape | Weights, steps: int
     return fit_network(turned, renamed, len(STATES), start, steps)
 
 
-def fit_network(rows: np.ndarray, labels: np.ndarray, outputs: int, start: Shape | Weights, steps: int) -> Weights:
+def fit_network(
+    rows: np.ndarray,
+    labels: np.ndarray,
+    outputs: int,
+    start: Shape | Weights,
+    steps: int,
+    *,
+    noise: float = 0.08,
+) -> Weights:
     """From random weights of a shape or, more gently, on from weights that were fitted before."""
     torch.manual_seed(0)
     inputs, targets = torch.from_numpy(rows), torch.from_numpy(labels)
@@ -48,7 +56,7 @@ def fit_network(rows: np.ndarray, labels: np.ndarray, outputs: int, start: Shape
     for _ in range(steps):
         batch = torch.randint(len(inputs), (_BATCH,))
         # Noise and soft targets keep the network from leaning on details that only a simulation has.
-        noisy = inputs[batch] + 0.08 * fixed["spread"] * torch.randn(_BATCH, rows.shape[1])
+        noisy = inputs[batch] + noise * fixed["spread"] * torch.randn(_BATCH, rows.shape[1])
         loss = torch.nn.functional.cross_entropy(
             scores(fixed | learned, noisy, torch), targets[batch], label_smoothing=0.01
         )

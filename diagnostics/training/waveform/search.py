@@ -39,6 +39,8 @@ def random_search(fitness: Fitness, rng: Generator, dimensions: int = DIMENSIONS
 
 
 def shape_at(position: Floats) -> Shape:
+    """The layers that a point in the unit cube stands for."""
+
     def widths(depth: float, *sizes: float) -> tuple[int, ...]:
         layers = sizes[: min(1 + int(depth * DEEPEST), DEEPEST)]
         return tuple(8 * round(NARROWEST * (WIDEST / NARROWEST) ** size / 8) for size in layers)

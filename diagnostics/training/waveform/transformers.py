@@ -1,4 +1,4 @@
-"""Simulated transformers with their truth, split by design, and the training rows that are made of them."""
+"""Simulated transformers with their truth, split by design, and what they teach the network that names faults."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,15 +6,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from diagnostics.simulation.waveform.transformer import EXTERNAL, GROUPS, INTERNAL, Design, Record, simulate
+from diagnostics.simulation.waveform.transformer import EXTERNAL, GROUPS, INTERNAL, Design
+from diagnostics.simulation.waveform.transformer_records import Record, simulate
 from diagnostics.training.waveform.cases import BOTH, Case, Rows, as_arrays, labelled_rows
-from diagnostics.waveform.classes import BEYOND, CAUSES, FAULTS
-from diagnostics.waveform.differential.survey import survey
+from diagnostics.waveform.classes import BEYOND, FAULTS
 from diagnostics.waveform.nameplate import Nameplate
-from diagnostics.waveform.naming import PHASES
-from diagnostics.waveform.phasors import CYCLE
 from diagnostics.waveform.recording import Analog
-from diagnostics.waveform.trace import Choice
 
 TRAINING_RATES = (12, 12, 16, 20, 24, 32, 48, 64)  # samples a cycle
 UNSEEN_RATES = (12.5, 14.4, 18, 28, 36, 50, 80)
@@ -35,40 +32,31 @@ def is_held_out(design: Design) -> bool:
     return (GROUPS.index(design.group) + int(np.log(design.reactance) * 4) + int(np.log(design.source) * 2)) % 5 == 0
 
 
-def records(count: int, seed: int, *, unseen: bool, mix: dict[str, float] = MIX, soft: float = 0.5) -> Iterator[Record]:
+def records(
+    count: int,
+    seed: int,
+    *,
+    unseen: bool,
+    mix: dict[str, float] = MIX,
+    soft: float = 0.5,
+    harsh: bool = False,
+    windings: tuple[int, ...] = (2, 3),
+) -> Iterator[Record]:
+    """Events in the shares of `mix`, on held-out designs or on the others. See `simulate` for `soft` and `harsh`."""
     rng = np.random.default_rng(seed)
     shares = np.array(list(mix.values()))
     kinds = rng.choice(list(mix), count, p=shares / shares.sum()).tolist()
-    plan = [(kind, _design(rng, unseen), rng.choice(UNSEEN_RATES if unseen else TRAINING_RATES)) for kind in kinds]
-    for record in simulate(rng, plan, soft):
+    plan = [
+        (kind, _design(rng, unseen, windings), rng.choice(UNSEEN_RATES if unseen else TRAINING_RATES)) for kind in kinds
+    ]
+    for record in simulate(rng, plan, soft, harsh):
         yield record if rng.random() < WITH_NAMEPLATE else replace(record, nameplate=Nameplate())
 
 
-def _design(rng: Generator, unseen: bool) -> Design:
-    while is_held_out(design := Design.draw(rng)) != unseen:
+def _design(rng: Generator, unseen: bool, windings: tuple[int, ...]) -> Design:
+    while is_held_out(design := Design.draw(rng)) != unseen or len(design.windings) not in windings:
         pass
     return design
-
-
-def windings_of(record: Record) -> list[Choice]:
-    return [{f"current_{p}": 3 * winding + n for n, p in enumerate(PHASES)} for winding in range(len(record.scales))]
-
-
-def cause_rows(record: Record) -> Iterator[tuple[np.ndarray, int]]:
-    """The differential quantities of each episode, with its cause."""
-    event = record.event
-    for found in filter(None, survey(record.recording, windings_of(record), record.nameplate)):
-        start = found.episode.start * record.frequency
-        end = start + found.episode.currents.shape[-1] / CYCLE
-        if end < event.inception + 1:
-            continue
-        if event.kind not in INTERNAL:
-            cause = {EXTERNAL: "through", "load change": "through"}.get(event.kind, event.kind)
-        elif record.shows and min(end, event.inside[1]) - max(start, event.inside[0]) > 1:
-            cause = "internal"
-        else:
-            continue
-        yield found.features(), CAUSES.index(cause)
 
 
 def one_winding(rng: Generator, record: Record) -> Case | None:
@@ -122,13 +110,10 @@ def _apparent(record: Record, winding: int, begins: float, ends: float) -> str |
     return BEYOND if np.abs(sizes[1:] - 0.5).max() < 0.12 and not to_earth else None
 
 
-def training_rows(count: int, seed: int, soft: float) -> tuple[Rows, Rows]:
-    """The rows for the network that weighs causes, and for the one that names faults."""
+def training_rows(count: int, seed: int, soft: float) -> Rows:
+    """Windows of single windings. `soft` is the share of relays whose current transformers saturate gradually."""
     rng = np.random.default_rng(seed)
-    causes: list[tuple[np.ndarray, int]] = []
-    states: list[tuple[np.ndarray, int]] = []
-    for record in records(count, seed, unseen=False, soft=soft):
-        causes += cause_rows(record)
-        if rng.random() < _ALSO_NAMED and (case := one_winding(rng, record)):
-            states += labelled_rows(rng, case)
-    return as_arrays(causes), as_arrays(states)
+    cases = (
+        one_winding(rng, own) for own in records(count, seed, unseen=False, soft=soft) if rng.random() < _ALSO_NAMED
+    )
+    return as_arrays(row for case in cases if case for row in labelled_rows(rng, case))

@@ -11,6 +11,8 @@ from diagnostics.waveform import network
 from diagnostics.waveform.classes import CAUSES
 from diagnostics.waveform.differential import parameters as p
 from diagnostics.waveform.differential import relay
+from diagnostics.waveform.differential.crosscheck import Crosscheck
+from diagnostics.waveform.differential.features import features
 from diagnostics.waveform.differential.quantities import Quantities
 from diagnostics.waveform.differential.survey import survey
 from diagnostics.waveform.nameplate import Nameplate
@@ -41,9 +43,12 @@ class Differential:
     stays_at_first: float  # the same for the change in the first quarter cycle
     rise: float  # of the largest current, over what it was before
     unbalance: float  # of the differential current: 0 for three equal phases, 0.5 for one or two
+    offset: float = 0.0  # its direct current over its fundamental, a cycle after it began
+    unexplained: float = 0.0  # the most that it reaches, over what saturation could cause
 
     @property
     def may_be_internal(self) -> bool:
+        """Whether a fault inside is likely enough to warn of."""
         return self.cause == "internal" or (self.cause == "unclear" and self.inside >= p.WORTH_A_WARNING)
 
 
@@ -51,30 +56,37 @@ def locate(recording: Recording, windings: Sequence[Choice], nameplate: Nameplat
     """The gravest of the record's episodes. None if nothing happens in it that can be judged."""
     if len(windings) < 2:
         return None
-    episodes = list(survey(recording, windings, nameplate))
-    judged = [_described(found, chances_of(found)) for found in episodes if found]
+    judged = [
+        _described(found, _chances(features(found, rival))) for found, rival in survey(recording, windings, nameplate)
+    ]
+    return _gravest(judged) if judged else None
+
+
+def _gravest(judged: list[Differential]) -> Differential:
+    """A fault inside, or else a doubt of one, or else the heaviest. What follows a clearing comes last."""
+    shared = int(np.argmax(np.count_nonzero([found.ratios for found in judged], axis=0)))
 
     def gravity(found: Differential) -> tuple[float, ...]:
-        in_doubt = found.cause in ("unclear", "unpaired") and found.inside >= p.WORTH_A_WARNING
-        return found.cause == "internal", in_doubt, max(found.restraint) / (found.ratios[shared] or np.inf)
+        rose = found.rise > p.FAULT_RISE
+        is_news = rose or found.unexplained > 1  # and not just a current transformer that saturates late
+        in_doubt = is_news and found.cause in ("unclear", "unpaired") and found.inside >= p.WORTH_A_WARNING
+        size = max(found.restraint) / (found.ratios[shared] or np.inf)
+        return found.cause == "internal", in_doubt, rose, size
 
-    if not judged:
-        return None
-    shared = int(np.argmax(np.count_nonzero([found.ratios for found in judged], axis=0)))
     return max(judged, key=gravity)
 
 
-def chances_of(found: Quantities) -> Floats:
-    """The network's probability for each of `CAUSES`."""
-    return network.softmax(network.scores(network.shipped(network.CAUSE_WEIGHTS), found.features()[None]))[0]
+def _chances(row: Floats) -> Floats:
+    """The probability of each of `CAUSES`."""
+    return network.softmax(network.scores(network.shipped(network.CAUSE_WEIGHTS), row[None]))[0]
 
 
-def decide(found: Quantities, chances: Floats) -> str:
+def _decide(found: Quantities, chances: Floats) -> str:
     """One of `CAUSES`; "unpaired" if the currents are not those of one transformer; or else "unclear"."""
     clocks = np.round(np.angle(found.pairing.factors) / (np.pi / 6)) % 6
     if not found.pairing.balances_load or (found.pairing.is_firm and np.isin(clocks, p.UNBUILT_CLOCKS).any()):
         return "unpaired"
-    cause, inside, proofs = CAUSES[chances.argmax()], chances[0], proofs_of(found)
+    cause, inside, proofs = CAUSES[chances.argmax()], chances[0], _proofs(found)
     if "internal" in proofs:
         return "internal" if inside >= p.SURE_WITH_PROOF else "unclear"
     if _is_ruled_out(cause, found, inside) or (cause == "internal" and proofs):
@@ -87,21 +99,14 @@ def decide(found: Quantities, chances: Floats) -> str:
 def _is_ruled_out(cause: str, found: Quantities, inside: float) -> bool:
     """Whether the physics leaves too little room for the network's answer."""
     pairing, active = found.pairing, found.active
-    most, has_three = found.shares[active].max(), np.count_nonzero(pairing.factors) > 2
     if cause == "internal" and pairing.is_firm:  # it carried load, so it was not being energised
-        return bool(most < p.PASSES)
+        return bool(found.shares[active].max() < p.PASSES)
     if cause == "internal":
         return inside < p.CERTAIN and _looks_like_inrush(found)
-    if cause == "through" and _stays_undistorted(found):
-        return True
-    if cause == "through" and has_three and found.first_shares[2] > p.CANCELS:
-        # Three windings' loads fit more than one pairing, and under one of them two infeeds look like a through-fault.
-        # But two sources never quite agree in angle and offset, so they do not cancel sample by sample.
-        if pairing.is_usual:
-            return inside >= p.RULED_OUT_WITH_THREE
-        return bool(inside >= p.RULED_OUT_WITH_UNUSUAL or most > p.SATURATED)
-    if cause == "inrush" and (inside >= p.RULED_OUT_BY_INRUSH or (has_three and not _rests(found))):
-        # No load has fixed the ratios of a unit that was dead, and two free ones can fit a fault's current away.
+    if cause == "through":
+        is_mispaired = not pairing.is_firm and inside >= p.RULED_OUT_IF_MISPAIRED and Crosscheck.of(found).fails
+        return is_mispaired or _stays_undistorted(found)
+    if cause == "inrush" and inside >= p.RULED_OUT_BY_INRUSH:
         return True
     if cause in ("inrush", "overexcitation"):
         return bool(found.harmonics[active][:, [2, 5]].max() < p.LEAST_HARMONICS)
@@ -113,22 +118,18 @@ def _stays_undistorted(found: Quantities) -> bool:
     return bool(np.sum(found.active & (found.unexplained > p.CLEAN) & (found.shares > p.LEAST_OPERATE)) >= 3)
 
 
-def _rests(found: Quantities) -> bool:
-    return bool(np.median(found.unrest[found.active]) < p.RESTS)
-
-
 def _looks_like_inrush(found: Quantities) -> bool:
     """From nothing, in even pulses with rests between them. A saturated current transformer's are cut off sharply."""
     slopes = np.diff(np.abs(found.differential[: 2 * CYCLE]))
     return bool(
         np.abs(found.before).max() < p.DEAD
-        and _rests(found)
-        and np.quantile(found.harmonics[found.active, 2], 0.15) > relay.BLOCKS[2]
+        and np.median(found.unrest[found.active]) < p.RESTS
+        and np.quantile(found.harmonics[found.active, 2], p.FEWEST_CYCLES) > relay.BLOCKS[2]
         and abs(np.sum(slopes**3)) < p.EVEN_PULSES * np.sum(np.abs(slopes) ** 3)
     )
 
 
-def proofs_of(found: Quantities) -> set[str]:
+def _proofs(found: Quantities) -> set[str]:
     """What the currents show by Kirchhoff's law alone."""
     pairing, active = found.pairing, found.active
     alone = np.count_nonzero(pairing.factors) == 1
@@ -145,7 +146,7 @@ def proofs_of(found: Quantities) -> set[str]:
 
 
 def _described(found: Quantities, chances: Floats) -> Differential:
-    pairing, episode, cause = found.pairing, found.episode, decide(found, chances)
+    pairing, episode, cause = found.pairing, found.episode, _decide(found, chances)
     first = pairing.factors[np.flatnonzero(pairing.factors)[0]]
     factors = pairing.factors / first
     clocks = np.round(np.angle(factors) / (np.pi / 6)).astype(int) * (-1 if episode.swapped else 1) % 12
@@ -170,4 +171,6 @@ def _described(found: Quantities, chances: Floats) -> Differential:
         float(found.first_shares[2]),
         found.rise,
         float(negative / (positive + negative + found.noise)),
+        float(found.harmonics[1, 0]),
+        float(found.unexplained.max()),
     )

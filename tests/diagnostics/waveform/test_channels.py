@@ -82,6 +82,13 @@ def test_windings_that_are_listed_phase_by_phase_are_kept_apart():
     assert sets_in("IAR|IBR|ICR|IAS|IBS|ICS|IAT|IBT|ICT") == ["IAR|IBR|ICR", "IAS|IBS|ICS", "IAT|IBT|ICT"]
 
 
+@pytest.mark.parametrize("name", ["CH{n}", "I{z}", "I[{z}]", "I{w}[{q}]", "Out{w}:{p}"])
+def test_six_or_nine_currents_that_are_only_counted_go_in_threes(name):
+    for count in (6, 9):
+        names = [name.format(z=z, n=z + 1, w=z // 3 + 1, q=z % 3, p=z % 3 + 1) for z in range(count)]
+        assert sets_in("|".join(names)) == ["|".join(names[at : at + 3]) for at in range(0, count, 3)]
+
+
 def test_three_inputs_lettered_a_b_and_c_do_not_make_a_set_of_their_first_phases():
     names = ["IL1|IL2|IL3", "IL1B|IL2B|IL3B"], ["IL1_A|IL2_A|IL3_A", "IL1_B|IL2_B|IL3_B", "IL1_C|IL2_C|IL3_C"]
     for bays in names:

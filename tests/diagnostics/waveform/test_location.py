@@ -13,12 +13,15 @@ from diagnostics.simulation.waveform import transformer_circuit as circuits
 from diagnostics.simulation.waveform.feeder_circuit import balanced
 from diagnostics.simulation.waveform.recorder import CURRENTS, Recorder
 from diagnostics.simulation.waveform.transformer import EXTERNAL
-from diagnostics.training.waveform import placing
+from diagnostics.training.differential import evaluation
+from diagnostics.training.differential.cases import windings_of
 from diagnostics.training.waveform.cases import draw_conditions, make_case
 from diagnostics.training.waveform.transformers import records
 from diagnostics.waveform import wording
 from diagnostics.waveform.advice import advise, is_through_fault
 from diagnostics.waveform.diagnose import Known, diagnose
+from diagnostics.waveform.differential.crosscheck import Crosscheck
+from diagnostics.waveform.differential.survey import survey
 from diagnostics.waveform.nameplate import Nameplate
 from diagnostics.waveform.recording import Digital
 from diagnostics.waveform.withstand import judge
@@ -31,15 +34,17 @@ def unseen(kinds, count):
 
 
 def test_faults_on_unseen_designs_are_placed_and_inrush_is_not_one():
-    cases = unseen((*placing.FAULTS_INSIDE, EXTERNAL, "inrush"), 90)
-    outcomes = Counter(placing.outcome(case, diagnose(case.recording, known=Known(case.nameplate))) for case in cases)
+    cases = unseen((*evaluation.FAULTS_INSIDE, EXTERNAL, "inrush"), 90)
+    outcomes = Counter(
+        evaluation.outcome(case, diagnose(case.recording, known=Known(case.nameplate))) for case in cases
+    )
     assert outcomes["right"] >= 84
     assert outcomes["wrong"] == 0
 
 
 def test_neither_units_nor_the_order_of_windings_nor_the_phases_names_change_the_location():
     rng = np.random.default_rng(0)
-    for case in unseen((*placing.FAULTS_INSIDE, EXTERNAL, "inrush"), 90)[:12]:
+    for case in unseen((*evaluation.FAULTS_INSIDE, EXTERNAL, "inrush"), 90)[:12]:
         analog, phases = case.recording.analog, rng.permutation(3)
         changed = [
             replace(analog[3 * place + n], raw=analog[3 * winding + phase].raw * 10.0**winding, to_primary=None)
@@ -196,9 +201,32 @@ def test_three_windings_in_secondary_amperes_are_paired_under_terse_names(name):
 
 def test_a_fault_inside_that_a_loose_pairing_can_fit_away_is_not_called_inrush():
     # The 160th is a three-winding unit switched onto a fault, with no load to settle its ratios.
-    case = next(islice(records(3000, 300, unseen=True, mix=placing.FAULTS_INSIDE), 159, None))
+    case = next(islice(records(3000, 300, unseen=True, mix=evaluation.FAULTS_INSIDE), 159, None))
     assert (case.event.kind, len(case.scales)) == ("switched onto a fault", 3)
-    assert placing.outcome(case, diagnose(case.recording, known=Known(case.nameplate))) != "wrong"
+    assert evaluation.outcome(case, diagnose(case.recording, known=Known(case.nameplate))) != "wrong"
+
+
+@pytest.mark.parametrize("second", [0.3, 1.7])
+def test_a_heavy_fault_fed_from_both_sides_does_not_bend_the_ratio_that_a_light_load_gives(second):
+    found = diagnose(windings([balanced(0.06), balanced(-0.06)], [PHASE_FAULT, second * PHASE_FAULT], [0, 11]))
+    assert found.location == "internal"
+    assert found.differential.ratios == pytest.approx([1, 20 / 110], rel=0.03)
+
+
+def test_infeeds_that_a_pairing_can_cancel_are_given_away_by_the_loads_harmonics():
+    # The 190th has three sources, and its loads' fundamentals balance under a pairing that makes it pass through.
+    case = next(islice(records(2000, 700, unseen=True, mix=evaluation.FAULTS_INSIDE), 189, None))
+    assert (case.event.kind, len(case.event.sources)) == ("terminal fault", 3)
+    ((found, _),) = survey(case.recording, windings_of(case), case.nameplate)
+    assert (found.pairing.passes_through, Crosscheck.of(found).fails) == (True, True)
+    assert diagnose(case.recording, known=Known(case.nameplate)).location != "external"
+
+
+def test_a_fault_outside_is_placed_by_its_own_course_and_not_by_its_clearing():
+    case = next(islice(records(1000, 701, unseen=True, mix={EXTERNAL: 1}), 36, None))
+    assert len(list(survey(case.recording, windings_of(case), case.nameplate))) == 2
+    found = diagnose(case.recording, known=Known(case.nameplate))
+    assert (found.location, found.differential.rise > 10) == ("external", True)
 
 
 def test_noise_in_a_healthy_records_residual_current_opens_no_alert():

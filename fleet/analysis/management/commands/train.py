@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-TOPICS = ["sensors", "thermal", "gas", "bayes", "waveform"]
+TOPICS = ["sensors", "thermal", "gas", "bayes", "waveform", "differential"]
 
 
 class Command(BaseCommand):
