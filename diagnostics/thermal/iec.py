@@ -40,6 +40,7 @@ def steady_load(constants: Constants, top_oil_rise: Floats) -> Floats:
 
 
 def time_constants(constants: Constants) -> Floats:
+    """Of the three states, in minutes."""
     oil, winding = constants.oil_minutes, constants.winding_minutes
     return np.array([constants.k11 * oil, constants.k22 * winding, oil / constants.k22])
 
@@ -68,10 +69,12 @@ def respond(
 
 
 def gradient(states: Floats) -> Floats:
+    """The hot spot's rise over the top oil, K."""
     return states[..., 1] - states[..., 2]
 
 
 def hot_spot(states: Floats) -> Floats:
+    """In °C."""
     return states[..., 0] + gradient(states)
 
 
@@ -84,6 +87,7 @@ def ageing_law(unit: Unit) -> tuple[float, float, float]:
 
 
 def ageing(law: tuple[float, float, float], hot_spot: Floats | float) -> Floats:
+    """The relative ageing rate at this hot spot, °C: by Arrhenius or, for kraft paper, doubling every 6 K."""
     celsius = np.minimum(hot_spot, law[1])
     return np.exp(law[2] / (law[0] + 273) - law[2] / (celsius + 273)) if law[2] else np.exp2((celsius - law[0]) / 6)
 

@@ -29,6 +29,7 @@ def highest(series: Series, channels: Iterable[str], bounds: tuple[float, float]
 
 
 def ambient_of(series: Series) -> Floats:
+    """In °C; NaN where it is missing or impossible."""
     return highest(series, ["ambient_temp"], AMBIENT_RANGE)
 
 

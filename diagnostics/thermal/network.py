@@ -23,6 +23,7 @@ FOURIER_PATCH = 2
 
 
 def positional_encoding(positions: int) -> Tensor:
+    """The sines and cosines of the original transformer, one row for each position."""
     angles = torch.arange(positions)[:, None] / 10000 ** (torch.arange(0, D_MODEL, 2) / D_MODEL)
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
 
@@ -49,12 +50,14 @@ class Branch(nn.Module):
         self.output_norm = nn.LayerNorm(D_MODEL)
 
     def tokenise(self, context: Tensor, rows: Tensor) -> Tensor:
+        """The class token and one token for each patch of rows, each with the unit's context and its position."""
         unit = self.context(context)[:, None]
         patches = torch.relu(self.embed(rows.reshape(len(rows), self.patches, -1)) + unit)
         # Scaling the embeddings up, as the original transformer does, keeps their positions from drowning them.
         return 4 * torch.cat([self.class_token + unit, patches], dim=1) + self.positions
 
     def forward(self, context: Tensor, rows: Tensor) -> Tensor:
+        """The branch's summary of each window, of D_MODEL values."""
         tokens = self.tokenise(context, rows)
         query = tokens[:, :1]
         summary = self.attention_norm(query + self.attention(query, tokens, tokens)[0])
@@ -75,6 +78,7 @@ class PTTNNet(nn.Module):
         )
 
     def forward(self, context: Tensor, time: Tensor, fourier: Tensor) -> Tensor:
+        """The logits of the classes, for a batch of windows."""
         parts = zip(self.branches, self.projections, (time, fourier), strict=False)
         return self.classifier(torch.cat([project(branch(context, rows)) for branch, project, rows in parts], dim=1))
 
@@ -86,6 +90,7 @@ class PTTNNet(nn.Module):
 
 @cache
 def shipped() -> PTTNNet:
+    """The network whose weights come with Coilwatch."""
     torch.set_num_threads(1)  # on one small window, more threads only wait for each other
     network = PTTNNet()
     network.load_state_dict(load_file(WEIGHTS))

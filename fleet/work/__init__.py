@@ -1,0 +1,1 @@
+"""Cases, the sampling schedule, the weekly review and the track record."""
