@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from math import exp, isnan
 from types import FunctionType, ModuleType
@@ -67,7 +68,10 @@ def entry(function: F) -> F:
             return inner(*arguments)
 
         run.__qualname__ = f"{function.__module__}.{function.__name__}"
-        return numba.njit(cache=True, nogil=True)(run)
+        dispatcher = numba.njit(nogil=True)(run)
+        with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+            dispatcher.enable_caching()
+        return dispatcher
 
     return cast(F, lambda *arguments: compiled()(*arguments))
 
