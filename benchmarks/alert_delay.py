@@ -15,7 +15,7 @@ from websockets.asyncio.client import ClientConnection, connect
 
 from benchmarks.common import as_gateway, django_in
 from benchmarks.history_import import Case
-from benchmarks.large_fleet import ORIGINALS, original, prepare
+from benchmarks.large_fleet import ORIGINALS, database_alone, is_faulty, original, prepare
 from diagnostics.series import MINUTE, SECOND, Series, to_datetime
 from tests.alerts.feed import feed_url, session_cookie
 from tests.site import Site
@@ -23,7 +23,6 @@ from tests.site import Site
 SOCKETS, UNITS, MINUTES = 200, 1_200, 3
 HISTORY = Case("", 30)
 COLD = 16  # seconds, shown apart: a worker loads its models at their first use
-# By the parity of a unit's number: even ones are dry and odd ones hold oil.
 FAULTS = [("Diagnostic alert", "winding_temp_b", 850.0), ("Limit alert", "top_oil_temp", 110.0)]
 
 Key = tuple[str, str]  # a transformer's code and a channel
@@ -58,7 +57,7 @@ async def measure(site: Site, originals: list[Series], start: int) -> None:
         minute, first = second // 60, second % 60 * share
         rows = [row(n, originals[n % ORIGINALS], start + minute * MINUTE) for n in range(first, first + share)]
         name, channel, value = FAULTS[second % 2]
-        faulty = rows[2 * minute + second % 2]
+        faulty = [one for n, one in enumerate(rows, first) if channel in one["values"] and not is_faulty(n)][minute]
         faulty["values"][channel] = value
         body = json.dumps(rows).encode()
         name += ", just started" * (second < COLD) + ", with an import" * (minute == MINUTES - 1)
@@ -110,11 +109,13 @@ def cost_of_checking() -> None:
 
 def main() -> None:
     with Site() as site, django_in(site.database):
-        site.api("transformers/", [{"code": code, "kind": "oil"} for code in HISTORY.codes])
         HISTORY.save(HISTORY.frame(), site.folder / "old.csv")
         start = int(time.time()) * SECOND // MINUTE * MINUTE
         originals = [original(number, start) for number in range(ORIGINALS)]
-        prepare(UNITS, originals, start)
+        with database_alone(site):
+            prepare(UNITS, originals, start, MINUTES)
+        site.sql("SELECT setval(pg_get_serial_sequence('assets_transformer', 'id'), %s)", UNITS)
+        site.api("transformers/", [{"code": code, "kind": "oil"} for code in HISTORY.codes])
         asyncio.run(measure(site, [series for _, series in originals], start))
         cost_of_checking()
 
