@@ -25,6 +25,8 @@ def carried_fault_current(found: Diagnosis) -> bool:
     if found.by_engineer and found.location == "external":
         return True
     rated = found.nameplate.rated_currents(found.winding) if stress.is_primary else None
+    if rated and stress.rms > p.HEAVIEST_LOAD * rated[1]:  # even if it fills the record
+        return True
     return stress.rose and not (rated and stress.rms < p.LEAST_THROUGH_FAULT * rated[0])
 
 

@@ -151,10 +151,14 @@ def test_a_steady_current_is_judged_by_the_rating_and_else_not_called_sound():
     def steady(size, nameplate):
         recording = windings([balanced(size)], [np.zeros(3)], [0], names=["HV"])
         found = diagnose(recording, known=Known(nameplate))
-        return found.label, advise(found, False).severity
+        return found.label, advise(found, False).severity, advise(found, False).type
 
     judged = [steady(size, NAMEPLATE) for size in (0.9, 3, 8)]
-    assert judged == [("unknown", "info"), ("unknown", "warning"), ("ABC", "warning")]
+    assert judged == [
+        ("unknown", "info", "unclear_recording"),
+        ("unknown", "warning", "unclear_recording"),
+        ("ABC", "warning", "unplaced_fault"),
+    ]
     assert steady(8, Nameplate())[0] == "unknown"
 
 
