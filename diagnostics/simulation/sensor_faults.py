@@ -25,6 +25,7 @@ class SensorFault:
     held: float | None = None  # what a stuck sensor reads; by default its first reading from `start` on
 
     def applied(self, times: Times, readings: Floats) -> Floats:
+        """The readings as the faulty sensor gives them."""
         during = (times >= self.start) & (times < (np.inf if self.end is None else self.end)) & ~np.isnan(readings)
         if not during.any():
             return readings

@@ -40,6 +40,7 @@ class Fault:
     end: int | None = None
 
     def progress(self, times: Times) -> Floats:
+        """From 0 to 1, how far the fault has grown at each time."""
         grown = np.clip((times - self.onset) / max(self.ramp, 1), 0, 1)
         return grown if self.end is None else grown * (times < self.end)
 

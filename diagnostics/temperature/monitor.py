@@ -47,9 +47,11 @@ class MonitorState:
 
     @classmethod
     def begin(cls, time: int) -> "MonitorState":
+        """For a unit whose first row is at `time`, in microseconds."""
         return cls(learning.begin(time), resized(None, 0, 0))
 
     def copy(self) -> "MonitorState":
+        """One that `Monitor` may change."""
         return MonitorState(
             *(Learner(**vars(self.learner)), self.memory.copy(), self.time, self.nameplate, self.names, self.others),
             *(self.sisters, dict(self.causes), {key: replace(loss) for key, loss in self.losses.items()}),
@@ -61,6 +63,7 @@ class MonitorState:
         return min(len(self.names), MOST_SENSORS)
 
     def parts(self) -> Parts:
+        """Views into `memory`."""
         return parts(self.memory, self.count)
 
 
@@ -72,6 +75,7 @@ class Monitor:
         self.estimates = Estimates(series.times, state.names)
 
     def advance(self, sisters: Sequence[Profile]) -> None:
+        """Through the whole series. `sisters` are the profiles of units of the same design."""
         unit, state, times = self.unit, self.state, self.series.times
         arrivals, first = enrol(unit, self.series, state.names, state.others), 0
         restated = self._last_restatement()

@@ -29,11 +29,14 @@ class Ledger:
             self.open[finding.condition] = self._touched[finding.condition, finding.raised] = finding
 
     def amend(self, condition: str, **changes: Any) -> None:
+        """Change fields of the open finding."""
         self.report(replace(self.open[condition], **changes))
 
     def clear(self, condition: str, time: int) -> None:
+        """End the finding, if it is open."""
         if finding := self.open.pop(condition, None):
             self._touched[condition, finding.raised] = replace(finding, cleared=time)
 
     def changes(self) -> list[Finding]:
+        """Each episode that was touched, as it now stands."""
         return list(self._touched.values())

@@ -15,7 +15,7 @@ from diagnostics.temperature.inputs.load import SOURCES
 from diagnostics.temperature.monitor import MonitorState
 from diagnostics.temperature.open_findings import duration
 from diagnostics.temperature.overheating.signs import common_limit
-from diagnostics.temperature.sensors import AIR, INPUTS, PHASE_A, PHASE_C, SITE, VOLTAGE, listed
+from diagnostics.temperature.sensors import AIR, DROPOUT, INPUTS, PHASE_A, PHASE_C, SITE, STUCK, VOLTAGE, listed
 from diagnostics.temperature.state import TERMS, Core, Sensor, Sensors, plain
 from diagnostics.thermal.heating import state_of
 from diagnostics.unit import Unit
@@ -44,7 +44,7 @@ def status(unit: Unit, time: int, state: MonitorState) -> Status:
         else "No temperature of the transformer is measured, so there is no baseline.",
         distrusted=[name for name, fault in faults.items() if fault.type and not fault.tie],
         checks=_checks(unit, core, sensors, fitted) if sensors else [],
-        blind_spots=_blind_spots(unit, core, len(sensors)),
+        blind_spots=_blind_spots(unit, core, sensors),
         last_overload=None if core.load.overloaded_at == DAWN else int(core.load.overloaded_at),
         last_in_service=None if core.load.served_at == DAWN else int(core.load.served_at),
         thermal=thermal,
@@ -72,10 +72,11 @@ def _progress(unit: Unit, state: MonitorState, core: Core, sensors: Sensors, slo
 
 def _checks(unit: Unit, core: Core, sensors: dict[str, Sensor], fitted: dict[str, Sensor]) -> list[str]:
     checks = [f"Spikes, dropouts and stuck readings on {listed(describe(name).label for name in sorted(sensors))}."]
+    fitted = {name: one for name, one in fitted.items() if one.mode not in (STUCK, DROPOUT)}
     if len(fitted) > 1:
         sizes = (f"{4 * one.sigma:.0f} K on {describe(name).label}" for name, one in sorted(fitted.items()))
         checks.append(f"Bias, drift and local heat, from about {listed(sizes)}.")
-    if fitted:
+    if fitted and not (core.load.used and isnan(core.load.value)):
         checks.append(f"The whole unit running hot, from about {common_limit(core) + 1:.0f} K.")
     if {PHASE_A, PHASE_C} <= {one.role for one in sensors.values()}:
         checks.append("Phases that differ by more than a sound unit's do, whatever the baseline says.")
@@ -87,7 +88,8 @@ def _checks(unit: Unit, core: Core, sensors: dict[str, Sensor], fitted: dict[str
     return checks
 
 
-def _blind_spots(unit: Unit, core: Core, count: int) -> list[str]:
+def _blind_spots(unit: Unit, core: Core, sensors: dict[str, Sensor]) -> list[str]:
+    count = len(sensors)
     reported = [name for name, track in zip(INPUTS, core.inputs, strict=False) if track.at != DAWN]
     of_load = load.blind_spots(unit, reported)
     if core.load.misread:
@@ -95,7 +97,9 @@ def _blind_spots(unit: Unit, core: Core, count: int) -> list[str]:
     if not count:
         return ["Sensor faults and overheating cannot be seen without a temperature of the transformer.", *of_load]
     has_air, has_load = core.air.known_at != DAWN, core.load.known_at != DAWN
+    unread = all(one.mode in (STUCK, DROPOUT) for one in sensors.values())
     spots = {
+        "There is no sound temperature at present, so overheating cannot be seen.": unread,
         "With one temperature, a small drift cannot be seen, and a lost reading is estimated only briefly.": count == 1,
         "With two temperatures, one that drifts low can be taken for heat on the other.": count == 2,
         "Without load or current, heat from load cannot be told from heat from a fault.": not has_load,

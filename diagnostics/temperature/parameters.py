@@ -11,6 +11,7 @@ ON_CHANGE = 0.1  # intervals skipped for each reading, in pauses that hid nothin
 LONGEST_QUIET = 24.0  # weather alone moves a measurement by more than a deadband in this time
 FROZEN_LIVELY, FROZEN_QUIET = 1.0, 12.0  # live currents never repeat for long; whole degrees can, for most of a night
 REPORTED_GAP = 3.0
+SILENT_INPUT = 12.0  # ambient and load often come from other systems, which pause
 EARLY, LATE = 0.1, 0.5  # of the fastest period: a scan is spread over less than the first, and late after the second
 
 # Physics.

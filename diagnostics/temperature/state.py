@@ -156,7 +156,8 @@ class Feed(Record):
     frozen: bool
     resumed: bool  # the row follows a break
     broken: bool  # and so does the scan
-    idle: bool  # every lively channel repeats itself
+    idle: bool  # every lively channel repeats itself, as when a gap was filled with the last values
+    alone: bool  # there is one channel, so such a gap looks like a stuck sensor
 
 
 class Air(Record):

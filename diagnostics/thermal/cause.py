@@ -45,6 +45,7 @@ class Cause:
     model: str = MODEL
 
     def evidence(self) -> dict[str, Any]:
+        """As a finding stores it."""
         rounded = {cause: round(probability, 3) for cause, probability in self.probabilities.items()}
         return {"cause": self.fault, "alternatives": list(self.alternatives), "probabilities": rounded}
 
@@ -64,6 +65,8 @@ def name_cause(
     scores = shipped().probabilities(window.context[None], window.time[None], window.fourier[None])[0]
     if not rated:
         scores[CAUSES.index("overload")] = 0
+    if not window.fitted.ambient:  # it is then named as what cannot be ruled out, since in doubt heat is real
+        scores[CAUSES.index("high_ambient")] = 0
     scores = scores / scores.sum()
     if earlier and earlier.probabilities:
         scores = (scores + 2 * np.array([earlier.probabilities[cause] for cause in CAUSES])) / 3

@@ -56,7 +56,6 @@ class Heating(Record):
     load_implied: bool  # the hot spot rests on a load inferred from the oil
 
 
-_HEATING, _RATING = Heating.dtype, Rating.dtype
 # The guide's equations serve arrays and `Constants` there, and here numbers and a `Rating`.
 _rises: Any = kernel(iec.rises)
 _steady_load: Any = kernel(iec.steady_load)
@@ -67,7 +66,7 @@ def rate(unit: Unit, rating: Rating) -> None:
     """Fills `rating` from the nameplate, and from IEC 60076-7 where that is silent."""
     used, both = constants(unit), (limits(unit), emergency_limits(unit))
     for name, value in asdict(used).items():
-        if name in _RATING.names:  # type: ignore[operator]
+        if name in Rating.dtype.names:  # type: ignore[operator]
             setattr(rating, name, value)
     rating.minutes[:], rating.ageing[:] = iec.time_constants(used), iec.ageing_law(unit)
     rating.hot_spot[:] = [one.hot_spot for one in both]

@@ -180,6 +180,9 @@ def _withdraw_findings(core: Core, sensors: Sensors) -> None:
             withdraw(core, one.track)
         if one.verdict == MISSING and one.track.age > p.STALE:
             one.track.at, one.track.value, one.track.age, one.track.pace = DAWN, np.nan, np.nan, np.nan
+    for track in core.inputs:
+        if track.fault.type == DROPOUT and np.isnan(track.fault.measured):
+            withdraw(core, track)
     if core.air.offset:
         ambient.accept(core)
     if not core.feed.time - core.load.known_at < GONE:

@@ -73,7 +73,10 @@ def learn(core: Core, sensors: Sensors, row: Floats, moments: Floats, slow_load:
     if baseline.unlearned < min(baseline.hours / 1000, 0.15):  # faster readings add nothing
         return
     hours, baseline.unlearned = baseline.unlearned, 0.0
-    if not baseline.restrained and feed.time - baseline.strayed_at > DAY:
+    # Heat that is building up towards a finding must not widen the very tolerance that it has to pass.
+    heating = baseline.dose > 0 and baseline.common > max(2 * baseline.floor, 3 * baseline.sigma)
+    heating |= baseline.dose > p.COMMON_DOSE / 2 * max(baseline.sigma, 1.5)
+    if not baseline.restrained and not heating and feed.time - baseline.strayed_at > DAY:
         _learn_levels(core, sensors, hours)
     # What creeps may be a slow fault, and must not come in as a new season would.
     creeping = baseline.slow_common > max(p.WANDER / 2, baseline.sigma) + 2 * baseline.uncertainty**0.5

@@ -43,6 +43,8 @@ def publish(ledger: Ledger, channel: str, fault: Fault, time: int, neighbours: t
     seen, action = _seen(kind, fault, describe(channel).unit or "°C", time - fault.since), _ACTIONS[kind]
     if kind in ("bias", "drift"):
         figures["peak_error"] = fault.peak
+    if kind == "bias" and fault.measured > fault.expected + 50:  # no calibration is that far out
+        action = _ACTIONS["dropout"]
     if group in ("current", "load", "power"):
         action = _OF_STUCK_LOAD if isnan(fault.expected) else _OF_LOAD
     elif channel == AMBIENT:

@@ -57,7 +57,7 @@ def check(core: Core, sensors: Sensors, work: Work) -> None:
             one.offset += size
         elif one.offset != 0 and abs(size / one.offset + 1) < p.LEFT:
             _step_back(core, one)
-        elif one.mode == BIAS and abs(size) > 4 * work.sigma:
+        elif one.mode == BIAS and abs(size) > 4 * work.sigma and (size < 0 or kept or one.offset > 0):  # else heat
             one.offset += size
         elif group >> place & 1 and one.track.changed == one.track.at:
             one.rebound += size * (abs(size) < p.SPIKE)
@@ -113,7 +113,15 @@ def _jump(core: Core, one: Sensor, size: float, rebound: float, sigma: float, wi
         one.mode == HOT and size > 0 and not one.switch
     ):
         return
-    if not witnessed and (one.reading - one.track.previous) / size < 0.7:  # it was the baseline that moved
+    if (
+        not witnessed
+        and abs(size)
+        < p.LONE_STEP * (1 + min(one.track.held - one.track.interval, p.REPORTED_GAP) / 2) * core.feed.alone
+    ):
+        return  # it may be catching up with a value that was held
+    if not witnessed and (one.reading - one.track.previous) / size < (
+        0.5 if core.air.used else 0.7
+    ):  # it was the baseline that moved
         return
     if not witnessed and core.feed.time - core.load.idle_at <= 2 * HOUR and abs(size) < p.SPIKE:
         return
@@ -138,7 +146,14 @@ def conclude(core: Core, sensors: Sensors, one: Sensor) -> None:
     lasted, fault = (core.feed.time - one.since) / HOUR, one.track.fault
     if fault.tie and (core.feed.time - fault.since) / HOUR > 24:
         withdraw(core, one.track)
-        one.offset = 0.0
+        if (
+            core.air.used
+            and core.baseline.common / one.offset > 1 - p.LEFT
+            and core.baseline.slow_common / one.offset > p.LEFT
+        ):
+            one.mode, one.clean_until = BIAS, fault.since  # rain does not last
+        else:
+            one.offset = 0.0
     if (one.mode != JUMPED and one.mode != SPIKE) or isnan(one.reading) or lasted == 0:
         return
     witnessed = False

@@ -1,9 +1,9 @@
 """How the estimator states a channel's fault, for `findings` to put into words."""
 
-from math import isnan
+from math import isnan, nan
 
 from diagnostics.compiled import kernel
-from diagnostics.temperature.sensors import SOUND
+from diagnostics.temperature.sensors import DROPOUT, SOUND
 from diagnostics.temperature.state import Core, Track
 
 
@@ -18,6 +18,13 @@ def report(core: Core, track: Track, kind: int, since: int, expected: float) -> 
     fault.measured, fault.expected, fault.sound_for = track.value, expected, 0.0
     if not isnan(expected) and abs(track.value - expected) > abs(fault.peak):
         fault.peak = track.value - expected
+
+
+@kernel
+def report_silence(core: Core, track: Track) -> None:
+    """A dropout in which the channel reads nothing at all."""
+    report(core, track, DROPOUT, track.at, nan)
+    track.fault.measured = nan
 
 
 @kernel

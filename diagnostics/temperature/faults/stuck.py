@@ -60,7 +60,7 @@ def check(core: Core, sensors: Sensors) -> None:
             lifeless &= track.resolution < p.FINE and (
                 moved >= 8 * track.resolution + 0.02 or flat >= 1.5 * p.PROOF_HOURS
             )
-            if lifeless or moved >= tolerance or flat >= 72:
+            if (lifeless or moved >= tolerance or flat >= 72) and not (core.feed.alone and flat < 2 * p.REPORTED_GAP):
                 enter(core, one, STUCK)
                 one.clean_until, one.impossible, one.offset = track.changed, lifeless and flat < 1 / 3, 0.0
                 track.fault.moved = moved

@@ -1,6 +1,6 @@
 """Decides what becomes of each reading of a scan: gross faults first, then steps, stuck values and levels."""
 
-from math import inf, isnan, nan
+from math import isnan, nan
 
 from diagnostics.compiled import either, higher, kernel, lower
 from diagnostics.series import HOUR, Floats
@@ -8,9 +8,10 @@ from diagnostics.temperature import parameters as p
 from diagnostics.temperature.baseline import model
 from diagnostics.temperature.faults import jumps, levels, stuck
 from diagnostics.temperature.faults.reports import report, withdraw
-from diagnostics.temperature.inputs.feed import is_overdue
+from diagnostics.temperature.inputs.feed import is_overdue, is_silent
 from diagnostics.temperature.sensors import (
     BELIEVED,
+    BIAS,
     DEAD,
     DRIFT,
     DROPOUT,
@@ -54,6 +55,12 @@ def validate(core: Core, sensors: Sensors, row: Floats, work: Work) -> None:
 
 
 @kernel
+def corrected(one: Sensor) -> float:
+    """Its reading in °C, with any step down that it is known to have made put back."""
+    return one.reading - min(one.offset, 0.0) * (one.mode == BIAS)
+
+
+@kernel
 def _read(core: Core, one: Sensor, expected: float) -> None:
     """Takes the sensor's residual and its step, unless it is missing or no temperature at all."""
     track, time = one.track, core.feed.time
@@ -62,8 +69,7 @@ def _read(core: Core, one: Sensor, expected: float) -> None:
     zero |= value == 0 and one.mode == DROPOUT and one.verdict == DEAD
     # One that climbs off the scale may be burning.
     off_scale = value < TEMPERATURE_RANGE[0] or (value > IMPOSSIBLE and not before > TEMPERATURE_RANGE[1])
-    patience = 4 * (1 + 3 * max(track.skipped, 0.0) / p.ON_CHANGE)  # it may have a deadband that seldom shows
-    silent = isnan(value) and track.age >= max(p.SETTLED, patience * either(track.pace * 1.0, inf))
+    silent = isnan(value) and is_silent(track, p.SETTLED)
     if zero or off_scale or silent:
         if one.mode != DROPOUT:
             jumps.enter(core, one, DROPOUT)
@@ -126,4 +132,4 @@ def _judge(core: Core, one: Sensor, witnessed: bool) -> None:
     if one.verdict <= WITHHELD:
         one.standing = nan if one.verdict == WITHHELD and one.since == time else min(one.reading, IMPOSSIBLE)
     else:
-        one.standing = higher(estimate, one.reading) if one.verdict == LOW else estimate
+        one.standing = higher(estimate, corrected(one)) if one.verdict == LOW else estimate

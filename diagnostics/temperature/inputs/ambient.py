@@ -9,8 +9,8 @@ from math import isnan, nan
 from diagnostics.compiled import either, gain, kernel
 from diagnostics.series import HOUR
 from diagnostics.temperature import parameters as p
-from diagnostics.temperature.faults.reports import report, withdraw
-from diagnostics.temperature.inputs.feed import is_late
+from diagnostics.temperature.faults.reports import report, report_silence, withdraw
+from diagnostics.temperature.inputs.feed import is_late, is_silent
 from diagnostics.temperature.sensors import AIR, BIAS, DRIFT, DROPOUT, SITE, SOUND, SPIKE, STUCK
 from diagnostics.temperature.state import AIR_ERROR, AIR_SIGNAL, Core
 from diagnostics.thermal.inputs import AMBIENT_RANGE, HOLD
@@ -20,9 +20,13 @@ from diagnostics.thermal.inputs import AMBIENT_RANGE, HOLD
 def screen(core: Core) -> None:
     """Sets `core.air.value`, which is NaN if nothing is known of the air."""
     air, own, site, time = core.air, core.inputs[AIR], core.inputs[SITE], core.feed.time
+    if site.fresh and site.changed == time and abs(site.value - site.previous) > p.FRONT + 7 * site.interval:
+        air.apart -= site.value - site.previous  # a neighbour's sensor has stepped, or others now speak
     near = site.value + air.apart if site.age <= HOLD / HOUR and _is_air(site.value) else nan
     if own.fresh:
         _check(core, near)
+    elif air.used and is_silent(own, p.SILENT_INPUT):
+        report_silence(core, own)
     lost = not own.age <= HOLD / HOUR or own.fault.type == DROPOUT or own.fault.type == STUCK
     air.borrowed = not isnan(near) and (lost or air.witnessed)
     air.value = near if lost else own.value - (0.0 if air.suspected else air.offset)

@@ -4,12 +4,12 @@ Historians stamp each channel of a scan with its own time, and many keep a value
 So a reading that is missing has to be told from one that is about to come, or that was not sent for want of a change.
 """
 
-from math import isnan, log, nan
+from math import inf, isnan, log, nan
 
 from diagnostics.compiled import either, higher, kernel, lower
 from diagnostics.series import DAWN, DAY, HOUR, Floats
 from diagnostics.temperature import parameters as p
-from diagnostics.temperature.sensors import AIR, ENERGISED, FANS, SITE, SOUND, TRACKS, VOLTAGE
+from diagnostics.temperature.sensors import CURRENT, ENERGISED, FANS, OTHER, SITE, SOUND, TRACKS, VOLTAGE
 from diagnostics.temperature.state import Core, Sensors, Track
 
 
@@ -21,17 +21,21 @@ def read(core: Core, sensors: Sensors, time: int, values: Floats) -> bool:
         empty &= column == SITE or isnan(values[column])
     if empty:
         return False
-    gap, usual, known, lively, changed = (time - feed.time) / HOUR, nan, 0, 0, False
+    gap, usual, known, lively, rarity, changed = (time - feed.time) / HOUR, nan, 0, 0, 0.0, False
     for column in range(len(values)):
         track = core.inputs[column] if column < TRACKS else sensors[column - TRACKS].track
         if track.at == DAWN and isnan(values[column]):
             continue
-        _take(track, time, values[column], gap, column in (FANS, ENERGISED))
+        _take(track, time, values[column], gap, column in (FANS, ENERGISED), feed.idle)
         if column != SITE:
             usual = lower(usual, track.pace * 1.0 if column != VOLTAGE else nan)  # that one holds all phases
             if track.fresh or (time - track.at) / HOUR < 2 * track.period:  # a silent channel repeats nothing
                 known, changed = known + 1, changed or track.changed == time
-                lively += AIR < column < TRACKS and track.fault.type == SOUND and _has_three_digits(track.value)
+                if track.fault.type == SOUND and column not in (FANS, ENERGISED):
+                    lively += (CURRENT <= column < CURRENT + 3 or OTHER <= column < TRACKS) and _has_three_digits(
+                        track.value
+                    )
+                    rarity -= log(max(track.repeat_rate, 0.01)) * (track.fresh and track.value != 0)
     if gap > max(6 * usual, p.REPORTED_GAP) and not isnan(usual):
         feed.gap_from, core.news = feed.time, True
     if changed or known < 2:
@@ -40,7 +44,13 @@ def read(core: Core, sensors: Sensors, time: int, values: Floats) -> bool:
         feed.repeats += 1
     frozen = feed.repeats >= 3 and (time - feed.changed) / HOUR >= (p.FROZEN_LIVELY if lively > 1 else p.FROZEN_QUIET)
     core.news |= frozen != feed.frozen
-    feed.time, feed.elapsed, feed.frozen, feed.idle = time, gap, frozen, feed.repeats > 1 and lively > 1
+    feed.time, feed.elapsed, feed.frozen, feed.idle = (
+        time,
+        gap,
+        frozen,
+        feed.repeats > 1 and (lively > 1 or feed.repeats * rarity > p.FAULT),
+    )
+    feed.alone = known < 2
     feed.resumed = False
     if not frozen and not feed.idle:
         feed.resumed = (time - feed.live) / HOUR > higher(2.5 * usual, 0.25)
@@ -55,7 +65,7 @@ def read(core: Core, sensors: Sensors, time: int, values: Floats) -> bool:
 
 
 @kernel
-def _take(track: Track, time: int, value: float, gap: float, is_state: bool) -> None:
+def _take(track: Track, time: int, value: float, gap: float, is_state: bool, idle: bool) -> None:
     track.fresh, since = not isnan(value), (time - track.at) / HOUR
     if track.fresh:
         change = abs(value - track.value)
@@ -65,7 +75,7 @@ def _take(track: Track, time: int, value: float, gap: float, is_state: bool) -> 
             track.repeats += 1
         else:
             track.held = (time - track.changed) / HOUR
-            if track.fault.type == SOUND and track.at != DAWN and track.value != 0:
+            if track.fault.type == SOUND and track.at != DAWN and track.value != 0 and not idle:
                 track.longest = max(track.longest, (track.at - track.changed) / HOUR)
                 runs = min(track.repeats, 50)  # a run counts when it is over, so that it cannot excuse itself
                 track.repeat_rate += (runs - (runs + 1) * track.repeat_rate) / (100 + runs)
@@ -105,6 +115,13 @@ def is_late(track: Track) -> bool:
 def is_overdue(track: Track) -> bool:
     """Whether a temperature's last reading no longer stands for it."""
     return isnan(track.value) or (track.age > 0 and track.age >= 0.99 * track.pace) or track.age > p.STALE
+
+
+@kernel
+def is_silent(track: Track, hours: float) -> bool:
+    """Whether it has sent nothing for that long, and for longer than its habits explain."""
+    patience = 4 * (1 + 3 * max(track.skipped, 0.0) / p.ON_CHANGE)  # it may have a deadband that seldom shows
+    return track.age >= max(hours, patience * either(track.pace * 1.0, inf))
 
 
 @kernel

@@ -10,8 +10,8 @@ from diagnostics.compiled import either, higher, kernel
 from diagnostics.load import HIGHEST_LOAD, NOISE
 from diagnostics.series import DAY, HOUR
 from diagnostics.temperature import parameters as p
-from diagnostics.temperature.faults.reports import report, withdraw
-from diagnostics.temperature.inputs.feed import is_late, surprise
+from diagnostics.temperature.faults.reports import report, report_silence, withdraw
+from diagnostics.temperature.inputs.feed import is_late, is_silent, surprise
 from diagnostics.temperature.sensors import (
     ACTIVE,
     APPARENT,
@@ -58,6 +58,8 @@ def screen(core: Core) -> None:
         believed, highest = _measure(core, source)
         load.measures[source] = nan
         if isnan(highest):
+            if load.used and source == load.source and is_silent(core.inputs[_newest(core, source)], p.SILENT_INPUT):
+                report_silence(core, core.inputs[_newest(core, source)])
             continue
         late = True
         for column in range(_FIRST[source], _STOP[source]):
@@ -99,6 +101,15 @@ def screen(core: Core) -> None:
     load.energised = held(core, ENERGISED) != 0 and held(core, VOLTAGE) != 0
     if not load.energised or load.value == 0:
         load.idle_at = time
+
+
+@kernel
+def _newest(core: Core, source: int) -> int:
+    """The first of the source's inputs that was heard from last."""
+    newest = _FIRST[source]
+    for column in range(_FIRST[source], _STOP[source]):
+        newest = column if core.inputs[column].at > core.inputs[newest].at + HOUR else newest
+    return newest
 
 
 @kernel
@@ -181,6 +192,14 @@ def _is_stuck(core: Core, source: int, size: float) -> bool:
     load, baseline = core.load, core.baseline
     if flat == 0 and source == load.source:
         load.belied = False
+    elif size == 0 and source == load.source:  # it fell to nothing, and yet the unit has not cooled
+        load.belied |= abs(
+            core.inputs[_newest(core, source)].previous
+        ) > load.peak / 5 and baseline.dose > p.COMMON_DOSE / 2 * max(baseline.sigma, 1.5)
+        if load.belied:
+            report(core, core.inputs[_newest(core, source)], DROPOUT, changed, nan)
+            baseline.dose = 0.0 if load.doubt < 0.5 else baseline.dose
+            return True
     elif flat >= p.SETTLED and source == load.source:
         load.belied |= abs(baseline.common - baseline.slow_common) > 2 * baseline.sigma + 1
     at_limit = source == load.source and size >= 0.9 * load.peak > 0 and not load.belied
@@ -192,7 +211,7 @@ def _is_stuck(core: Core, source: int, size: float) -> bool:
         track = core.inputs[column]
         if stuck and core.feed.changed - changed >= wait and surprise(track, time) > 0 and track.value != 0:
             report(core, track, STUCK, changed, nan)
-        elif flat == 0 and isnan(track.fault.expected):
+        elif (flat == 0 or (track.fresh and isnan(track.fault.measured))) and isnan(track.fault.expected):
             withdraw(core, track)
     return stuck
 

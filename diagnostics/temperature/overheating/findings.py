@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from diagnostics.findings import Finding
+from diagnostics.temperature.faults.validation import corrected
 from diagnostics.temperature.open_findings import Ledger
 from diagnostics.temperature.overheating import window, wording
 from diagnostics.temperature.overheating.signs import LOCAL_SIGNS, UNIT_SIGNS
 from diagnostics.temperature.parameters import CRITICAL_EXCESS
-from diagnostics.temperature.sensors import AMBIENT, PHASE_A, PHASE_C, SENSORS, listed
+from diagnostics.temperature.sensors import AMBIENT, BIAS, PHASE_A, PHASE_C, SENSORS, listed
 from diagnostics.temperature.state import Episode, Parts
 from diagnostics.thermal.cause import OVERLOAD, Cause, measured_overload, name_cause, sensor_offset
 from diagnostics.thermal.window import WINDOW
@@ -54,14 +55,14 @@ class Heat:
         else:
             subject = int(core.sister_sensor) if basis == "sisters" else place
             name, reading = (
-                ("", nan) if subject is None else (self.names[subject], self.memory.sensors[subject].reading)
+                ("", nan) if subject is None else (self.names[subject], corrected(self.memory.sensors[subject]))
             )
-            seen = wording.excess(episode, signs, name, reading, self.sisters)
+            seen = wording.excess(episode, signs, name, reading, self.sisters, self._explainers())
         figures = (now if episode.open else {}) | seen.figures
         evidence: dict[str, Any] = {"basis": seen.basis}
         evidence |= {name: round(float(one), 2) for name, one in figures.items() if not isnan(one)}
         summary, checks = seen.summary, cause.action if cause else wording.NO_CAUSE
-        if basis == "baseline" and not episode.stepped:
+        if basis == "baseline" and not episode.stepped and (place is None or self.memory.sensors[place].mode != BIAS):
             checks += f" {wording.MAY_BE_THE_SENSOR if place is not None else wording.MAY_BE_AN_INPUT}"
         if condition in ("thermal:unit", "thermal:design") and core.air.borrowed and self.unit.ambient_from:
             summary += f" The ambient is that of {listed(self.unit.ambient_from)}."
@@ -89,6 +90,11 @@ class Heat:
         if not episode.open:
             self.ledger.clear(condition, time)
             self.causes.pop(condition, None)
+
+    def _explainers(self) -> str:
+        core = self.memory.core
+        known = [name for name, one in (("load", core.load), ("ambient", core.air)) if one.used]  # type: ignore[attr-defined]
+        return listed([*known, "the unit's own past"]) + (" explain" if known else " explains")
 
     def _figures(self) -> dict[str, float]:
         core = self.memory.core
@@ -119,7 +125,7 @@ class Heat:
         core, sensors = self.memory.core, self.memory.sensors
         means, expected = window.means(core, sensors, self.memory.window, place)
         values, rating = means.values, core.load.rated[core.load.source]
-        rated = not isnan(rating) and core.load.credit >= 0
+        rated = not isnan(rating) and core.load.credit >= 0 and core.load.mismatch < 0
         if not expected:
             return None
         if "load" in values:

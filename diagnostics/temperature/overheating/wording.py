@@ -9,7 +9,7 @@ from diagnostics.temperature.sensors import PHASE_B, SENSORS, listed
 from diagnostics.temperature.state import Episode
 
 _COMPARED_WITH = {
-    "baseline": "load, ambient and the unit's own past explain",
+    "baseline": "{explainers}",
     "windings": "the unit's other sensors explain",
     "symmetry": "the {beside}",
     "nameplate": "its nameplate allows for this load and ambient",
@@ -43,7 +43,9 @@ class Seen:
     figures: dict[str, float]  # NaN where unknown
 
 
-def excess(episode: Episode, signs: tuple[str, ...], channel: str, reading: float, sisters: tuple[str, ...]) -> Seen:
+def excess(
+    episode: Episode, signs: tuple[str, ...], channel: str, reading: float, sisters: tuple[str, ...], explainers: str
+) -> Seen:
     """Heat beyond what something explains, by the comparison that shows it most."""
     peaks = {sign: peak for sign, peak in enumerate(episode.peaks.tolist()) if not isnan(peak)}
     sizes = {sign: float(episode.excess[sign]) for sign in peaks if episode.open and not isnan(episode.excess[sign])}
@@ -58,11 +60,13 @@ def excess(episode: Episode, signs: tuple[str, ...], channel: str, reading: floa
     if basis == "windings":
         subject, is_, was = "All three windings", "are", "were"
     than = _COMPARED_WITH[basis].format(
+        explainers=explainers,
         beside="phases beside it" if channel == SENSORS[PHASE_B] else "other outer phase",
         sisters=f"its sisters {listed(sisters)}" if sisters else "sister units",
     )
     if not sizes:
-        unknown = ", and cannot be judged at present" * bool(episode.open)
+        why = "until its load is steady" if basis == "sisters" else "at present"
+        unknown = f", and cannot be judged {why}" * bool(episode.open)
         return Seen(basis, f"{subject} {was} up to {peak:.0f} K hotter than {than}{unknown}.", {"peak_excess": peak})
     size, at = sizes[shown], "" if isnan(reading) else f", at {reading:.0f} °C,"
     summary = f"{subject}{at} {is_} {f'{size:.0f} K' if size > 0.5 else 'now no'} hotter than {than}."

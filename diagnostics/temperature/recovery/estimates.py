@@ -37,6 +37,7 @@ class Estimates:
         return self.columns[name]
 
     def add_expected(self, first: int, facts: Floats, count: int) -> None:
+        """From the estimator's outputs for the rows from `first` on."""
         expected = facts[:, estimator.OUTPUTS : estimator.OUTPUTS + count]
         for sensor, blank in enumerate(np.isnan(np.fmax.reduce(expected)).tolist()):
             if not blank:

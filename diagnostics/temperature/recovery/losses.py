@@ -43,6 +43,7 @@ class Regression:
     target: int
 
     def residual(self, rows: Floats) -> Floats:
+        """In standard deviations."""
         return (rows[..., self.target] - rows @ self.weights) / self.sigma
 
 

@@ -104,6 +104,61 @@ def test_the_whole_unit_running_away_is_told_within_the_hour():
     assert min(one.raised for one in alerts(step) if one.kind == "thermal") <= reached + HOUR
 
 
+@pytest.mark.parametrize("channels", [GRID.channels, (OIL,)], ids=["with power", "oil alone"])
+def test_gaps_that_were_filled_with_the_last_values_raise_nothing(channels):
+    series = simulate(replace(GRID, channels=channels), START, START + 60 * DAY, 15 * MINUTE)
+    held, rng = np.arange(len(series)), np.random.default_rng(0)
+    for row in rng.integers(100, len(series), 30):
+        held[row : row + rng.integers(4, 13)] = held[row]
+    assert alerts(advance(GRID.unit, None, Series(series.times, series[held].values))) == []
+
+
+@pytest.mark.parametrize("channel", ["ambient_temp", "load"])
+def test_an_input_that_falls_silent_is_a_dropout_until_it_is_back(channel):
+    series, back = later(LONE_OIL, 4), ONSET + 2 * DAY
+    silent = np.where((series.times >= ONSET) & (series.times < back), np.nan, series.values[channel])
+    (finding,) = alerts(advance(LONE_OIL.unit, learned(LONE_OIL), changed(series, **{channel: silent})))
+    assert (finding.type, finding.channel, finding.cleared) == ("dropout", channel, back)
+
+
+def test_a_load_that_falls_to_nothing_while_the_oil_stays_warm_is_the_transducers_fault():
+    step = watch(LONE_OIL, SensorFault("dropout", "load", ONSET + 4 * HOUR), days=6)
+    assert [(one.kind, one.channel, one.cleared) for one in alerts(step)] == [("sensor", "load", None)]
+
+
+def test_heat_behind_a_lone_sensor_that_reads_low_is_told_in_full():
+    series = inject(warmed(later(LONE_OIL, 3), ONSET + DAY, 50), [SensorFault("bias", OIL, ONSET, size=-15)])
+    bias, heat = alerts(advance(LONE_OIL.unit, learned(LONE_OIL), series))
+    assert (bias.type, bias.cleared, heat.severity) == ("bias", None, "critical")
+    assert heat.evidence["measured"] == pytest.approx(series.values[OIL][-1] + 15, abs=2)
+
+
+def test_a_fall_that_outlasts_any_rain_becomes_an_alert_where_the_ambient_is_known():
+    series = inject(simulate(LONE_OIL, START, LEARNED + 3 * DAY, HOUR), [SensorFault("bias", OIL, ONSET, size=-8)])
+    assert [(one.severity, one.cleared is None) for one in advance(LONE_OIL.unit, None, series).findings] == [
+        ("info", False),
+        ("warning", True),
+    ]
+
+
+def test_heat_on_the_fifth_day_does_not_become_part_of_the_scatter():
+    series = warmed(simulate(LONE_OIL, START, START + 8 * DAY, STEP), START + 4 * DAY, 25)
+    assert brief(advance(LONE_OIL.unit, None, series)) == [("thermal", OIL)]
+
+
+def test_a_step_in_the_neighbours_ambient_invents_no_heat():
+    series = inject(
+        simulate(LONE_OIL, START, LEARNED + 2 * DAY, STEP), [SensorFault("bias", "ambient_temp", ONSET, size=-15)]
+    )
+    assert alerts(advance(LONE_OIL.unit, None, renamed(series, ambient_temp="site_ambient"))) == []
+
+
+def test_the_status_promises_nothing_of_a_sensor_that_is_stuck():
+    status = watch(LONE_OIL, SensorFault("stuck", OIL, ONSET)).status
+    assert not any("running hot" in check for check in status.checks)
+    assert any("no sound temperature" in spot for spot in status.blind_spots)
+
+
 def test_two_phases_that_drift_low_at_unlike_rates_are_both_named():
     step = watch(DRY, SensorFault("drift", A, ONSET, size=-2), SensorFault("drift", C, ONSET, size=-0.8), days=1)
     assert {("sensor", A), ("sensor", C)} <= set(brief(step))

@@ -51,7 +51,7 @@ def test_the_status_says_when_the_load_is_no_longer_known():
     series = later(DRY)
     temperatures = {name: column for name, column in series.values.items() if "temp" in name}
     step = advance(DRY.unit, learned(DRY), Series(series.times, temperatures))
-    assert alerts(step) == []
+    assert [(one.type, one.channel) for one in alerts(step)] == [("dropout", "current_a")]
     assert any("load is no longer" in sentence for sentence in step.status.blind_spots)
 
 

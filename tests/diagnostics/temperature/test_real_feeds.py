@@ -110,14 +110,15 @@ def test_temperatures_that_all_hang_are_stuck_as_soon_as_the_load_should_have_mo
         (replace(random_design(505), outages_per_year=0), ["ambient_temp"]),
     ],
 )
-def test_losing_the_load_or_the_ambient_raises_nothing(design, lost):
+def test_losing_the_load_or_the_ambient_is_that_inputs_dropout_and_nothing_else(design, lost):
     series = without(later(design, days=8), LEARNED + 2 * DAY, *lost)
-    assert alerts(advance(design.unit, learned(design), series)) == []
+    found = alerts(advance(design.unit, learned(design), series))
+    assert [(one.type, one.channel) for one in found] == [("dropout", lost[0])]
 
 
 def test_a_baseline_is_learned_again_without_an_ambient_that_is_gone_for_good():
     step = advance(LONE_OIL.unit, learned(LONE_OIL), without(later(LONE_OIL, days=170), ONSET, "ambient_temp"))
-    assert alerts(step) == []
+    assert [(one.type, one.channel) for one in alerts(step)] == [("dropout", "ambient_temp")]
     assert step.status.learned_from > ONSET + 14 * DAY
 
 
