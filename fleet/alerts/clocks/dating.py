@@ -59,7 +59,7 @@ def check_clocks(points: Points) -> Dating:
         old = _DECODER.decode(state) if state else None
         run = tracking.follow(old, first, last, frozenset(np.frombuffer(channels, np.int64).tolist()), now)
         if not _can_stand(old, run, now):
-            changed |= dict.fromkeys(alike, run and msgspec.msgpack.encode(run))
+            changed |= dict.fromkeys(alike, msgspec.msgpack.encode(run) if run else None)
         if run and run is not old:
             catching_up += alike * run.is_catching_up(now)
             if run.error:
