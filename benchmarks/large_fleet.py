@@ -52,7 +52,7 @@ CHANNELS = {
 
 
 def original(number: int, start: int) -> tuple[Design, Series]:
-    kind = ("dry", "oil")[number % 2]
+    kind = ("dry", "oil")[number // 2 % 2]  # so that two workers get as many of each
     design = replace(random_design(8_000_000 + number, kind), channels=CHANNELS[kind], outages_per_year=0)
     parts = [
         simulate(design, start - 45 * DAY, start - DAY, 10 * MINUTE),
