@@ -293,6 +293,8 @@ def summarise(units: int, spent: Counter[str], peaks: list[tuple[float, float]])
     log = spent.pop("log") / 1e6 * 10_000 / count
     roles = ", ".join(f"{role} {1000 * seconds / count:.3f}" for role, seconds in spent.most_common())
     print(f"After minute {SETTLING}: a lag of at most {lag:.1f} s, in {memory:.2f} GB.")
+    if peaks[-1][0] > 60:
+        print("It did not keep in step, so the next two figures leave out work that was not done.")
     print(f"{1000 * spent.total() / count:.3f} ms of CPU a reading ({roles}).")
     print(f"{log:.1f} MB of log a minute for each 10,000 units.")
 

@@ -110,7 +110,7 @@ def _coverage(
         ),
         "misdated": Exists(Finding.objects.filter(**own, source="clock", cleared=None)),
         "failed": Q(id__in=Transformer.objects.filter(failures__isnull=False).values("id")),
-        "analysing": Q(id__in=waiting.values("transformer_id"))
+        "analysing": Exists(waiting.filter(transformer_id=OuterRef("id")))
         | Q(progress__catching_up=True)
         | Q(progress=None, latest__time__isnull=False),
         "checked": Q(progress__checked=True),

@@ -22,6 +22,7 @@ from fleet.assets.models import Transformer
 from fleet.changes.due import mark_due, mark_series
 from fleet.changes.models import Change, Due
 from fleet.changes.sql import fetch
+from fleet.findings.condition import condition_of
 from fleet.telemetry.reading import read_traces
 from fleet.telemetry.store import ESTIMATED
 from tests.analysis.test_series import outline, send, stored
@@ -298,6 +299,11 @@ def test_a_batch_reads_its_own_marks_however_many_wait(db, monkeypatch):
     assert [{span.since for span in batch} for batch in batches] == [{NOW}]
     assert read() - before < 5_000
     assert Due.objects.count() == (600 - 20) * 50
+
+    Due.objects.update(created=timezone.now() - timedelta(hours=4))
+    before = read()
+    condition_of(units[-1])
+    assert 0 < read() - before < 200
 
 
 def test_bundled_marks_become_one_a_unit_and_keep_their_age(db, monkeypatch):
