@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from diagnostics.series import DAY, MINUTE, to_micros
+from diagnostics.series import DAY, MINUTE, YEAR, to_micros
 from fleet.formats.records import FormatError
 from fleet.formats.tabular import units
 from fleet.formats.tabular.dates import date_order, parse_clock, parse_time
@@ -59,6 +59,8 @@ def read_profile(source: bytes) -> Profile:
     else:
         is_minutes = {"min", "minute", "minutes"} & set(words(table.header[at["time"]]))
         minutes = [value * (1 if is_minutes else 60) for value in numbers("time")]
+        if minutes[0] > YEAR / MINUTE:  # a spreadsheet's serial days, or seconds since 1970
+            raise FormatError(f"The profile's times start at {cells['time'][0]}. Give hours from 0, or dates as text.")
     for row, (before, after) in enumerate(pairwise(minutes), 2):
         if after <= before:
             raise FormatError(f"Row {row} of the profile is no later than the row before it.")

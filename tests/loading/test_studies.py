@@ -193,6 +193,7 @@ def test_a_profile_gives_one_answer_however_it_is_typed_or_saved(unit):
     assert shown(profile="minutes\tload p.u.\tambient\n0\t1\t20\n90\t1.475\t25\n420\t0.5\t20") == expected
     for typed, cause in {
         "hour,MW\n0,3": "in MVA",
+        "time,load\n46401.9,40\n46402,50": "hours from 0",
         "0,40\n0,50": "no later",
         "hour,load\n0,x": "needs a number",
     }.items():
