@@ -12,7 +12,7 @@ from diagnostics.series import DAY, HOUR, Floats, Mask
 from diagnostics.thermal.fitted import equations, thermostat
 from diagnostics.thermal.fitted.equations import COLUMN, Parameters
 from diagnostics.thermal.fitted.history import History
-from diagnostics.thermal.fitted.priors import BULK, FAN_GAIN, FANS, LATE_START, Prior, priors
+from diagnostics.thermal.fitted.priors import BULK, FAN_GAIN, FANS, LATE_START, QUICKER_WINDING, Prior, priors
 from diagnostics.thermal.ratings import has_fans
 from diagnostics.unit import Unit
 
@@ -78,6 +78,8 @@ def fit(unit: Unit, history: History, like: Model | None = None) -> Model | None
     if has_oil.any() and has_winding.any() and model.best.gradient < LEAST_GRADIENT * usual.gradient:
         return fit(unit, replace(history, winding=np.full(len(history), np.nan)))
     model.lean[COLUMN.fan_start] = LATE_START[unit.kind] * bool(switching)
+    if unit.kind == "oil" and has_winding.any():
+        model.lean[COLUMN.winding_minutes] = -QUICKER_WINDING * model.best.winding_minutes
     return replace(model, noise=noise, hours=_hours(history, rows), knows_winding=bool(has_winding.any()))
 
 

@@ -48,6 +48,7 @@ class History:
         return History(*(column[rows] for column in self.columns()))
 
     def columns(self) -> list:
+        """Its arrays, in the order of its fields."""
         return [getattr(self, field.name) for field in fields(self)]
 
     @property

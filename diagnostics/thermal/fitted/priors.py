@@ -11,6 +11,7 @@ from diagnostics.unit import Unit
 
 CAUTION = 2.0  # standard deviations between the best estimate and the cautious one
 DIRECTED_OVERSHOOT = 0.3  # over the guide's k21 at most, where pumps direct the oil through the winding
+QUICKER_WINDING = 0.2  # the share by which a measured time constant may shorten in the hot, thin oil of an overload
 USUAL_GRADIENT = 26  # K. The guide's examples go lower for some cooling types, but nothing binds a maker to that.
 DRY_BULK_SHARE = 0.35  # of a dry type's rise that comes slowly, from its core and enclosure
 

@@ -12,9 +12,10 @@ from diagnostics.thermal.fitted.fitting import WINDOW, fit, unfitted
 from diagnostics.thermal.fitted.history import History, history_of
 from diagnostics.thermal.ratings import constants
 from diagnostics.training.sensors.field import END, T06_LEARNED, turbine
-from diagnostics.training.thermal.headroom_trial import FINAL, Subject
+from diagnostics.training.thermal.headroom_trial import Subject
 from diagnostics.unit import Unit
 
+FINAL = range(5_200_000, 5_200_500)
 PEER_UNITS = 40  # the peer is slow
 
 
@@ -55,6 +56,7 @@ def peer_errors(unit: Unit, history: History, since: int) -> Floats:
 
 
 def report_simulated(seeds: Iterable[int] = FINAL) -> None:
+    """Each unit is fitted on 45 days, and predicts the next 30."""
     for kind in ("oil", "viscous"):
         tops, windings = [], []
         peers: list[Floats] = []
@@ -84,6 +86,7 @@ def report_field(data: Path) -> None:
 
 
 def report(data: Path) -> None:
+    """Prints the errors on field data, and then in simulation."""
     print(f"\nRoot-mean-square error in K, {' and '.join(map(str, HORIZONS))} hours ahead")
     report_field(data)
     report_simulated()
