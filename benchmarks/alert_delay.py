@@ -18,7 +18,7 @@ from benchmarks.history_import import Case
 from benchmarks.large_fleet import ORIGINALS, database_alone, is_faulty, original, prepare
 from diagnostics.series import MINUTE, SECOND, Series, to_datetime
 from tests.alerts.feed import feed_url, session_cookie
-from tests.site import Site
+from tests.site import Site, eventually
 
 SOCKETS, UNITS, MINUTES = 200, 1_200, 3
 HISTORY = Case("", 30)
@@ -114,6 +114,8 @@ def main() -> None:
         originals = [original(number, start) for number in range(ORIGINALS)]
         with database_alone(site):
             prepare(UNITS, originals, start, MINUTES)
+        site.sql("DELETE FROM changes_heartbeat")  # from before the restart
+        eventually(site.is_healthy)
         site.sql("SELECT setval(pg_get_serial_sequence('assets_transformer', 'id'), %s)", UNITS)
         site.api("transformers/", [{"code": code, "kind": "oil"} for code in HISTORY.codes])
         asyncio.run(measure(site, [series for _, series in originals], start))

@@ -12,15 +12,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.site import MANAGE, Site
+from tests.site import MANAGE, Site, free_port
 from tests.specimen import HOSTILE, send_to_site
 
 RELEASES = Path(__file__).parent / "releases"
 LISTS = ["transformers", "findings", "alerts", "reports", "events", "recordings", "rankings", "health", "conflicts"]
 
 
-def everything(site, code):
-    exports = [f"{name}/?limit=2000" for name in LISTS]
+def everything(site, code, lists=(*LISTS, "cases", "sources")):
+    exports = [f"{name}/?limit=2000" for name in lists]
     exports += [
         f"transformers/{code}/{part}"
         for part in ("readings/?format=csv", "readings/?format=csv&values=best", "sensors/")
@@ -99,8 +99,8 @@ def test_what_each_release_stored_opens_whole(restored, backup):
     assert [path for path in then if not contains(now[path], then[path])] == []
 
 
-def test_judging_the_last_releases_data_again_pages_nobody(restored):
-    restored.command("restore", max(RELEASES.glob("*.backup")))
+def test_judging_an_earlier_releases_data_again_pages_nobody(restored):
+    restored.command("restore", RELEASES / "0.2.0.backup")
     restored.token = restored.command("token", "tests", "--role", "viewer").split()[-1]
     upgraded = datetime.now(UTC)
     restored.start()
@@ -118,6 +118,9 @@ if __name__ == "__main__":  # run once for each release: python -m tests.config.
             "readings/",
             [{"transformer": "T1", "time": "2026-10-01T00:00Z", "values": {"load": v}} for v in (1 / 3, 0.5)],
         )
+        point = {"transformer": "T1", "channel": "h2", "register": 34, "format": "float32"}
+        source = {"name": "Monitor", "kind": "modbus", "address": f"127.0.0.1:{free_port()}", "points": [point]}
+        made.api("sources/", source | {"enabled": False})
         made.wait_for_analysis()
         (RELEASES / f"{sys.argv[1]}.json.gz").write_bytes(gzip.compress(json.dumps(everything(made, "T1")).encode()))
         made.sql("UPDATE accounts_user SET password = '!'; DELETE FROM accounts_secret; DELETE FROM accounts_token")

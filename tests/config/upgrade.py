@@ -14,7 +14,7 @@ from datetime import UTC, datetime, timedelta
 
 from psycopg.errors import UndefinedTable
 
-from tests.config.test_backup import contains, everything
+from tests.config.test_backup import LISTS, contains, everything
 from tests.site import MANAGE, Mailbox, Site, eventually
 from tests.specimen import send_specimen
 
@@ -57,7 +57,7 @@ def run_old(site):
         start = (datetime.now(UTC) - timedelta(hours=1)).strftime("%Y-%m-%dT%H:%M:%SZ")
         codes = [unit["code"] for unit in site.api("transformers/")["results"]]
         recent = {code: site.api(f"transformers/{code}/readings/?start={start}")["results"] for code in codes}
-        return everything(site, "T1"), {code: rows[-1] for code, rows in recent.items() if rows}
+        return everything(site, "T1", LISTS), {code: rows[-1] for code, rows in recent.items() if rows}
 
 
 def check(route, site, then, newest, mailbox):
