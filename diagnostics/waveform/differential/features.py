@@ -125,7 +125,8 @@ def _rests(found: Quantities) -> Floats:
         for lag in (2, 4):
             least = course(swing_of(signals, lag))[:, strong].min(axis=-1)
             for rests in np.sort(_ranks(least, (0, 0.5, 1)).T):
-                rows += [_log(rests[[0, len(rests) // 2, -1]]), [(rests[-1] - rests[0]) / (rests[-1] + found.noise)]]
+                uneven = (rests[-1] - rests[0]) / (rests[-1] + found.noise)
+                rows.append(np.append(_log(rests[[0, len(rests) // 2, -1]]), uneven))
     return np.concatenate(rows)
 
 

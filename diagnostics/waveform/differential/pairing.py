@@ -196,7 +196,7 @@ def _clocks(others: int, shifts: frozenset[int]) -> tuple[np.ndarray, Floats]:
     between = (clocks[:, :, None] - clocks[:, None, :]) % 6
     is_built = np.isin(between, [0, 1, 5, *shifts]).all(axis=(1, 2))
     is_named = np.isin(between, list(shifts)).all(axis=(1, 2)) | (not shifts)
-    return clocks, p.UNUSUAL_CLOCK * ~is_built + p.OFF_NAMEPLATE * ~is_named
+    return clocks, np.asarray(p.UNUSUAL_CLOCK * ~is_built + p.OFF_NAMEPLATE * ~is_named)
 
 
 def _solve(energy: Phasors, rule: Expected) -> tuple[float, Phasors, bool]:
