@@ -5,7 +5,7 @@ from dataclasses import replace
 from diagnostics.condition.assessment import RETIRED, Condition
 from diagnostics.condition.concerns import Restriction
 from diagnostics.condition.coverage import ANALYSING, FAILED, MISDATED, SILENT
-from diagnostics.load import RATING_MISMATCH
+from diagnostics.load import LOAD_CHANNELS, RATING_MISMATCH
 from diagnostics.thermal.bounds import Bound
 from diagnostics.thermal.forecast import Knowledge
 from diagnostics.thermal.headroom import Headroom, headroom
@@ -24,6 +24,8 @@ def bound_by(condition: Condition, known: Knowledge, load: float | None) -> Know
     restrictions = ["The unit is retired"] * (condition.status == RETIRED) + [one.text for one in condition.binding]
     doubts = [gap.text.rstrip(".") for gap in condition.lacks(*_OUT_OF_DATE)]
     doubts += ["Its load and its rating disagree"] * _has_wrong_rating(condition)
+    faulty = {one.finding.channel for one in condition.alerting if one.subject == "sensor"}
+    doubts += ["A sensor of its load is faulty, so it may carry more than it reads"] * bool(faulty & {*LOAD_CHANNELS})
     bounds = list(known.bounds)
     if celsius := min(filter(None, (one.finding.evidence.get("bubbles_at") for one in condition.concerns)), default=0):
         bounds.append(Bound("hot_spot", "emergency", celsius, "bubbling of wet paper"))

@@ -1,6 +1,6 @@
 """If any one unit of a parallel group trips, now or at the coming peak, how long can the others carry its load?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from diagnostics.load import NOISE
 from diagnostics.series import MINUTE, Floats
 from diagnostics.thermal.bounds import binding
+from diagnostics.thermal.fitted.habits import load_at
 from diagnostics.thermal.forecast import Forecaster, Knowledge, grid
 from diagnostics.thermal.present import Present
 from diagnostics.thermal.study import reached, shedding, soonest
@@ -60,6 +61,7 @@ class Outlook:
     peak: list[Answer] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)  # why there is no answer
     doubts: list[str] = field(default_factory=list)  # why an answer may not hold
+    as_it_is: Answer | None = None  # while a unit is out: how the others fare with no further trip
 
     @property
     def by_trip(self) -> list[tuple[Answer, Answer]]:
@@ -81,6 +83,7 @@ def outlook(members: Sequence[Member], time: int, shed_within: float = HORIZON) 
 
     What to shed is worked out only where a limit comes within `shed_within` minutes.
     """
+    everyone = members
     members = [one for one in members if _is_read(one) or not (one.known.ceiling and one.known.ceiling.value == 0)]
     unknown = [f"The load of {one.code} is not known now" for one in members if not _is_read(one)]
     unknown += [f"The rating of {one.code} in MVA is not known" for one in members if not one.unit.rated_mva]
@@ -93,10 +96,18 @@ def outlook(members: Sequence[Member], time: int, shed_within: float = HORIZON) 
     ratings = np.array([one.unit.rated_mva for one in forecasters.values()], float)
     weights = ratings / impedances if all(impedances) else ratings
 
-    total = ratings @ [one.usual_load(DAY_AHEAD) for one in forecasters.values()]
+    out = [one for one in everyone if one.code not in forecasters]
+
+    def coming(minutes: Floats) -> Floats:
+        """Each unit's load. They already carry that of any unit that is out, and will carry its rise too."""
+        rise = sum((_usual_rise(one, time, minutes) for one in out), np.zeros(minutes.shape))
+        own = np.array([one.usual_load(minutes) for one in forecasters.values()])
+        return own + np.multiply.outer(weights / weights.sum() / ratings, rise)
+
+    total = ratings @ coming(DAY_AHEAD)
     trips = np.append(0, np.maximum(DAY_AHEAD[total.argmax()] - BEFORE_THE_PEAK, 0))
     minutes = np.hstack([np.outer(trips, UNTIL_THE_TRIP), trips[:, None] + AFTER])
-    loads = np.array([one.usual_load(minutes) for one in forecasters.values()])
+    loads = coming(minutes)
     is_after = np.arange(minutes.shape[1]) >= len(UNTIL_THE_TRIP)
 
     now: list[Answer] = []
@@ -109,18 +120,38 @@ def outlook(members: Sequence[Member], time: int, shed_within: float = HORIZON) 
                 load = loads[index] + is_after * share * loads[lost] * ratings[lost] / ratings[index]
                 mva = float(ratings[index] / share)
                 answers.append(_carried(Answer(tripped, time, code), carrier, minutes, load, mva, shed_within))
-        restricted = [
-            f"{code}: {reason}"
-            for code, one in forecasters.items()
-            if code != tripped and one.known.ceiling
-            for reason in one.known.restrictions
-        ]
         for when, found in enumerate((now, peak)):
             tried = [each[when] for each in answers] or [Answer(tripped, time)]
-            shed = max((one.shed for one in tried if one.shed), default=None)
-            found.append(replace(_worst(tried), shed=shed, restricted=restricted))
-    doubts = [f"{code}: {doubt}" for code, one in forecasters.items() for doubt in (*one.known.doubts, *one.now.doubts)]
-    return Outlook(now, peak, doubts=doubts)
+            found.append(_together(tried, _restricted(forecasters, tripped)))
+    doubts = [f"{one.code}: {why}" for one in members if one.now for why in (*one.known.doubts, *one.now.doubts)]
+    names, wholes = ", ".join(one.code for one in out), ratings * weights.sum() / weights
+    left = [
+        _carried(Answer(names, time, code), carrier, minutes, load, float(mva), shed_within)[0]
+        for (code, carrier), load, mva in zip(forecasters.items(), loads, wholes, strict=True)
+        if out
+    ]
+    if not left:
+        return Outlook(now, peak, doubts=doubts)
+    return Outlook(now, peak, doubts=doubts, as_it_is=_together(left, _restricted(forecasters)))
+
+
+def _usual_rise(member: Member, time: int, minutes: Floats) -> Floats:
+    """In MVA, by which its usual load so many minutes after `time` is over that at `time`."""
+    if not (week := member.known.week):
+        return np.zeros(minutes.shape)
+    rise = load_at(week, time + minutes * MINUTE) - load_at(week, np.array(time))
+    return np.maximum(rise, 0) * (member.unit.rated_mva or 0)
+
+
+def _restricted(forecasters: Mapping[str, Forecaster], tripped: str = "") -> list[str]:
+    others = {code: one.known for code, one in forecasters.items() if code != tripped}
+    return [f"{code}: {reason}" for code, known in others.items() for reason in known.restrictions]
+
+
+def _together(answers: Sequence[Answer], restricted: list[str]) -> Answer:
+    """The worst of the carriers' answers to one trip, with the most that any of them needs shed."""
+    shed = max((one.shed for one in answers if one.shed), default=None)
+    return replace(_worst(answers), shed=shed, restricted=restricted)
 
 
 def _is_read(member: Member) -> bool:

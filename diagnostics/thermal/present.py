@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from diagnostics.load import NOISE
 from diagnostics.series import DAY, HOUR, MINUTE
 from diagnostics.thermal.model import ThermalState
 
@@ -10,6 +11,7 @@ STALE = 90 * MINUTE  # hourly feeds are common
 AHEAD = MINUTE  # by which sound clocks may differ
 FORGOTTEN = 7 * DAY  # an input silent for this long is taken to be no longer fitted
 RECOVERED = HOUR  # how long after an estimate the inputs count as measured again
+UNCOOLED = 15  # K over the guide's top oil. Assumed: a large unit that cools slowly after a trip stays within 10.
 INPUT_WORDS = {"load": "load", "ambient": "ambient", "top_oil": "top-oil", "winding": "winding"}
 
 
@@ -42,6 +44,9 @@ def present(state: ThermalState, now: int) -> Present:
         doubts.append("A reading is dated in the future, and may hide newer ones")
     if state.recovered_at is not None and state.time - state.recovered_at < RECOVERED:
         doubts.append("A temperature is estimated, not measured")
+    load = state.reading("load")
+    if load is not None and load <= NOISE["load"] and state.top_oil > state.modelled[0] + UNCOOLED:
+        doubts.append("It reads no load, but its oil is as warm as under load")
     stale = now - state.time > STALE
     return Present(
         time=state.time,

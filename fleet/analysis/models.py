@@ -1,6 +1,9 @@
 from django.db import models
+from django.dispatch import Signal
 
 from fleet.assets.models import Transformer
+
+replayed = Signal()  # a `unit`'s history was analysed again, so what else was learned from it is out of date
 
 
 class Progress(models.Model):

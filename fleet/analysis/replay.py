@@ -11,7 +11,7 @@ from diagnostics.pipeline import Step
 from diagnostics.series import DAWN, DAY, DOOM, MINUTE
 from fleet.analysis.driver import Span
 from fleet.analysis.memory import Memory, checkpoint, decode, drop_checkpoints, recall
-from fleet.analysis.models import Checkpoint, Progress, Replay
+from fleet.analysis.models import Checkpoint, Progress, Replay, replayed
 from fleet.analysis.results import Estimates, Standing, publish, reassess, store_progress, stored_findings
 from fleet.analysis.series import REACH
 from fleet.analysis.subjects import Subject, give_up, readings_of, sisters_of, subjects_of, with_site_ambient
@@ -71,6 +71,7 @@ def _replay(subject: Subject, stop: int, deadline: float) -> bool:
     memory.findings = [one for one in memory.findings if one.cleared is None or one.cleared > replay.after]
     publish(subject, memory, stored_findings({unit: replay.after})[unit], replay.after, figures=True)
     reassess([unit])
+    replayed.send(Replay, unit=unit)
 
     is_done = marks.keys() <= set(replay.marks)
     store_progress({unit: Standing(memory, step.status if step else None, not is_done, None)})

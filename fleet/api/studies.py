@@ -189,12 +189,15 @@ class GroupSerializer(serializers.ModelSerializer):
     units = serializers.ListField(child=serializers.CharField())
     now = TripSerializer(source="outlook.now", many=True)
     peak = TripSerializer(source="outlook.peak", many=True)
+    as_it_is = TripSerializer(
+        source="outlook.as_it_is", allow_null=True, help_text="While a unit is out: with no further trip."
+    )
     unknown = serializers.ListField(source="outlook.unknown", child=serializers.CharField())
     doubts = serializers.ListField(source="outlook.doubts", child=serializers.CharField())
 
     class Meta:
         model = Group
-        fields = ["substation", "name", "units", "refreshed", "is_thin", "now", "peak", "unknown", "doubts"]
+        fields = ["substation", "name", "units", "refreshed", "is_thin", "now", "peak", "as_it_is", "unknown", "doubts"]
 
 
 class Groups(ExportedList):

@@ -4,8 +4,10 @@ from functools import cached_property
 
 import msgspec
 from django.db import models
+from django.dispatch import receiver
 
 from diagnostics.thermal.groups import Outlook
+from fleet.analysis.models import replayed
 from fleet.assets.models import Substation, Transformer
 
 UNANSWERED = 0  # the urgency of a group with no answer: after those that fall short, and before the rest
@@ -20,6 +22,11 @@ class Fit(models.Model):
     hours_covered = models.FloatField(help_text="By all the readings then analysed.")
     basis = models.BigIntegerField(help_text="A checksum of the nameplate, and of the times that were left out.")
     learned = models.BinaryField(help_text="A fleet.loading.fits.Learned.")
+
+
+@receiver(replayed)
+def _forget_fit(unit: int, **_: object) -> None:
+    Fit.objects.filter(transformer=unit).delete()
 
 
 class Group(models.Model):

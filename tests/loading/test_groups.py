@@ -102,3 +102,56 @@ def test_a_partner_that_is_restricted_or_switched_out_is_no_cover(pair):
     pair[1].send(load=0)
     assert "No other unit in service" in pair[0].page(site())
     assert warnings(pair) == []
+
+
+def daily(unit, base, last_hour):
+    """Eight days with an evening peak, which is six hours away. The newest load is `last_hour` times the usual."""
+    rows = [
+        {
+            "transformer": unit.code,
+            "time": unit.now - timedelta(hours=back),
+            "values": {
+                "load": (base + 0.2 * (14 <= back % 24 <= 18) + back % 2 / 100) * (last_hour if back == 0 else 1),
+                "ambient_temp": 25 + back % 3,
+            },
+        }
+        for back in range(8 * 24)
+    ]
+    unit.post("readings/", rows)
+
+
+def test_after_a_trip_the_survivor_is_forecast_to_keep_both_loads(pair):
+    daily(pair[0], 0.55, last_hour=2)
+    daily(pair[1], 0.55, last_hour=0)
+    assert min(point["load"] for point in pair[0].post("transformers/T1/study/", {})["curve"]) > 1.05
+    [group] = refreshed(pair[0])
+    left = group["as_it_is"]
+    assert (left["tripped"], left["carrier"], left["load"]) == ("T2", "T1", pytest.approx(1.51, abs=0.03))
+    assert 0 < left["minutes_cautious"] < 7 * 60
+    for path in (site(), "/groups/"):
+        assert "With T2 out" in pair[0].page(path)
+
+
+def test_the_load_of_a_unit_that_is_out_still_counts_at_the_peak(new_unit):
+    for code, share in (("T1", 1.5), ("T2", 1.5), ("T3", 0)):
+        daily(unit := new_unit(code, substation="Quay", parallel_group="A"), 0.35, last_hour=share)
+    [group] = refreshed(unit)
+    assert (group["peak"][0]["load"], group["is_thin"]) == (pytest.approx(3 * 0.555, abs=0.04), True)
+
+
+def test_a_load_that_reads_nothing_under_warm_oil_earns_no_headroom_and_casts_doubt(pair):
+    pair[0].carry()
+    pair[1].carry(load=0, top_oil_temp=60)
+    doubt = "It reads no load, but its oil is as warm as under load"
+    assert doubt in pair[1].get("thermal")["withheld"]
+    assert all(offer["extra"] <= 0 for offer in pair[1].get("thermal")["headroom"])
+    assert refreshed(pair[0])[0]["doubts"] == [f"T2: {doubt}"]
+
+
+def test_a_faulty_load_sensor_casts_doubt_on_its_own_trip(pair):
+    for unit in pair:
+        unit.carry(load=0.3, top_oil_temp=35)
+    Transformer.objects.get(code="T2").findings.create(
+        kind="sensor", type="stuck", channel="load", severity="warning", started=unit.now, raised=unit.now
+    )
+    assert "T2: A sensor of its load is faulty" in pair[0].page(site())

@@ -6,16 +6,20 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from diagnostics.series import DAY, MINUTE, to_datetime, to_micros
+from diagnostics.series import DAY, MINUTE, Series, to_datetime, to_micros
 from diagnostics.simulation.thermal import simulate
 from diagnostics.simulation.thermal_design import random_design
 from diagnostics.thermal import iec
 from diagnostics.thermal.ratings import constants
 from diagnostics.unit import Unit
+from fleet.analysis.driver import drain
 from fleet.assets.limits import Levels, limits_set
 from fleet.assets.models import Transformer
+from fleet.intake.readings import readings_undo
 from fleet.loading.models import Fit
+from fleet.loading.subjects import subject_of
 from fleet.loading.tasks import refit_models
+from tests.analysis.test_series import send
 
 PAGE = "/transformers/T1/study/"
 
@@ -236,3 +240,15 @@ def test_a_unit_is_fitted_when_first_asked_and_again_when_its_basis_changes(new_
     assert Fit.objects.get().made > made + timedelta(days=1)
     unit.api.patch("/api/v1/transformers/T1/", {"learn_from": to_datetime(now - DAY)}, format="json")
     assert ask(unit, load=1.3)["accuracy"] is None
+
+
+def test_an_import_that_is_undone_and_corrected_is_fitted_again(unit):
+    times = to_micros(unit.now) - np.arange(72)[::-1] * 60 * MINUTE
+    for source, load in ((7, 0.3), (8, 0.9)):
+        values = {"load": load + 0.1 * (np.arange(72) % 24 > 18) + np.arange(72) % 2 / 100}
+        send(Transformer.objects.get(), Series(times, values), source=source)
+        drain()
+        week = subject_of(Transformer.objects.get()).learned.week
+        assert np.mean(week) == pytest.approx(values["load"].mean(), abs=0.01)
+        readings_undo(source)
+        drain()
