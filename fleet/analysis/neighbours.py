@@ -10,7 +10,6 @@ import numpy as np
 
 from diagnostics.findings import Finding
 from diagnostics.series import DOOM, HOUR, MINUTE, Floats, Times, to_micros
-from fleet.assets.models import Transformer
 from fleet.changes.sql import fetch
 from fleet.telemetry import points as pts
 from fleet.telemetry.channels import channel_names
@@ -29,12 +28,6 @@ _BESIDE = """(other.substation_id, other.kind) = (own.substation_id, own.kind)
 class Air(NamedTuple):
     values: Floats  # °C at each time asked for, NaN where it is not known
     codes: tuple[str, ...]  # of the neighbours that measured it
-
-
-def ambient_nearby(transformer: Transformer, time: int) -> tuple[float, tuple[str, ...]] | None:
-    """The neighbours' ambient at one time, in °C, and their codes."""
-    air = site_ambient({transformer.id: np.array([time])}).get(transformer.id)
-    return air and (float(air.values[0]), air.codes)
 
 
 def site_ambient(times: Mapping[int, Times]) -> dict[int, Air]:

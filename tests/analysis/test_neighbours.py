@@ -8,7 +8,7 @@ import pytest
 from diagnostics.series import DAY, HOUR, MINUTE, Series, to_datetime
 from diagnostics.simulation.thermal import Fault, simulate
 from fleet.analysis.driver import drain
-from fleet.analysis.neighbours import HOLDS_FOR, ambient_nearby, site_ambient
+from fleet.analysis.neighbours import HOLDS_FOR, site_ambient
 from fleet.assets.models import Substation, Transformer
 from tests.analysis.test_series import START, send
 from tests.diagnostics.temperature.units import DRY, LONE_OIL, STEP, changed
@@ -27,6 +27,11 @@ def install(db):
         return unit
 
     return make
+
+
+def ambient_nearby(unit, time):
+    air = site_ambient({unit.id: np.array([time])}).get(unit.id)
+    return air and (air.values[0], air.codes)
 
 
 def test_it_is_the_median_of_the_neighbours_of_the_same_kind(install):
