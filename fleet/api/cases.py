@@ -113,9 +113,9 @@ class CaseCommentSerializer(serializers.Serializer):
 class CloseSerializer(StrictSerializer):
     outcome = serializers.ChoiceField(Outcome.choices)
     comment = serializers.CharField(max_length=LONGEST_TEXT, default="", allow_blank=True)
-    faults = serializers.ListField(child=serializers.ChoiceField(list(REPAIRABLE)), default=list, max_length=100)
+    faults = serializers.ListField(child=serializers.ChoiceField(list(REPAIRABLE)), required=False, max_length=100)
     inspected = serializers.DateField(
-        required=False, validators=[check_date], help_text="Today, or the day on which the faults were repaired."
+        required=False, validators=[check_date], help_text="Today, or when the faults were first named or repaired."
     )
 
     class Meta:

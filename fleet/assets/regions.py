@@ -25,6 +25,11 @@ def region_of(request: HttpRequest) -> str:
     raise Http404(f"No substation is in a region named {name!r}.")
 
 
+def in_no_region() -> QuerySet[Transformer]:
+    """The units in service that every region's lists leave out."""
+    return Transformer.objects.filter(Q(substation=None) | Q(substation__region=""), retired=False)
+
+
 def in_region(rows: Rows, region: str, via: str = "transformer") -> Rows:
     """Narrows substations, transformers, or rows that reach a transformer by `via`. With no region it keeps them all.
 

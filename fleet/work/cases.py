@@ -20,7 +20,7 @@ from fleet.assets.models import Transformer
 from fleet.reports.models import Event
 from fleet.reports.services import event_record, event_remove
 from fleet.work.models import LARGEST_ATTACHMENT, LONGEST_TEXT, Attachment, Case, CaseAlert, Method, Outcome, Task
-from fleet.work.ordered_tests import suggested_tests
+from fleet.work.ordered_tests import suggested_tests, tasks_follow_reports
 from fleet.work.timeline import note
 
 DUE_WITHIN, DUE_IF_CRITICAL = timedelta(days=30), timedelta(days=7)
@@ -78,15 +78,25 @@ def case_close(
     case: Case,
     outcome: str,
     comment: str = "",
-    faults: Collection[str] = (),
+    faults: Collection[str] | None = None,
     inspected: date | None = None,
     actor: object,
 ) -> None:
-    """Records the inspection. The faults that it names stand in the unit's condition until they are repaired."""
+    """Records the inspection. The faults that it names stand in the unit's condition until they are repaired.
+
+    It replaces the inspection of an earlier closing, whose faults are named again unless `faults` is given.
+    """
     _hold(case)
+    earlier = case.inspection
+    named = earlier.faults if earlier else []
+    faults = named if faults is None else faults
     if faults and outcome not in (Outcome.CONFIRMED, Outcome.OTHER_FAULT):
         raise ValidationError({"faults": "This outcome means that the transformer had no fault, so name none."})
     label = Outcome(outcome).label
+    if earlier:
+        if faults and set(faults) <= set(named):
+            inspected = inspected or earlier.date
+        event_remove(event=earlier, actor=actor)
     case.inspection = event_record(
         transformer=case.transformer,
         kind=Event.Kind.INSPECTION,
@@ -99,7 +109,8 @@ def case_close(
     case.inspection.save(update_fields=["closes_case"])
     case.closed, case.closed_by, case.outcome, case.found = timezone.now(), str(actor), outcome, comment
     case.save()
-    note(case, "Closed", actor, f"{label}. {comment}".strip())
+    seen = f"\nFaults: {', '.join(case.inspection.fault_names)}" if faults else ""
+    note(case, "Closed", actor, f"{label}. {comment}".strip() + seen)
     for link in case.links.all():
         link.days_ahead = max(0, (case.inspection.date - link.told).days)
         link.save()
@@ -112,9 +123,11 @@ def case_reopen(*, case: Case, comment: str, actor: object) -> None:
     _hold(case, closed=True)
     if case.inspection and not case.inspection.faults:
         event_remove(event=case.inspection, actor=actor)
-    case.closed, case.closed_by, case.outcome, case.found, case.inspection = None, "", "", "", None
+        case.inspection = None
+    case.closed, case.closed_by, case.outcome, case.found = None, "", "", ""
     case.save()
     note(case, "Reopened", actor, comment)
+    tasks_follow_reports([case.transformer_id])
     _score(case)
 
 

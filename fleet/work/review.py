@@ -1,4 +1,4 @@
-"""The weekly review: what got worse, what is overdue, which cases are open, and what is down."""
+"""The weekly review: what is critical, what got worse, what is overdue, which cases are open, and what is down."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -10,9 +10,11 @@ from django.utils import timezone
 
 from diagnostics.health.score import UNFIT
 from diagnostics.health.tables import BAND_STARTS
-from fleet.alerts.models import Alert, AlertQuerySet
+from fleet.alerts.models import CRITICAL, Alert, AlertQuerySet
 from fleet.assets.models import Transformer
-from fleet.assets.regions import in_region
+from fleet.assets.regions import in_no_region, in_region
+from fleet.findings.condition import conditions_of, forbidden_units
+from fleet.findings.models import standing_findings
 from fleet.findings.models_health import HealthScore, HealthSnapshot
 from fleet.work.models import Case, Task
 from fleet.work.sampling import due_by, visits
@@ -44,9 +46,10 @@ class Section:
 
 
 def weekly_review(region: str = "", *, simulated: bool = True) -> list[Section]:
-    units, alerts = in_region(Transformer.objects.filter(retired=False), region), in_region(Alert.objects.all(), region)
+    units, alerts = in_region(Transformer.objects.all(), region), in_region(Alert.objects.all(), region)
+    covered = units | in_no_region() if region else units  # or no region's review would have them
     if not simulated:
-        units = units.filter(simulated=False)
+        units, covered = units.filter(simulated=False), covered.filter(simulated=False)
         alerts = alerts.exclude(transformer__simulated=True).exclude(substation__simulated=True)
     today = timezone.localdate()
 
@@ -54,6 +57,7 @@ def weekly_review(region: str = "", *, simulated: bool = True) -> list[Section]:
         return reverse(name, query=query | ({"region": region} if region else {}))
 
     cases = Case.objects.filter(closed=None, transformer__in=units).select_related("transformer", "owner")
+    units = units.filter(retired=False)
     late = due_by(units, today - timedelta(days=1))
     tasks = Task.objects.filter(done=None, due__lt=today, case__in=cases).select_related("case__transformer")
     samples = [
@@ -62,6 +66,7 @@ def weekly_review(region: str = "", *, simulated: bool = True) -> list[Section]:
     ]
     down = alerts.filter(_NOT_THE_TRANSFORMER, cleared=None).open()
     return [
+        _critical(covered, reverse("fleet", query={"level": CRITICAL})),
         _section("New or worse alerts", _worse(alerts), _alert_line, link("alerts")),
         _section("Health bands that got worse", _declined(units, today - WEEK), _health_line, link("health")),
         Section("Overdue samples", len(late), samples, link("sampling", within=-1)),
@@ -73,6 +78,23 @@ def weekly_review(region: str = "", *, simulated: bool = True) -> list[Section]:
 
 def _section(title: str, rows: QuerySet[Any], line: Any, url: str) -> Section:
     return Section(title, rows.count(), [line(row) for row in rows[:LISTED]], url)
+
+
+def _critical(units: QuerySet[Transformer], url: str) -> Section:
+    """By their condition, which outlasts the week's news, an acknowledgement and a closed case."""
+    standing = standing_findings(timezone.now()).filter(severity=CRITICAL)
+    critical = units.filter(retired=False, id__in=set(standing.values_list("transformer", flat=True)))
+    forbidden = Q(id__in=forbidden_units().values("id"))
+    shown = list(
+        critical.annotate(forbidden=forbidden).order_by("simulated", "-forbidden", "-criticality", "code")[:LISTED]
+    )
+    conditions, lines = conditions_of([unit.id for unit in shown]), []
+    for unit in shown:
+        if concerns := conditions[unit.id].concerns:
+            restriction = conditions[unit.id].restriction
+            told = restriction.text if restriction else "still stands"
+            lines.append(Line(str(unit), concerns[0].title, unit.get_absolute_url(), told, CRITICAL))
+    return Section("Critical units", critical.count(), lines, url)
 
 
 def _worse(alerts: AlertQuerySet) -> AlertQuerySet:
@@ -96,7 +118,8 @@ def _declined(units: QuerySet[Transformer], since: date) -> QuerySet[HealthScore
 
 
 def _alert_line(alert: Alert) -> Line:
-    since = f"since {timezone.localdate(alert.raised)}" if alert.active else "now over"
+    ended = "unit retired" if alert.transformer and alert.transformer.retired else "now over"
+    since = f"since {timezone.localdate(alert.raised)}" if alert.active else ended
     return Line(alert.subject, alert.title, alert.get_absolute_url(), since, alert.severity)
 
 

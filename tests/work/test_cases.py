@@ -92,6 +92,37 @@ def test_a_fault_named_on_closing_stands_until_repaired_but_raises_no_alert(unit
     assert [alert["type"] for alert in unit.alerts()] == ["confirmed_fault"]
 
 
+def test_closing_again_corrects_the_faults_but_drops_none_unasked(unit):
+    case = f"cases/{unit.post('cases/', {'transformer': 'T1', 'title': 'Noise'})['id']}/"
+    stale = as_opened(unit.browser.get(f"/work/{case}close/"))
+    words = {"outcome": "confirmed", "comment": "Seen"}
+
+    def named():
+        return [event["faults"] for event in unit.api.get("/api/v1/events/").json()["results"]]
+
+    for faults in ({"faults": ["d6"]}, {}):
+        unit.post(f"{case}close/", words | faults)
+        unit.post(f"{case}reopen/", {"comment": "Again"})
+        assert named() == [["d6"]]
+    assert "nothing was saved" in unit.browser.post(f"/work/{case}close/", stale | words).text
+    opened = as_opened(unit.browser.get(f"/work/{case}close/"))
+    assert (opened["faults"], named()) == (["d6"], [["d6"]])
+    unit.browser.post(f"/work/{case}close/", opened | words | {"faults": ["d10"]})
+    drain()
+    assert (named(), unit.get("condition")["restriction"]) == ([["d10"]], "add_no_load")
+    assert "Faults: Turn-to-turn short circuit" in unit.page(f"/work/{case}")
+
+
+def test_a_reopened_case_learns_that_its_report_was_rejected_meanwhile(gassing):
+    gassing.report(0, **ARCING)
+    gassing.post(f"{gassing.case}close/", {"outcome": "confirmed", "faults": ["d9"]})
+    rejection = {"review": "rejected", "reason": "Wrong unit"}
+    gassing.browser.post(f"/reports/{Report.objects.latest('id').id}/review/", rejection)
+    drain()
+    gassing.post(f"{gassing.case}reopen/", {"comment": "Wrong report"})
+    assert not done(gassing)[GASES]
+
+
 def test_nor_does_a_note_that_the_fault_bears_out(unit):
     unit.report(5, **CLEAN | {"h2": 160, "ratio_error": 0.7})
     assert [alert["type"] for alert in unit.alerts()] == ["discharge"]

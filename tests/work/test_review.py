@@ -35,10 +35,30 @@ def test_the_review_has_what_got_worse_this_week_and_all_that_is_outstanding(new
     Alert.objects.create(substation=Substation.objects.get(name="SOUND"), **link)
     outstanding = {"Overdue tasks": {"LATE"}, "Open cases": {"LATE"}, "Sensors and links that are down": {"SOUND"}}
     news = {"New or worse alerts": {"WORSE"}, "Health bands that got worse": {"WORSE"}}
+    outstanding |= {"Critical units": {"FIRST", "WORSE"}}
     assert review(late) == {key: {"FIRST", "WORSE"} for key in news} | outstanding | {"Overdue samples": {"LATE"}}
-    assert review(late, "?region=WORSE") == news
+    assert review(late, "?region=WORSE") == news | {"Critical units": {"FIRST", "WORSE"}}  # FIRST is in no region
+    assert review(late, "?region=SOUND")["Critical units"] == {"FIRST"}
+    assert "1 unit is in no region" in late.page("/?region=SOUND")
     wait(days=8)
     assert review(late) == outstanding | {"Overdue samples": {"LATE", "WORSE", "FIRST"}}
+
+
+def test_a_unit_that_must_not_be_energised_stays_in_the_review_after_its_case_is_closed(unit, wait):
+    unit.report(5, **CLEAN)
+    case = unit.post("cases/", {"transformer": "T1", "title": "Noise"})
+    unit.post(f"cases/{case['id']}/close/", {"outcome": "other_fault", "faults": ["d6"]})
+    wait(days=8)
+    assert review(unit) == {"Critical units": {"T1"}}
+    assert "Shorted turnsDo not energise" in unit.page("/work/review/")
+
+
+def test_retiring_a_unit_neither_hides_its_open_case_nor_calls_its_fault_over(gassing):
+    gassing.api.patch("/api/v1/transformers/T1/", {"retired": True}, format="json")
+    sections = review(gassing)
+    assert (sections["Open cases"], "Critical units" in sections) == ({"T1"}, False)
+    assert "Arcing Retired" in gassing.page("/work/")
+    assert "Arcing Retired" in gassing.page(f"/work/{gassing.case}")
 
 
 def test_no_list_takes_more_queries_for_more_rows(new_unit):

@@ -114,12 +114,15 @@ def close(request: HttpRequest, key: int) -> HttpResponse:
     intro = "This records an inspection and scores the case's alerts. A condition that persists keeps its alert."
     words = {"heading": f"Close case {case.id}, {case.transformer}: {case.title}", "submit": "Close the case"}
     words["intro"] = f"{intro} Not yet done: {waiting}." if waiting else intro
-    return _form_page(request, CloseForm(request.POST or None), cases.case_close, case, **words)
+    named = case.inspection.faults if case.inspection and not case.closed else []
+    return _form_page(
+        request, CloseForm(request.POST or None, initial={"faults": named}), cases.case_close, case, **words
+    )
 
 
 @requires("edit")
 def reopen(request: HttpRequest, key: int) -> HttpResponse:
-    intro = "It leaves the track record. If its inspection named faults wrongly, remove that from the unit's reports."
+    intro = "It leaves the track record. Any faults that it named stand until you close it again without them."
     words = {"heading": f"Reopen case {key}", "intro": intro, "submit": "Reopen the case"}
     return _form_page(request, ReopenForm(request.POST or None), cases.case_reopen, _case(key), **words)
 

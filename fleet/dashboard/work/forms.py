@@ -53,13 +53,13 @@ class FileForm(forms.Form):
     file = forms.FileField(label="File", help_text=f"Up to {LARGEST_ATTACHMENT // 2**20} MiB.")
 
 
-class CloseForm(forms.Form):
+class CloseForm(EditForm):
     outcome = forms.ChoiceField(label="What was found?", choices=Outcome.choices, widget=forms.RadioSelect)
     inspected = _date(
         "Inspected on",
         required=False,
         validators=[check_date],
-        help_text="If empty, today, or the day of the faults' recorded repair.",
+        help_text="If empty, today, or the day on which the faults were first named or repaired.",
     )
     faults = forms.MultipleChoiceField(
         label="Faults seen",
