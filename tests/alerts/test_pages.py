@@ -109,6 +109,8 @@ def test_the_bar_says_when_the_analysis_is_alive_but_behind(engineer, workers_al
     wait(seconds=30)
     assert "data-stopped><b>The analysis is stuck or behind" in engineer.get("/alerts/").text
     drain()
+    for queue in QUEUES:  # a first analysis compiles, which outlasts a heartbeat
+        beat(queue)
     assert "data-stopped" not in engineer.get("/alerts/").text
 
 
