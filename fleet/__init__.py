@@ -1,3 +1,3 @@
 """Everything that is stored, scheduled or shown."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -27,8 +27,10 @@ pytest_plugins = ["tests.fixtures", "tests.site"]
 def django_db_modify_db_settings():
     from django.conf import settings
 
+    from fleet.analysis.compiling import compile_methods
     from fleet.config.embedded import EmbeddedDatabase
 
+    compile_methods()  # or the first test to analyse anything would outlast its heartbeats
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     with EmbeddedDatabase(FOLDER).joined():
         yield

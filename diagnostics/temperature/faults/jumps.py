@@ -9,7 +9,7 @@ from math import exp, inf, isnan, nan
 from diagnostics.compiled import gain, higher, kernel
 from diagnostics.series import HOUR
 from diagnostics.temperature import parameters as p
-from diagnostics.temperature.faults import hypotheses, stage
+from diagnostics.temperature.faults import hypotheses, unreported_fans
 from diagnostics.temperature.faults.reports import report, withdraw
 from diagnostics.temperature.sensors import BIAS, DRIFT, HOT, JUMPED, SOUND, SPIKE, WINDING
 from diagnostics.temperature.state import WHOLE_UNIT, Core, Sensor, Sensors, Work
@@ -172,7 +172,7 @@ def conclude(core: Core, sensors: Sensors, one: Sensor) -> None:
         return
     elif one.impossible:
         one.mode = BIAS
-    elif not stage.switched(core, sensors, one):
+    elif not unreported_fans.switched(core, sensors, one):
         _settle(core, one, witnessed)
 
 

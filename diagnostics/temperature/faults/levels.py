@@ -5,7 +5,7 @@ from math import inf, isnan, nan
 from diagnostics.compiled import gain, higher, kernel
 from diagnostics.series import HOUR
 from diagnostics.temperature import parameters as p
-from diagnostics.temperature.faults import hypotheses, stage
+from diagnostics.temperature.faults import hypotheses, unreported_fans
 from diagnostics.temperature.faults.jumps import enter
 from diagnostics.temperature.inputs.drivers import fans_unreported
 from diagnostics.temperature.sensors import BIAS, DRIFT, HOT, JUMPED, SOUND, SPIKE, STUCK, TAP_CHANGER, WINDING
@@ -18,7 +18,7 @@ def check(core: Core, sensors: Sensors, work: Work) -> None:
     group = _prepare(core, sensors, work)
     kept = hypotheses.locate(work, group, False)
     agreed = kept == group and work.spe < p.FAULT / 2
-    if stage.corrected(core, sensors, work):
+    if unreported_fans.corrected(core, sensors, work):
         core.baseline.common = nan
         return
     hours, baseline = min(core.feed.interval, p.STALE), core.baseline
