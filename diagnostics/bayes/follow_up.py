@@ -53,7 +53,8 @@ def next_sample(history: History, held: Held, severity: Severity) -> NextSample:
             news = f" The sample of {day(newest)} has lost most of its gas, and no treatment is on record."
             return NextSample(newest + CHECK_WORK_WITHIN, news, f"{laboratory.ACTIONS[severity]} {RECORD_TREATMENT}")
         news = f" The sample of {day(newest)} was milder, but more are needed to bear that out."
-        return NextSample(newest + CHECK_WORK_WITHIN * (3 if work else 1), news)
+        untreated = RESAMPLE_DAYS["warning"] * DAY if severity == "critical" else CHECK_WORK_WITHIN
+        return NextSample(newest + (3 * CHECK_WORK_WITHIN if work else untreated), news)
     gas = history.assessments.get(held.result.report or 0)
     if gas and gas.due and gas.severity == severity:
         return NextSample(to_micros(datetime.fromisoformat(gas.due).replace(tzinfo=UTC)))

@@ -104,7 +104,7 @@ def _loading(core: Core, sensors: Sensors) -> None:
         told |= one.overheated
         estimated |= one.verdict >= WITHHELD and time - one.track.at < REMOVED
     air = core.air.value
-    rating.check(core, higher(winding, top_oil))
+    rating.check(core, sensors, higher(winding, top_oil))
     if isnan(winding) and isnan(top_oil) and core.air.offset > 0:  # with nothing to say otherwise, it may be that warm
         air = core.inputs[AIR].value
     per_unit = nan if core.load.late and not core.load.suspect else core.load.per_unit

@@ -187,8 +187,8 @@ class Load(Record):
     overloaded_at: Time = DAWN
     served_at: Time = DAWN  # the newest row with `energised`, or a load above noise
     questioned_at: Time = DAWN  # when a sign last showed, and had lasted, that load and rating disagree
-    sign_since: Annotated[Times, "i8", 3]
-    sign_seen: Annotated[Times, "i8", 3] = DAWN  # type: ignore[assignment]
+    sign_since: Annotated[Times, "i8", 4]
+    sign_seen: Annotated[Times, "i8", 4] = DAWN  # type: ignore[assignment]
     measures: Annotated[Floats, "f4", 3] = nan  # type: ignore[assignment]
     credit: Time  # rises with each `load` that could be per unit, and falls faster with each that could not
     value: float = nan  # in the unit of its source

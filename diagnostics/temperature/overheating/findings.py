@@ -93,7 +93,7 @@ class Heat:
 
     def _explainers(self) -> str:
         core = self.memory.core
-        known = [name for name, one in (("load", core.load), ("ambient", core.air)) if one.used]  # type: ignore[attr-defined]
+        known = [name for name, used in (("load", core.load.used), ("ambient", core.air.used)) if used]
         return listed([*known, "the unit's own past"]) + (" explain" if known else " explains")
 
     def _figures(self) -> dict[str, float]:

@@ -159,6 +159,14 @@ def test_the_status_promises_nothing_of_a_sensor_that_is_stuck():
     assert any("no sound temperature" in spot for spot in status.blind_spots)
 
 
+@pytest.mark.parametrize(("times", "peak_load", "expected"), [(10, 0.9, ["rating_mismatch"]), (1, 0.1, [])])
+def test_a_rating_ten_times_too_large_is_told_from_a_unit_that_is_really_idle(times, peak_load, expected):
+    design = replace(GRID, peak_load=peak_load)
+    unit = replace(design.unit, rated_mva=times * design.unit.rated_mva)
+    step = advance(unit, None, simulate(design, START, LEARNED, STEP))
+    assert [one.type for one in alerts(step) if one.kind == "data"] == expected
+
+
 def test_two_phases_that_drift_low_at_unlike_rates_are_both_named():
     step = watch(DRY, SensorFault("drift", A, ONSET, size=-2), SensorFault("drift", C, ONSET, size=-0.8), days=1)
     assert {("sensor", A), ("sensor", C)} <= set(brief(step))
