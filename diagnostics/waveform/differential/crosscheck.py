@@ -29,10 +29,11 @@ class Crosscheck:
     def of(cls, found: Quantities) -> "Crosscheck":
         """Under the pairing of these quantities."""
         noise = found.input_noise + p.LEAST_NOISE
-        load = found.pairing.referred(found.episode.load) / found.scale
-        before, orders = found.before / noise, np.fft.fft(load)[:, _ORDERS] / CYCLE**0.5 / noise
+        orders = np.fft.fft(found.pairing.referred(found.episode.load))[:, _ORDERS] / CYCLE / found.scale
+        before, faint = found.before / noise, noise / CYCLE**0.5  # the noise of one order
         shares = np.abs(before.sum(axis=0)) / (np.abs(before).sum(axis=0) + p.OVER_NOISE)
-        return cls(shares, np.sort(rms(before))[-2:], np.abs(orders.sum(axis=0)), np.abs(orders).sum(axis=0))
+        stays, flows = np.abs(orders.sum(axis=0)) / faint, np.abs(orders).sum(axis=0) / faint
+        return cls(shares, np.sort(rms(before))[-2:], stays, flows)
 
     @property
     def harmonic_share(self) -> float:
