@@ -18,9 +18,10 @@ def packaged(path: Path) -> Path:
 
 def installed(program: str) -> dict[int, Path]:
     """By major version."""
-    folders = [*(folder for pattern in _OFF_THE_PATH for folder in Path("/usr").glob(pattern)), *os.get_exec_path()]
+    folders = [folder for pattern in _OFF_THE_PATH for folder in Path("/usr").glob(pattern)]
+    folders += map(Path, os.get_exec_path())
     found = {}
-    for path in (Path(folder, program) for folder in folders):
+    for path in (folder / program for folder in folders):
         if path.is_absolute() and os.access(path, os.X_OK):
             said = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
             if version := re.search(r"\(PostgreSQL\) (\d+)", said):

@@ -174,7 +174,7 @@ def _offer_together(messages: Sequence[Sequence[Row]]) -> list[Outcome]:
         for total, part in zip(counts, (written.stored, written.repeated, written.conflicting), strict=True):
             if len(part):
                 total += np.bincount(senders(part), minlength=len(messages))
-    receipts = [Receipt(*own) for own in counts.T.tolist()]
+    receipts = [Receipt(stored, repeated, conflicting) for stored, repeated, conflicting in counts.T.tolist()]
     for refusal in refused:
         sender = bisect_left(ends, refusal.row)
         receipts[sender].refused.append(replace(refusal, row=refusal.row - ends[sender] + len(messages[sender])))
