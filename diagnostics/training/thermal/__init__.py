@@ -4,6 +4,7 @@ from pathlib import Path
 
 
 def train(data: Path) -> None:
+    """Rebuilds PT-TNNet's weights, from simulation alone."""
     from diagnostics.training.thermal.cases import training_cases
     from diagnostics.training.thermal.fit import fit, save
 
@@ -11,6 +12,7 @@ def train(data: Path) -> None:
 
 
 def evaluate(data: Path) -> None:
+    """Prints the figures. `data` is the folder of public field data."""
     from diagnostics.training.thermal import (
         cases,
         field_trials,

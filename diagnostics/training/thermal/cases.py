@@ -63,6 +63,7 @@ def regressors(series: Series) -> Floats:
 
 
 def fit_baseline(inputs: Floats, temperatures: Floats) -> np.ndarray:
+    """The weights of a ridge regression."""
     return np.linalg.solve(inputs.T @ inputs + 0.02 * np.eye(inputs.shape[1]), inputs.T @ temperatures)
 
 
@@ -91,6 +92,7 @@ class Specimen:
         return np.column_stack([series.values[name] for name in self.temperatures])
 
     def fault(self, cause: Any, sudden: bool = False) -> Fault:
+        """One of that cause, with a random size and ramp."""
         rng, oil = self.rng, self.design.unit.kind == "oil"
         sizes = {"overload": (1.15, 1.45), "high_ambient": (42, 55), "magnetic_circuit": (8, 20 if oil else 25)}
         one_phase = 0.6 if cause in ("cooling", "magnetic_circuit") else 0.85
@@ -132,6 +134,7 @@ class Specimen:
         return grown & ((self._table(truth) - self._table(twin)).max(axis=1) >= SHOWS_KELVIN)
 
     def window(self, watched: Run, expected: dict[str, Floats], rows: slice | np.ndarray) -> Window:
+        """The network's inputs for those rows."""
         measured = watched.measured[rows]
         if not self.rated and "load" in measured.values:
             measured.values["load"] = measured.values["load"] / np.abs(measured.values["load"]).max(initial=1e-9)
@@ -201,6 +204,7 @@ def _fitted(design: Design, complete: bool, rng: np.random.Generator) -> tuple[s
 
 
 def stacked(windows: Sequence[Window]) -> Inputs:
+    """As arrays of half precision."""
     context, time, fourier = zip(*((window.context, window.time, window.fourier) for window in windows), strict=True)
     return np.array(context, np.float16), np.array(time, np.float16), np.array(fourier, np.float16)
 
@@ -219,4 +223,5 @@ def simulate_cases(seeds: range, windows: int, equipped_share: float = 0.5) -> C
 
 
 def training_cases() -> Cases:
+    """Those that the shipped network learned from."""
     return simulate_cases(TRAINING_UNITS, WINDOWS) + simulate_cases(MORE_DRY_UNITS, WINDOWS, equipped_share=1)

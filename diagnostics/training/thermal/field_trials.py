@@ -70,6 +70,7 @@ def names_for_added_heat(windows: list[tuple[Series, dict[str, Floats]]]) -> dic
 
 
 def report(data: Path) -> None:
+    """Skips if `data` lacks the EDP files."""
     if not (data / "edp").exists():
         print(f"\nField trials skipped: {data / 'edp'} was not found")
         return

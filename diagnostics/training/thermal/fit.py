@@ -12,6 +12,7 @@ LEARNING_RATE = 2e-3
 
 
 def fit(cases: Cases, fourier: bool = True, epochs: int = EPOCHS) -> PTTNNet:
+    """Trains from a fixed seed. `fourier` keeps the Fourier branch."""
     torch.manual_seed(0)
     network = PTTNNet(fourier)
     inputs, labels = [torch.from_numpy(part) for part in cases.inputs], torch.from_numpy(cases.labels)
@@ -32,4 +33,5 @@ def fit(cases: Cases, fourier: bool = True, epochs: int = EPOCHS) -> PTTNNet:
 
 
 def save(network: PTTNNet) -> None:
+    """Overwrites the shipped weights."""
     save_file({name: weights.half() for name, weights in network.state_dict().items()}, WEIGHTS)

@@ -34,6 +34,7 @@ def _forest(kind: type, training: Cases) -> Model:
 
 
 def contenders(training: Cases) -> dict[str, Model]:
+    """The shipped network, and the models that it is compared with."""
     return {
         "PT-TNNet": shipped().probabilities,
         "  without Fourier": fit(training, fourier=False).probabilities,
@@ -54,6 +55,7 @@ def _table(title: str, columns: list[str], rows: dict[str, list[str]]) -> None:
 
 
 def report_naming(models: dict[str, Model], test: Cases) -> None:
+    """Macro F1, by the kind of unit and its sensors."""
     dry = test.context[:, 0] == 1
     groups = {
         "dry, equipped": dry & test.equipped,

@@ -37,6 +37,7 @@ class Overload(NamedTuple):
 
 
 def overload() -> Overload:
+    """IEC 60076-7's overload example, in its difference form."""
     unit = Unit("oil", "ONAF", top_oil_rise=45, hot_spot_rise=35, loss_ratio=8, upgraded_paper=True)
     ambient, load, _ = OVERLOAD.T
     start = iec.targets(constants(unit), load, ambient)[0]
@@ -55,6 +56,7 @@ def load_steps() -> Floats:
 
 
 def report() -> None:
+    """Prints the distance in K from the guide's own results."""
     result = overload()
     print("Worked examples of IEC 60076-7")
     print(f"  overload: hot spot within {np.abs(result.hot_spot - OVERLOAD[:, 2]).max():.2f} K", end="; ")
