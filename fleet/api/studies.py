@@ -121,7 +121,7 @@ class ShedSerializer(serializers.Serializer):
     mva = Figure(allow_null=True, help_text="To shed, at the load's peak.")
 
 
-class PointSerializer(serializers.Serializer):
+class CurvePointSerializer(serializers.Serializer):
     minutes = Figure()
     load = Figure()
     ambient = Figure()
@@ -151,7 +151,7 @@ class StudySerializer(serializers.Serializer):
         rows = [{"level": one.level, "by_minutes": one.by, "load": one.load, "mva": mva} for one, mva in result.shed]
         return ShedSerializer(rows, many=True).data
 
-    @extend_schema_field(PointSerializer(many=True))
+    @extend_schema_field(CurvePointSerializer(many=True))
     def get_curve(self, result: Result) -> Any:
         course = result.study.course
         columns = {"minutes": course.minutes, "load": course.best["load"], "ambient": course.ambient}

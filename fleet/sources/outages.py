@@ -118,7 +118,7 @@ def _units_behind(links: Sequence[Link]) -> dict[int, Transformer]:
 def _most_important(units: list[Transformer]) -> int:
     """One on which the alert would not be suppressed or go unmailed, if there is any."""
     expected = Expectations(units)
-    quiet = expected.windows.keys() | expected.de_energised
+    quiet = {unit for unit, windows in expected.windows.items() if windows} | expected.de_energised
     return min(units, key=lambda unit: (unit.simulated, unit.id in quiet, -unit.criticality, unit.id)).id
 
 

@@ -218,4 +218,6 @@ def _is_stuck(core: Core, source: int, size: float) -> bool:
 
 @kernel
 def _log_rate(core: Core, column: int) -> float:
-    return log(max(core.inputs[column].repeat_rate, 0.01))
+    """Of a repeated reading. One that has never moved, or has stood for half a day before, had no flicker to lose."""
+    track = core.inputs[column]
+    return 0.0 if isnan(track.resolution) or track.longest >= p.SILENT_INPUT else log(max(track.repeat_rate, 0.01))

@@ -167,6 +167,12 @@ def test_a_rating_ten_times_too_large_is_told_from_a_unit_that_is_really_idle(ti
     assert [one.type for one in alerts(step) if one.kind == "data"] == expected
 
 
+def test_a_load_that_was_always_a_set_figure_is_not_stuck():
+    series = simulate(LONE_OIL, START, START + 3 * DAY, STEP)
+    step = advance(LONE_OIL.unit, None, changed(series, load=np.full(len(series), 0.8)))
+    assert ("sensor", "load") not in brief(step)
+
+
 def test_two_phases_that_drift_low_at_unlike_rates_are_both_named():
     step = watch(DRY, SensorFault("drift", A, ONSET, size=-2), SensorFault("drift", C, ONSET, size=-0.8), days=1)
     assert {("sensor", A), ("sensor", C)} <= set(brief(step))
