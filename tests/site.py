@@ -66,6 +66,11 @@ class Mailbox:
         return "250 OK"
 
 
+def box_of(locator):
+    """Playwright gives no box for an element that a live refresh replaces at that moment."""
+    return next(filter(None, (locator.bounding_box() for _ in range(20))))
+
+
 class Site:
     def __init__(self, *arguments, **environment):
         self.folder = Path(tempfile.mkdtemp(prefix="coilwatch-site-"))

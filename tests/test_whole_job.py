@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from diagnostics.training.bayes import WORKED_CASE
 from tests.fielddata import field_file
-from tests.site import serious_findings
+from tests.site import box_of, serious_findings
 from tests.specimen import HOSTILE, send_to_site
 
 
@@ -37,7 +37,7 @@ def test_each_of_the_four_methods_turns_data_sent_over_rest_into_a_result_on_the
 
     with page.expect_response(lambda reply: "traces/" in reply.url and "start=" in reply.url) as zoomed:
         page.locator("#readings").scroll_into_view_if_needed()
-        box = page.locator("#readings .nsewdrag").first.bounding_box()
+        box = box_of(page.locator("#readings .nsewdrag").first)
         page.mouse.move(box["x"] + 300, box["y"] + 100)
         page.mouse.down()
         page.mouse.move(box["x"] + 400, box["y"] + 100, steps=4)

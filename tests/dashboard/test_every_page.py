@@ -18,6 +18,7 @@ from playwright.sync_api import expect
 
 from fleet.accounts.models import User
 from fleet.dashboard.safety.edits import EditForm
+from tests.site import box_of
 from tests.specimen import HOSTILE, send_to_site
 from tests.test_every_url import routes
 
@@ -221,14 +222,14 @@ def test_on_a_phone_the_bar_and_the_fleet_can_be_read_and_an_alert_answered(site
     alert = heat(site, "PHONE-1")
     page = site.sign_in(browser, viewport=PHONE, has_touch=True, is_mobile=True)
     page.goto("/?q=PHONE-1")
-    assert page.locator(".units .summary").bounding_box()["width"] > 300
-    sound = page.locator("#sound").bounding_box()
+    assert box_of(page.locator(".units .summary"))["width"] > 300
+    sound = box_of(page.locator("#sound"))
     for link in page.locator(".alert-line a:visible").all():
-        box = link.bounding_box()
+        box = box_of(link)
         assert box["x"] + box["width"] <= (
             sound["x"] if box["y"] < sound["y"] + sound["height"] - 2 else PHONE["width"]
         )
-    assert page.locator(".alert-line .first").bounding_box()["width"] > 300
+    assert box_of(page.locator(".alert-line .first"))["width"] > 300
     page.goto(f"/alerts/{alert}/")
     expect(page.get_by_text("Reduce the load now, start")).to_be_in_viewport()
     expect(page.get_by_role("button", name="Acknowledge")).to_be_in_viewport(ratio=1)

@@ -8,6 +8,8 @@ from urllib.request import Request, urlopen
 import pytest
 from playwright.sync_api import expect
 
+from tests.site import box_of
+
 
 @pytest.fixture
 def page(site, browser):
@@ -28,7 +30,7 @@ def states(site, code):
 
 def rest_on(page, control):
     control.hover()
-    return control.bounding_box()
+    return box_of(control)
 
 
 def press(page):
@@ -43,7 +45,7 @@ def test_a_trip_that_arrives_under_the_pointer_is_shown_and_not_acknowledged(sit
     place = rest_on(page, button)
     send(site, "HAND-2", buchholz_trip=1)
     expect(page.get_by_role("row").filter(has_text="HAND-2")).to_be_in_viewport()
-    assert button.bounding_box()["y"] == pytest.approx(place["y"], abs=1)
+    assert box_of(button)["y"] == pytest.approx(place["y"], abs=1)
     press(page)
     expect(page.get_by_role("status")).to_contain_text("Acknowledged HAND-1: Top oil")
     assert states(site, "HAND-2") == {"buchholz_trip": "unacknowledged"}
@@ -74,7 +76,7 @@ def test_a_hand_that_has_not_moved_since_its_last_click_is_guarded_too(site, pag
     button = page.locator(f"#{button.get_attribute('id')}")
     send(site, "STILL-3", top_oil_temp=120)
     expect(page.get_by_role("row").filter(has_text="STILL-3")).to_be_visible()
-    assert button.bounding_box()["y"] == pytest.approx(place["y"], abs=1)
+    assert box_of(button)["y"] == pytest.approx(place["y"], abs=1)
 
 
 def test_a_refusal_keeps_what_was_chosen_and_typed(site, page):
