@@ -85,7 +85,7 @@ def _seen(kind: str, fault: Fault, unit: str, lasting: int) -> str:
         return f"has read exactly {reading:g} {unit} for {duration(lasting)}{while_moving}"
     error, of_error = abs(reading - estimate), "K" if unit == "°C" else unit
     offset = f", {error:.0f} {of_error} {'above' if reading > estimate else 'below'} the expected {estimate:.0f} {unit}"
-    offset *= not isnan(error)
+    offset *= bool(error >= 0.5)  # not if it is unknown, or the other sensors have moved as far
     if kind == "spike":
         return f"jumped to {reading:.0f} {unit} in one reading{offset}"
     peak = f". The error peaked at {abs(fault.peak):.0f} {of_error}" * bool(abs(fault.peak) >= error + 1)

@@ -13,7 +13,7 @@ from diagnostics.temperature.overheating import window, wording
 from diagnostics.temperature.overheating.signs import LOCAL_SIGNS, UNIT_SIGNS
 from diagnostics.temperature.parameters import CRITICAL_EXCESS
 from diagnostics.temperature.sensors import AMBIENT, BIAS, PHASE_A, PHASE_C, SENSORS, listed
-from diagnostics.temperature.state import Episode, Parts
+from diagnostics.temperature.state import WHOLE_UNIT, Episode, Parts
 from diagnostics.thermal.cause import OVERLOAD, Cause, measured_overload, name_cause, sensor_offset
 from diagnostics.thermal.window import WINDOW
 from diagnostics.unit import Unit
@@ -57,7 +57,7 @@ class Heat:
             name, reading = (
                 ("", nan) if subject is None else (self.names[subject], corrected(self.memory.sensors[subject]))
             )
-            seen = wording.excess(episode, signs, name, reading, self.sisters, self._explainers())
+            seen = wording.excess(episode, signs, name, reading, self.sisters, self._explainers(signs))
         figures = (now if episode.open else {}) | seen.figures
         evidence: dict[str, Any] = {"basis": seen.basis}
         evidence |= {name: round(float(one), 2) for name, one in figures.items() if not isnan(one)}
@@ -91,8 +91,10 @@ class Heat:
             self.ledger.clear(condition, time)
             self.causes.pop(condition, None)
 
-    def _explainers(self) -> str:
+    def _explainers(self, signs: tuple[str, ...]) -> str:
         core = self.memory.core
+        if signs is LOCAL_SIGNS and core.episodes[WHOLE_UNIT].open:  # its excess is then only that over the others
+            return "the rest of the unit, which is itself too hot"
         known = [name for name, used in (("load", core.load.used), ("ambient", core.air.used)) if used]
         return listed([*known, "the unit's own past"]) + (" explain" if known else " explains")
 

@@ -173,6 +173,13 @@ def test_a_load_that_was_always_a_set_figure_is_not_stuck():
     assert ("sensor", "load") not in brief(step)
 
 
+def test_a_sensor_that_the_whole_unit_has_caught_up_with_is_not_said_to_be_normal():
+    series = warmed(warmed(later(DRY, 1), ONSET, 30, (A,)), ONSET + 10 * HOUR, 30, (B, C))
+    found = {one.condition: one for one in alerts(advance(DRY.unit, learned(DRY), series))}
+    assert found["thermal:unit"].cleared is None
+    assert "the rest of the unit, which is itself too hot" in found[f"thermal:{A}"].summary
+
+
 def test_two_phases_that_drift_low_at_unlike_rates_are_both_named():
     step = watch(DRY, SensorFault("drift", A, ONSET, size=-2), SensorFault("drift", C, ONSET, size=-0.8), days=1)
     assert {("sensor", A), ("sensor", C)} <= set(brief(step))
