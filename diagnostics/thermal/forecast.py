@@ -20,11 +20,11 @@ from diagnostics.thermal.fitted.habits import coming_ambient, coming_load
 from diagnostics.thermal.fitted.history import History
 from diagnostics.thermal.fitted.priors import CAUTION
 from diagnostics.thermal.fitted.residuals import corrected, fading, residuals
+from diagnostics.thermal.model import WARM_AMBIENT
 from diagnostics.thermal.present import Present
 from diagnostics.thermal.ratings import DRY_HOT_SPOT_FACTOR, assumed_ratings, has_fans, natural_rating
 from diagnostics.unit import Unit
 
-UNKNOWN_AMBIENT = 30.0  # °C: the hottest month's average under the standards' normal service conditions
 # Chosen on the development units of `training/thermal/headroom_trial.py`.
 WEATHER = 1.3  # K, the standard deviation of a forecast ambient
 WEATHER_MINUTES = 240  # in which it grows to that
@@ -81,7 +81,7 @@ class Forecaster:
             now = replace(now, ambient=None if np.isnan(nearby := recent.ambient[-1]) else float(nearby))
         self.unit, self.now, self.known, self.fans_lost = unit, now, known, fans_lost
         self.bounds = bounds_of(unit, known.bounds)
-        self.recent = _ending_in(now, known.recent, UNKNOWN_AMBIENT if air is None else min(air, UNKNOWN_AMBIENT))
+        self.recent = _ending_in(now, known.recent, WARM_AMBIENT if air is None else min(air, WARM_AMBIENT))
         self.model = model = known.model if known.model and now.ambient is not None else _unfitted(unit)
         self.load = float(self.recent.load[-1])
         self.winding_share = max(float(self.recent.winding_load[-1]) / max(self.load, LIGHT_LOAD), 1)
@@ -188,7 +188,7 @@ class Forecaster:
         measured = now.top_oil is not None or now.winding is not None
         usual, lowest = natural_rating(unit)
         notes = [
-            (forecasts_ambient and now.ambient is None, f"Ambient is {UNKNOWN_AMBIENT:g} °C, since none is measured"),
+            (forecasts_ambient and now.ambient is None, f"Ambient is {WARM_AMBIENT:g} °C, since none is measured"),
             (forecasts_ambient and now.ambient is not None, "Ambient repeats its last day"),
             (not measured, "Temperatures follow from the load, since none is measured"),
             (self.excess.sum() >= 1, f"It runs {self.excess.sum():.0f} K hotter than its model, and goes on doing so"),

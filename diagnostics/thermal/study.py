@@ -8,7 +8,7 @@ import numpy as np
 from diagnostics.series import Floats
 from diagnostics.thermal import iec
 from diagnostics.thermal.bounds import LEVELS, Bound, Level, binding
-from diagnostics.thermal.forecast import UNKNOWN_AMBIENT, Course, Forecaster, Knowledge, grid, minutes_to
+from diagnostics.thermal.forecast import WARM_AMBIENT, Course, Forecaster, Knowledge, grid, minutes_to
 from diagnostics.thermal.present import Ageing, Present
 from diagnostics.thermal.ratings import constants
 from diagnostics.unit import Unit
@@ -124,7 +124,7 @@ def _start(unit: Unit, now: Present | None, load: float | None, air: float | Non
         if now.load is not None:
             return now, []
         if now.top_oil is not None:
-            rise = now.top_oil - min(UNKNOWN_AMBIENT if one is None else one for one in (now.ambient, air))
+            rise = now.top_oil - min(WARM_AMBIENT if one is None else one for one in (now.ambient, air))
             load = float(iec.steady_load(constants(unit), np.array(rise)))
             return replace(now, load=load), [f"It starts at {load:.2f} p.u., as its top oil implies"]
     if load is None:

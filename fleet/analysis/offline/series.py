@@ -15,9 +15,9 @@ import pandas as pd
 
 from diagnostics.channels import describe
 from diagnostics.findings import Finding
+from diagnostics.load import RATING_MISMATCH
 from diagnostics.pipeline import Step, advance
 from diagnostics.series import Series, to_datetime, to_micros
-from diagnostics.temperature.inputs.rating import RATING_MISMATCH
 from diagnostics.unit import Unit
 from fleet.analysis.compiling import compile_methods
 from fleet.analysis.own_sensors import with_own_sensors
